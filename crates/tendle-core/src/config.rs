@@ -1,0 +1,196 @@
+//! A session's settings: the keys, their checks and their typed values.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::{
+    Code, Error, Provider, Result,
+    budget::{BreachAction, Limit, Unit, Window},
+    rates::Overrides,
+};
+
+const AGENT_PREFIX: &str = "agent.";
+const MAX_VALUE_BYTES: usize = 64 * 1024;
+
+/// The typed values of a [`Config`], with defaults for what is not set.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    pub model: Option<String>,
+    pub limits: Vec<Limit>,
+    pub breach_action: BreachAction,
+    pub auto_resume: bool,
+    pub output_floor: u64,
+    pub rates: Overrides,
+    pub stall_timeout: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            model: None,
+            limits: Vec::new(),
+            breach_action: BreachAction::default(),
+            auto_resume: false,
+            output_floor: 256,
+            rates: Overrides::default(),
+            // The official SDKs give up after ten minutes too.
+            stall_timeout: Duration::from_secs(600),
+        }
+    }
+}
+
+type Apply = fn(&mut Settings, &str) -> Result<(), String>;
+
+const KEYS: &[(&str, Apply)] = &[
+    ("model", |s, v| put(&mut s.model, Some(v.into()))),
+    ("budget.tokens.per_run", |s, v| limit(s, Unit::Tokens, Window::Run, v)),
+    ("budget.tokens.per_day", |s, v| limit(s, Unit::Tokens, Window::Day, v)),
+    ("budget.tokens.cumulative", |s, v| limit(s, Unit::Tokens, Window::Total, v)),
+    ("budget.dollars.per_run", |s, v| limit(s, Unit::Dollars, Window::Run, v)),
+    ("budget.dollars.per_day", |s, v| limit(s, Unit::Dollars, Window::Day, v)),
+    ("budget.dollars.cumulative", |s, v| limit(s, Unit::Dollars, Window::Total, v)),
+    ("budget.breach_action", |s, v| put(&mut s.breach_action, v.parse()?)),
+    ("budget.auto_resume", |s, v| put(&mut s.auto_resume, v.parse().or(Err("expected true or false"))?)),
+    ("budget.output_floor", |s, v| put(&mut s.output_floor, Unit::Tokens.parse(v)?)),
+    ("cost.rate.input", |s, v| put(&mut s.rates.input, Some(v.parse()?))),
+    ("cost.rate.output", |s, v| put(&mut s.rates.output, Some(v.parse()?))),
+    ("cost.rate.cached", |s, v| put(&mut s.rates.cached, Some(v.parse()?))),
+    ("cost.rate.cache_write", |s, v| put(&mut s.rates.cache_write, Some(v.parse()?))),
+    ("metering.stall_timeout", |s, v| put(&mut s.stall_timeout, seconds(v)?)),
+];
+
+fn put<T>(place: &mut T, value: T) -> Result<(), String> {
+    *place = value;
+    Ok(())
+}
+
+fn limit(settings: &mut Settings, unit: Unit, window: Window, text: &str) -> Result<(), String> {
+    settings.limits.push(Limit { unit, window, quantity: unit.parse(text)? });
+    Ok(())
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|seconds| (1..=86_400).contains(seconds));
+    seconds.map(Duration::from_secs).ok_or_else(|| "expected seconds, from 1 to 86400".into())
+}
+
+/// Checked values by key. Stored as the text that was given.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "BTreeMap<String, String>")]
+pub struct Config {
+    values: BTreeMap<String, String>,
+    settings: Settings,
+}
+
+impl Config {
+    pub fn keys() -> impl Iterator<Item = &'static str> {
+        KEYS.iter().map(|(key, _)| *key)
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn values(&self) -> &BTreeMap<String, String> {
+        &self.values
+    }
+
+    /// A copy in which `key` has `value`, or is unset.
+    pub fn with(&self, key: &str, value: Option<&str>) -> Result<Self> {
+        check_key(key)?;
+        let mut values = self.values.clone();
+        match value {
+            Some(value) => values.insert(key.into(), value.into()),
+            None => values.remove(key),
+        };
+        values.try_into()
+    }
+
+    /// The environment variables that `agent.*` keys name.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values.iter().filter_map(|(key, value)| Some((variable_of(key)?, value.as_str())))
+    }
+}
+
+/// The environment variable that a pass-through key sets.
+pub fn variable_of(key: &str) -> Option<&str> {
+    key.strip_prefix(AGENT_PREFIX).filter(|name| !name.is_empty() && !name.contains(['=', '\0']))
+}
+
+pub fn check_key(key: &str) -> Result<()> {
+    if variable_of(key).is_some() || Config::keys().any(|known| known == key) {
+        return Ok(());
+    }
+    let key = format!("{key:.100}");
+    let nearest = Config::keys().min_by_key(|known| strsim::damerau_levenshtein(known, &key));
+    let hint = format!(
+        "the nearest key is '{}'; `agent.NAME` sets the program's variable NAME",
+        nearest.unwrap_or_default()
+    );
+    Err(Error::new(Code::UnknownConfigKey, format!("'{key}' is not a config key"), hint))
+}
+
+fn apply(settings: &mut Settings, key: &str, value: &str) -> Result<(), String> {
+    if value.len() > MAX_VALUE_BYTES || value.contains('\0') {
+        return Err("expected at most 64 KiB of text".into());
+    }
+    if variable_of(key).is_some_and(Provider::owns_variable) {
+        return Err("the gateway sets this variable: use `tendle key add` or `--key env`".into());
+    }
+    match KEYS.iter().find(|(known, _)| *known == key) {
+        Some((_, apply)) => apply(settings, value.trim()),
+        None => Ok(()),
+    }
+}
+
+impl TryFrom<BTreeMap<String, String>> for Config {
+    type Error = Error;
+
+    fn try_from(values: BTreeMap<String, String>) -> Result<Self> {
+        let mut settings = Settings::default();
+        for (key, value) in &values {
+            check_key(key)?;
+            apply(&mut settings, key, value).map_err(|hint| {
+                // A value meant for the program may be a secret.
+                let shown = if variable_of(key).is_some() { "this".into() } else { format!("'{value:.60}'") };
+                Error::new(Code::InvalidValue, format!("{shown} is not a valid value for {key}"), hint)
+            })?;
+        }
+        Ok(Self { values, settings })
+    }
+}
+
+impl Serialize for Config {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.values.serialize(serializer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_limit_is_set_by_its_own_key() {
+        for (unit, window) in Unit::ALL.iter().flat_map(|u| Window::ALL.iter().map(|w| (*u, *w))) {
+            let limit = Limit { unit, window, quantity: 5000 };
+            let config = Config::default().with(&limit.config_key(), Some(&unit.typed(5000)));
+            assert_eq!(config.unwrap().settings().limits, [limit]);
+        }
+    }
+
+    #[test]
+    fn a_misspelt_key_suggests_the_nearest() {
+        let error = Config::default().with("budget.dollar.cumulative", Some("1")).unwrap_err();
+        assert_eq!(error.code, Code::UnknownConfigKey);
+        assert!(error.hint.contains("'budget.dollars.cumulative'"), "{error}");
+    }
+
+    #[test]
+    fn a_provider_key_is_refused_without_being_repeated() {
+        let error = Config::default().with("agent.OPENAI_API_KEY", Some("sk-1")).unwrap_err();
+        assert_eq!(error.code, Code::InvalidValue);
+        assert!(!error.to_string().contains("sk-1"));
+    }
+}

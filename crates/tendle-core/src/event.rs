@@ -1,0 +1,37 @@
+//! Things that happened.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Id, Moment, Name, Owner};
+
+crate::words! {
+    pub enum EventKind {
+        SessionStarted = "session.started",
+        SessionPaused = "session.paused",
+        SessionResumed = "session.resumed",
+        SessionStopping = "session.stopping",
+        SessionStopped = "session.stopped",
+        SessionFailed = "session.failed",
+        SessionRemoved = "session.removed",
+        ConfigChanged = "config.changed",
+        BudgetChanged = "budget.changed",
+        BudgetWarning = "budget.warning",
+        BudgetBreach = "budget.breach",
+        CallRefused = "call.refused",
+        CallTruncated = "call.truncated",
+        KeyAdded = "key.added",
+        KeyBound = "key.bound",
+        KeyRemoved = "key.removed",
+        Usage = "usage",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Moment,
+    pub owner: Owner,
+    pub kind: EventKind,
+    pub session: Option<(Id, Name)>,
+    pub message: String,
+    pub data: serde_json::Value,
+}

@@ -1,0 +1,26 @@
+//! Names, money, config and the rules. Nothing here does I/O or reads a clock.
+
+pub mod account;
+pub mod admission;
+pub mod budget;
+pub mod config;
+pub mod error;
+pub mod event;
+pub mod id;
+pub mod lifecycle;
+pub mod money;
+pub mod name;
+pub mod output;
+pub mod provider;
+pub mod rates;
+pub mod time;
+pub mod usage;
+pub mod usage_line;
+mod word;
+
+pub use error::{Code, Context, Error, Result};
+pub use id::{Id, Owner};
+pub use money::Money;
+pub use name::Name;
+pub use provider::Provider;
+pub use time::{Day, Moment};

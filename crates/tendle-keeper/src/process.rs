@@ -1,0 +1,50 @@
+//! What a process inherits, and how to shed it.
+
+use std::{mem::MaybeUninit, os::unix::process::CommandExt, process::Command, ptr};
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+pub use libc::{SIGINT, SIGTTIN};
+
+pub fn ignore_signal(signal: i32) {
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(signal, libc::SIG_IGN) };
+}
+
+/// Gives every signal its default action and unblocks it. Safe between fork and exec.
+pub fn reset_signals() {
+    let mut none = MaybeUninit::uninit();
+    // SAFETY: no handler is installed, and `sigemptyset` fills the set before it is read.
+    unsafe {
+        for signal in 1..32 {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), ptr::null_mut());
+    }
+}
+
+/// Cuts `command` off from our terminal, our ignored signals and any descriptor leaked to us.
+/// A daemon that kept a script's pipe open would hang that script.
+pub fn detach(command: &mut Command) -> &mut Command {
+    let prepare = || {
+        rustix::process::setsid()?;
+        reset_signals();
+        // SAFETY: this only marks descriptors, to be closed by the exec that follows.
+        unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+        Ok(())
+    };
+    // SAFETY: `prepare` makes only system calls.
+    unsafe { command.pre_exec(prepare) }
+}
+
+pub fn open_files_limit() -> Option<u64> {
+    getrlimit(Resource::Nofile).current
+}
+
+/// Sets the soft limit, as far as the hard one allows. `None` is as many as possible.
+pub fn set_open_files_limit(wanted: Option<u64>) -> std::io::Result<()> {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let current = wanted.into_iter().chain(maximum).min();
+    Ok(setrlimit(Resource::Nofile, Rlimit { current, maximum })?)
+}

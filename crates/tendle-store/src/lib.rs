@@ -1,0 +1,20 @@
+//! Everything that tendle stores, apart from output.
+//!
+//! Every write is a list of [`Change`]s. It is appended to a journal at once, which takes
+//! microseconds and survives SIGKILL. One thread then commits changes to SQLite in groups, with a
+//! sync, at least four times a second. Opening the store replays what the journal has beyond that.
+
+mod change;
+mod commit;
+mod database;
+mod journal;
+mod query;
+mod records;
+mod store;
+mod vault;
+
+pub use change::{Change, Posting, Scope};
+pub use query::{Contents, EventFilter};
+pub use records::{Cursor, KeyRecord, PoolRecord, SessionRecord};
+pub use store::Store;
+pub use vault::Vault;

@@ -1,0 +1,128 @@
+//! Reads from the database.
+
+use std::collections::HashMap;
+
+use rusqlite::{Connection, Params, Result, Row};
+use tendle_core::{
+    Day, Id, Money, Owner,
+    account::Spent,
+    event::Event,
+    usage::{Tally, Tokens},
+};
+
+use crate::{
+    Change, Cursor, KeyRecord, PoolRecord, SessionRecord,
+    commit::TALLY_COLUMNS,
+    database::{from_json, key},
+};
+
+const EVENTS_PER_PAGE: u32 = 1000;
+
+/// What an engine starts from.
+pub struct Contents {
+    pub sessions: Vec<(SessionRecord, Spent)>,
+    pub pools: Vec<(PoolRecord, Spent)>,
+    pub keys: Vec<KeyRecord>,
+    /// By session: the cursor, and the words of the set of sequence numbers.
+    pub cursors: HashMap<Id, (Cursor, HashMap<u64, u64>)>,
+    pub next_call: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct EventFilter {
+    pub owner: Owner,
+    pub session: Option<Id>,
+    /// The sequence number of the last event that is not wanted.
+    pub after: u64,
+}
+
+fn rows<T>(sql: &Connection, query: &str, values: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+    sql.prepare_cached(query)?.query_map(values, read)?.collect()
+}
+
+fn unsigned(row: &Row, column: usize) -> Result<u64> {
+    row.get(column).map(i64::cast_unsigned)
+}
+
+/// Reads [`TALLY_COLUMNS`] from the start of a row.
+fn tally(row: &Row) -> Result<Tally> {
+    let count = |column| unsigned(row, column);
+    Ok(Tally {
+        tokens: Tokens { input: count(0)?, output: count(1)?, cache_read: count(2)?, cache_write: count(3)? },
+        cost: Money(count(4)?),
+        calls: count(5)?,
+        estimated_calls: count(6)?,
+        unpriced_calls: count(7)?,
+    })
+}
+
+pub fn applied(sql: &Connection) -> Result<u64> {
+    sql.query_row("SELECT applied FROM journal", [], |row| unsigned(row, 0))
+}
+
+/// Charges each call that a dead daemon left open with its estimate.
+pub fn orphan_settlements(sql: &Connection) -> Result<Vec<Change>> {
+    rows(sql, "SELECT id, posting FROM open_calls", [], |row| {
+        Ok(Change::Settle { call: unsigned(row, 0)?, posting: from_json(row, 1)? })
+    })
+}
+
+fn spent(sql: &Connection, scope: Id, run: u32) -> Result<Spent> {
+    let columns = TALLY_COLUMNS.join(", ");
+    let total = |run| {
+        let query = format!("SELECT {columns} FROM totals WHERE scope = ? AND run = ?");
+        Ok::<_, rusqlite::Error>(rows(sql, &query, (key(scope), run), tally)?.pop().unwrap_or_default())
+    };
+    let mut spent = Spent { total: total(0)?, run: total(run)?, ..Spent::default() };
+    let last_day = "SELECT max(day) FROM spend WHERE scope = ?1";
+    let query = format!("SELECT {columns}, day FROM spend WHERE scope = ?1 AND day = ({last_day})");
+    for (part, day) in rows(sql, &query, [key(scope)], |row| Ok((tally(row)?, row.get(8)?)))? {
+        spent.of_day.add(&part);
+        spent.day = Day(day);
+    }
+    Ok(spent)
+}
+
+pub fn contents(sql: &Connection) -> Result<Contents> {
+    let sessions = rows(sql, "SELECT record FROM sessions WHERE record NOT NULL", [], |row| {
+        let record: SessionRecord = from_json(row, 0)?;
+        spent(sql, record.id, record.run).map(|spent| (record, spent))
+    })?;
+    let pools = rows(sql, "SELECT record FROM pools", [], |row| {
+        let record: PoolRecord = from_json(row, 0)?;
+        spent(sql, record.id, 0).map(|spent| (record, spent))
+    })?;
+    let cursors = rows(sql, "SELECT session, record FROM cursors", [], |row| {
+        let session = Id(unsigned(row, 0)?);
+        let query = "SELECT word, bits FROM sequences WHERE session = ?";
+        let words = rows(sql, query, [key(session)], |row| Ok((unsigned(row, 0)?, unsigned(row, 1)?)))?;
+        Ok((session, (from_json(row, 1)?, words.into_iter().collect())))
+    })?;
+    Ok(Contents {
+        sessions,
+        pools,
+        keys: rows(sql, "SELECT record FROM keys", [], |row| from_json(row, 0))?,
+        cursors: cursors.into_iter().collect(),
+        next_call: sql.query_row("SELECT coalesce(max(id), 0) + 1 FROM calls", [], |row| unsigned(row, 0))?,
+    })
+}
+
+pub fn spend(sql: &Connection, scope: Id) -> Result<Vec<(Day, String, Tally)>> {
+    let query = format!("SELECT {}, day, model FROM spend WHERE scope = ?", TALLY_COLUMNS.join(", "));
+    rows(sql, &query, [key(scope)], |row| Ok((Day(row.get(8)?), row.get(9)?, tally(row)?)))
+}
+
+pub fn spend_by_session(sql: &Connection, owner: Owner) -> Result<Vec<(String, Tally)>> {
+    let from = "FROM sessions JOIN totals ON scope = id AND run = 0 WHERE owner = ?";
+    let name = "iif(record IS NULL, name || ' (removed)', name)";
+    let query = format!("SELECT {}, {name} {from}", TALLY_COLUMNS.join(", "));
+    rows(sql, &query, [key(owner.0)], |row| Ok((row.get(8)?, tally(row)?)))
+}
+
+pub fn events(sql: &Connection, filter: EventFilter) -> Result<Vec<(u64, Event)>> {
+    let query = "SELECT seq, record FROM events
+        WHERE seq > ?1 AND owner = ?2 AND (?3 IS NULL OR session = ?3) ORDER BY seq LIMIT ?4";
+    let after = i64::try_from(filter.after).unwrap_or(i64::MAX);
+    let values = (after, key(filter.owner.0), filter.session.map(key), EVENTS_PER_PAGE);
+    rows(sql, query, values, |row| Ok((unsigned(row, 0)?, from_json(row, 1)?)))
+}

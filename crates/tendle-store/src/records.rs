@@ -1,0 +1,72 @@
+//! What is stored about sessions, pools and keys. These types are a format: add fields only with
+//! a default.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tendle_core::{
+    Id, Moment, Name, Owner, Provider,
+    budget::Limit,
+    config::Config,
+    lifecycle::{Isolation, State},
+    provider::Secret,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionRecord {
+    pub id: Id,
+    pub owner: Owner,
+    pub name: Name,
+    pub created_at: Moment,
+    pub command: Vec<String>,
+    pub directory: String,
+    pub isolation: Isolation,
+    pub state: State,
+    /// Counts the lives of the program, from 1.
+    pub run: u32,
+    /// A client passes the output on, so none of it may be rotated away unseen.
+    pub foreground: bool,
+    pub config: Config,
+    /// The pools that it spends from, `all` among them.
+    pub pools: Vec<Id>,
+    /// The key that calls to each provider's base URL go out on.
+    pub keys: BTreeMap<Provider, Id>,
+    /// The first part of every path at the session's gateway.
+    pub token: Secret,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PoolRecord {
+    pub id: Id,
+    pub owner: Owner,
+    pub name: Name,
+    pub limits: Vec<Limit>,
+    /// Sessions that a daily limit paused go on when it renews.
+    pub auto_resume: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeyRecord {
+    pub id: Id,
+    pub owner: Owner,
+    /// `None` for a key that was taken from the environment for one session, and goes with it.
+    pub name: Option<Name>,
+    pub added_at: Moment,
+    pub provider: Provider,
+    pub base_url: String,
+    pub bearer: bool,
+    /// The secret, as the [`Vault`](crate::Vault) sealed it.
+    pub sealed: Option<Vec<u8>>,
+}
+
+/// How far a session's output has been searched for usage lines.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub offset: u64,
+    /// The start of the line that is unfinished at `offset`.
+    pub carry: Vec<u8>,
+    pub counted_lines: u64,
+    pub malformed_lines: u64,
+    /// The program has called the gateway, so further lines would count its calls twice.
+    pub closed: bool,
+}

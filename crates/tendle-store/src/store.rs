@@ -1,0 +1,282 @@
+//! The queue of changes, and the thread that commits it.
+
+use std::{
+    mem,
+    path::Path,
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex};
+use rusqlite::Connection;
+use tendle_core::{Context, Day, Error, Id, Owner, Result, event::Event, usage::Tally};
+use tokio::sync::watch;
+
+use crate::{
+    Change, Contents, EventFilter,
+    commit::commit,
+    database::{self, failure},
+    journal::Journal,
+    query,
+};
+
+/// The longest that a change waits for its commit, and so the most that a power cut loses.
+const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct Store {
+    shared: Arc<Shared>,
+    reader: Arc<Mutex<Connection>>,
+    writer: Option<JoinHandle<()>>,
+}
+
+struct Shared {
+    queue: Mutex<Queue>,
+    wake_writer: Condvar,
+    progress: watch::Sender<Progress>,
+}
+
+struct Queue {
+    journal: Journal,
+    seq: u64,
+    changes: Vec<Change>,
+    urgent: bool,
+    closing: bool,
+}
+
+#[derive(Clone, Default)]
+struct Progress {
+    committed: u64,
+    /// Why the last commit failed. It is tried again until it succeeds.
+    failure: Option<Error>,
+}
+
+impl Store {
+    /// The caller must be the only process that has `directory` open.
+    pub fn open(directory: &Path) -> Result<(Self, Contents)> {
+        let path = directory.join("tendle.db");
+        let mut connection = database::open(&path)?;
+        let (mut journal, mut records) = Journal::open(&directory.join("journal.0"))?;
+        let (mut spare, more) = Journal::open(&directory.join("journal.1"))?;
+        records.extend(more);
+        let (seq, contents) = recover(&mut connection, records).map_err(failure)?;
+        journal.clear();
+        spare.clear();
+
+        let shared = Arc::new(Shared {
+            queue: Mutex::new(Queue { journal, seq, changes: Vec::new(), urgent: false, closing: false }),
+            wake_writer: Condvar::new(),
+            progress: watch::Sender::new(Progress { committed: seq, failure: None }),
+        });
+        let reader = Arc::new(Mutex::new(database::open(&path)?));
+        let for_writer = shared.clone();
+        let writer = thread::Builder::new().name("store".into());
+        let writer = writer.spawn(move || for_writer.write(connection, spare)).doing("start a thread")?;
+        Ok((Self { shared, reader, writer: Some(writer) }, contents))
+    }
+
+    /// Writes down something that is about to be done. If this fails, nothing was written.
+    pub fn propose(&self, changes: Vec<Change>) -> Result<()> {
+        if let Some(failure) = &self.shared.progress.borrow().failure {
+            return Err(failure.clone());
+        }
+        let mut queue = self.shared.queue.lock();
+        let seq = queue.seq + 1;
+        queue.journal.append(seq, &changes).doing("write to the journal")?;
+        self.shared.enqueue(&mut queue, changes);
+        Ok(())
+    }
+
+    /// Writes down something that has happened. On a full disk it waits in memory.
+    pub fn record(&self, changes: Vec<Change>) {
+        let mut queue = self.shared.queue.lock();
+        let seq = queue.seq + 1;
+        queue.urgent |= queue.journal.append(seq, &changes).is_err();
+        self.shared.enqueue(&mut queue, changes);
+    }
+
+    /// Waits until everything written so far would survive a power cut.
+    pub async fn sync(&self) -> Result<()> {
+        let mut progress = self.shared.progress.subscribe();
+        let seq = {
+            let mut queue = self.shared.queue.lock();
+            if !queue.changes.is_empty() {
+                queue.urgent = true;
+                self.shared.wake_writer.notify_one();
+            }
+            queue.seq
+        };
+        let reached = progress.wait_for(|now| now.committed >= seq || now.failure.is_some()).await;
+        reached.ok().and_then(|now| now.failure.clone()).map_or(Ok(()), Err)
+    }
+
+    /// Resolves at the first commit after this call.
+    pub fn next_commit(&self) -> impl Future<Output = ()> + use<> {
+        let mut progress = self.shared.progress.subscribe();
+        async move { drop(progress.changed().await) }
+    }
+
+    /// What a session or pool has spent, by day and model.
+    pub async fn spend(&self, scope: Id) -> Result<Vec<(Day, String, Tally)>> {
+        self.read(move |sql| query::spend(sql, scope)).await
+    }
+
+    /// What each session has spent, removed ones too.
+    pub async fn spend_by_session(&self, owner: Owner) -> Result<Vec<(String, Tally)>> {
+        self.read(move |sql| query::spend_by_session(sql, owner)).await
+    }
+
+    /// One page of events with their sequence numbers, oldest first.
+    pub async fn events(&self, filter: EventFilter) -> Result<Vec<(u64, Event)>> {
+        self.read(move |sql| query::events(sql, filter)).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let reader = self.reader.clone();
+        let result = tokio::task::spawn_blocking(move || query(&reader.lock())).await;
+        result.doing("read the database")?.map_err(failure)
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.shared.queue.lock().closing = true;
+        self.shared.wake_writer.notify_one();
+        self.writer.take().map(JoinHandle::join);
+    }
+}
+
+fn recover(sql: &mut Connection, mut records: Vec<crate::journal::Record>) -> rusqlite::Result<(u64, Contents)> {
+    let mut seq = query::applied(sql)?;
+    records.retain(|(each, _)| *each > seq);
+    records.sort_by_key(|(each, _)| *each);
+    if let Some((last, _)) = records.last() {
+        seq = *last;
+        commit(sql, &records.into_iter().flat_map(|(_, changes)| changes).collect::<Vec<_>>(), seq)?;
+    }
+    let orphans = query::orphan_settlements(sql)?;
+    if !orphans.is_empty() {
+        commit(sql, &orphans, seq)?;
+    }
+    Ok((seq, query::contents(sql)?))
+}
+
+impl Shared {
+    fn enqueue(&self, queue: &mut Queue, changes: Vec<Change>) {
+        queue.seq += 1;
+        queue.urgent |= !changes.iter().all(Change::is_bulk);
+        if queue.urgent || queue.changes.is_empty() {
+            self.wake_writer.notify_one();
+        }
+        queue.changes.extend(changes);
+    }
+
+    fn write(&self, mut connection: Connection, mut spare: Journal) {
+        while let Some((changes, seq)) = self.next_group(&mut spare) {
+            while let Err(error) = commit(&mut connection, &changes, seq).map_err(failure) {
+                self.progress.send_modify(|progress| {
+                    if progress.failure.replace(error.clone()).is_none() {
+                        tracing::error!("{error}");
+                    }
+                });
+                if self.queue.lock().closing {
+                    return;
+                }
+                thread::sleep(COMMIT_INTERVAL);
+            }
+            spare.clear();
+            self.progress.send_replace(Progress { committed: seq, failure: None });
+        }
+    }
+
+    /// Waits until a commit is due, and leaves the journal that holds its changes in `spare`.
+    fn next_group(&self, spare: &mut Journal) -> Option<(Vec<Change>, u64)> {
+        let mut queue = self.queue.lock();
+        self.wake_writer.wait_while(&mut queue, |queue| queue.changes.is_empty() && !queue.closing);
+        let due = Instant::now() + COMMIT_INTERVAL;
+        self.wake_writer.wait_while_until(&mut queue, |queue| !queue.urgent && !queue.closing, due);
+        if queue.changes.is_empty() {
+            return None;
+        }
+        queue.urgent = false;
+        mem::swap(&mut queue.journal, spare);
+        Some((mem::take(&mut queue.changes), queue.seq))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use tendle_core::{
+        Code, Moment, Money, Name,
+        usage::{Basis, Charge, Tokens},
+    };
+
+    use super::*;
+    use crate::{PoolRecord, Posting, Scope};
+
+    const POOL: Id = Id(u64::MAX);
+
+    fn pool() -> Change {
+        let (owner, name) = (Owner::LOCAL, Name::all());
+        Change::Pool(PoolRecord { id: POOL, owner, name, limits: Vec::new(), auto_resume: false })
+    }
+
+    fn posting(input: u64, basis: Basis) -> Posting {
+        let scope = Scope { owner: Owner::LOCAL, session: Id(5), name: Name::all(), run: 1, pools: vec![POOL] };
+        let tokens = Tokens::uncached(input, 0);
+        let charge = Charge { model: "m".into(), tokens, cost: Some(Money(7)), basis };
+        Posting { scope: scope.into(), at: Moment(0), charge }
+    }
+
+    fn reopened_total(directory: &Path) -> Tally {
+        Store::open(directory).unwrap().1.pools[0].1.total
+    }
+
+    #[test]
+    fn a_journal_is_replayed_once_and_open_calls_are_charged_their_estimate() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("journal.1");
+        let mut journal = Journal::open(&path).unwrap().0;
+        let reserve = |call| Change::Reserve { call, posting: posting(100, Basis::Estimated) };
+        journal.append(1, &[pool(), reserve(1), reserve(2)]).unwrap();
+        journal.append(2, &[Change::Settle { call: 1, posting: posting(3, Basis::Metered) }]).unwrap();
+        journal.append(3, &[reserve(3)]).unwrap();
+        let whole = fs::read(&path).unwrap();
+        // The second time, it is as if the process had died between the commit and the clearing.
+        for _ in 0..2 {
+            fs::write(&path, &whole[..whole.len() - 1]).unwrap();
+            let total = reopened_total(directory.path());
+            assert_eq!((total.tokens.input, total.calls, total.estimated_calls), (103, 2, 1));
+        }
+    }
+
+    #[test]
+    fn sums_stop_at_the_largest_count() {
+        let directory = tempfile::tempdir().unwrap();
+        for call in 1..3 {
+            let settle = Change::Settle { call, posting: posting(u64::MAX, Basis::Metered) };
+            Store::open(directory.path()).unwrap().0.record(vec![pool(), settle]);
+        }
+        let total = reopened_total(directory.path());
+        assert_eq!((total.tokens.input, total.calls), (i64::MAX as u64, 2));
+    }
+
+    #[test]
+    fn files_of_a_later_release_are_refused_and_left_alone() {
+        let directory = tempfile::tempdir().unwrap();
+        let journal = directory.path().join("journal.0");
+        fs::write(&journal, "tendle-journal 2\n").unwrap();
+        assert_eq!(Store::open(directory.path()).err().unwrap().code, Code::FormatTooNew);
+        assert_eq!(fs::read_to_string(&journal).unwrap(), "tendle-journal 2\n");
+
+        fs::remove_file(journal).unwrap();
+        let database = Connection::open(directory.path().join("tendle.db")).unwrap();
+        database.pragma_update(None, "user_version", 99).unwrap();
+        assert_eq!(Store::open(directory.path()).err().unwrap().code, Code::FormatTooNew);
+    }
+}

@@ -1,0 +1,55 @@
+//! Encrypts provider keys, so that the database and its backups hold none in the clear.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+};
+
+use chacha20poly1305::{
+    AeadCore, KeyInit, XChaCha20Poly1305,
+    aead::{Aead, OsRng},
+};
+use tendle_core::{Context, Error, Result, provider::Secret};
+
+const HEADER: &[u8] = b"tendle-vault 1\n";
+const NONCE_BYTES: usize = 24;
+
+pub struct Vault(XChaCha20Poly1305);
+
+impl Vault {
+    pub fn open(directory: &Path) -> Result<Self> {
+        let path = directory.join("vault.key");
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => create(directory, &path),
+            read => read,
+        };
+        let bytes = bytes.doing(format_args!("open {}", path.display()))?;
+        let cipher = bytes.strip_prefix(HEADER).and_then(|key| XChaCha20Poly1305::new_from_slice(key).ok());
+        cipher.map(Self).ok_or_else(|| Error::too_new(path.display()))
+    }
+
+    pub fn seal(&self, secret: &Secret) -> Vec<u8> {
+        let nonce = XChaCha20Poly1305::generate_nonce(OsRng);
+        let sealed = self.0.encrypt(&nonce, secret.0.as_bytes()).expect("a key is short");
+        [&nonce[..], &sealed].concat()
+    }
+
+    /// `None` if another vault sealed it.
+    pub fn unseal(&self, sealed: &[u8]) -> Option<Secret> {
+        let (nonce, sealed) = sealed.split_first_chunk::<NONCE_BYTES>()?;
+        String::from_utf8(self.0.decrypt(nonce.into(), sealed).ok()?).ok().map(Secret)
+    }
+}
+
+fn create(directory: &Path, path: &Path) -> io::Result<Vec<u8>> {
+    let bytes = [HEADER, &XChaCha20Poly1305::generate_key(OsRng)].concat();
+    let draft = path.with_extension("new");
+    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(&bytes)?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    File::open(directory)?.sync_all()?;
+    Ok(bytes)
+}
