@@ -1,0 +1,45 @@
+//! The requests and documents of tendle's HTTP API, and a client for it.
+//!
+//! A command's `--json` output is the API's document. Dollars in documents are whole millionths.
+
+pub mod budget;
+mod client;
+pub mod config;
+pub mod daemon;
+pub mod events;
+pub mod key;
+pub mod logs;
+pub mod run;
+pub mod session;
+pub mod usage;
+
+pub use client::{Chunks, Client, Lines};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IgnoredAny};
+
+/// The `schema_version` of a document.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Version<const N: u32>;
+
+impl<const N: u32> Serialize for Version<N> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u32(N)
+    }
+}
+
+impl<'de, const N: u32> Deserialize<'de> for Version<N> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        IgnoredAny::deserialize(deserializer).map(|_| Self)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub schema_version: Version<1>,
+    pub error: tendle_core::Error,
+}
+
+impl From<tendle_core::Error> for Failure {
+    fn from(error: tendle_core::Error) -> Self {
+        Self { schema_version: Version, error }
+    }
+}

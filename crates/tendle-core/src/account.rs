@@ -65,7 +65,16 @@ pub struct Account {
 impl Account {
     pub fn new(name: Name, is_pool: bool, spent: Spent) -> Self {
         let (limits, waiting) = Default::default();
-        Self { name, is_pool, limits, enforced: true, spent, waiting, open_calls: 0, reserved: [0; 2] }
+        Self {
+            name,
+            is_pool,
+            limits,
+            enforced: true,
+            spent,
+            waiting,
+            open_calls: 0,
+            reserved: [0; 2],
+        }
     }
 
     pub fn open_calls(&self) -> u64 {

@@ -45,7 +45,10 @@ pub struct Demand {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     /// Reserve `hold` in every account. `limit`, if any, replaces the call's output limit.
-    Go { hold: Amount, limit: Option<u64> },
+    Go {
+        hold: Amount,
+        limit: Option<u64>,
+    },
     /// Ask again when a call of the account at this index has settled or gone ahead.
     Wait(usize),
     Breach(Breach),
@@ -73,7 +76,8 @@ impl Demand {
 
 /// Judges the call whose place in line is `turn` against every account that it spends from.
 pub fn admit(accounts: &[&Account], demand: &Demand, turn: u64, today: Day) -> Verdict {
-    let has_earlier = |account: &&Account| account.waiting.first().is_some_and(|first| *first < turn);
+    let has_earlier =
+        |account: &&Account| account.waiting.first().is_some_and(|first| *first < turn);
     if let Some(index) = accounts.iter().position(has_earlier) {
         return Verdict::Wait(index);
     }
@@ -158,7 +162,10 @@ mod tests {
         let small = account(Unit::Tokens, 10_000);
         assert_eq!(limit_for(&small, &demand(1000, 4000, Some(9000))), None);
         assert_eq!(limit_for(&small, &demand(1000, 4000, Some(128_000))), Some(9000));
-        assert_eq!(limit_for(&small, &Demand { choices: 3, ..demand(1000, 4000, None) }), Some(3000));
+        assert_eq!(
+            limit_for(&small, &Demand { choices: 3, ..demand(1000, 4000, None) }),
+            Some(3000)
+        );
         let unlimited = demand(1000, 4000, None);
         assert_eq!(limit_for(&account(Unit::Tokens, 500_000), &unlimited), Some(128_000));
         assert_eq!(limit_for(&account(Unit::Tokens, 2_000_000), &unlimited), None);
@@ -168,7 +175,10 @@ mod tests {
     fn a_reply_below_the_floor_is_a_breach_unless_the_client_wants_no_more() {
         let tight = account(Unit::Tokens, 1100);
         let verdict = admit(&[&tight], &demand(1000, 4000, Some(5000)), 0, TODAY);
-        assert!(matches!(verdict, Verdict::Breach(Breach::Limit { needs: 1256, .. })), "{verdict:?}");
+        assert!(
+            matches!(verdict, Verdict::Breach(Breach::Limit { needs: 1256, .. })),
+            "{verdict:?}"
+        );
         assert_eq!(limit_for(&tight, &demand(1000, 4000, Some(50))), None);
     }
 
@@ -200,7 +210,8 @@ mod tests {
 
     fn calls() -> impl Strategy<Value = Vec<Call>> {
         let asked = prop::option::of(1..20_000u64);
-        let parts = (0..2usize, 100..3000u64, 0..100u64, asked, 0..30_000u64, any::<Option<usize>>());
+        let parts =
+            (0..2usize, 100..3000u64, 0..100u64, asked, 0..30_000u64, any::<Option<usize>>());
         let call = parts.prop_map(|(session, input, underestimate, asked, writes, ends)| Call {
             session,
             input,

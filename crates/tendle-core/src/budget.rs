@@ -49,6 +49,17 @@ impl Amount {
     }
 }
 
+impl Window {
+    /// How it is spelt in config and JSON keys.
+    pub fn in_keys(self) -> &'static str {
+        match self {
+            Window::Run => "per_run",
+            Window::Day => "per_day",
+            Window::Total => "cumulative",
+        }
+    }
+}
+
 impl Unit {
     /// Reads a quantity as a user types it.
     pub fn parse(self, text: &str) -> Result<u64, String> {
@@ -89,12 +100,7 @@ impl Limit {
     }
 
     pub fn config_key(&self) -> String {
-        let window = match self.window {
-            Window::Run => "per_run",
-            Window::Day => "per_day",
-            Window::Total => "cumulative",
-        };
-        format!("budget.{}.{window}", self.unit)
+        format!("budget.{}.{}", self.unit, self.window.in_keys())
     }
 }
 
@@ -157,10 +163,12 @@ impl Breach {
 
     /// The cause, and the commands that remove it. `paused` names a session to resume afterwards.
     pub fn error(&self, paused: Option<&Name>) -> Error {
-        let resume = paused.map(|name| format!(", then `tendle resume {name}`")).unwrap_or_default();
+        let resume =
+            paused.map(|name| format!(", then `tendle resume {name}`")).unwrap_or_default();
         match self {
             Self::Limit { standing, needs } => {
-                let Standing { holder, limit: Limit { unit, window, quantity }, spent, .. } = standing;
+                let Standing { holder, limit: Limit { unit, window, quantity }, spent, .. } =
+                    standing;
                 let mut message = standing.to_string();
                 if standing.left() > 0 {
                     message += &format!(", and the next call needs {}", unit.show(*needs));
@@ -173,7 +181,8 @@ impl Breach {
                     Window::Total => String::new(),
                     window => format!(" --per {window}"),
                 };
-                let hint = format!("run `tendle budget raise {holder} --{unit} {more}{per}`{resume}");
+                let hint =
+                    format!("run `tendle budget raise {holder} --{unit} {more}{per}`{resume}");
                 Error::new(Code::BudgetSpent, message, hint)
             }
             Self::Unpriced { session, model } => Error::new(

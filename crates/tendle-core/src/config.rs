@@ -51,7 +51,9 @@ const KEYS: &[(&str, Apply)] = &[
     ("budget.dollars.per_day", |s, v| limit(s, Unit::Dollars, Window::Day, v)),
     ("budget.dollars.cumulative", |s, v| limit(s, Unit::Dollars, Window::Total, v)),
     ("budget.breach_action", |s, v| put(&mut s.breach_action, v.parse()?)),
-    ("budget.auto_resume", |s, v| put(&mut s.auto_resume, v.parse().or(Err("expected true or false"))?)),
+    ("budget.auto_resume", |s, v| {
+        put(&mut s.auto_resume, v.parse().or(Err("expected true or false"))?)
+    }),
     ("budget.output_floor", |s, v| put(&mut s.output_floor, Unit::Tokens.parse(v)?)),
     ("cost.rate.input", |s, v| put(&mut s.rates.input, Some(v.parse()?))),
     ("cost.rate.output", |s, v| put(&mut s.rates.output, Some(v.parse()?))),
@@ -153,8 +155,16 @@ impl TryFrom<BTreeMap<String, String>> for Config {
             check_key(key)?;
             apply(&mut settings, key, value).map_err(|hint| {
                 // A value meant for the program may be a secret.
-                let shown = if variable_of(key).is_some() { "this".into() } else { format!("'{value:.60}'") };
-                Error::new(Code::InvalidValue, format!("{shown} is not a valid value for {key}"), hint)
+                let shown = if variable_of(key).is_some() {
+                    "this".into()
+                } else {
+                    format!("'{value:.60}'")
+                };
+                Error::new(
+                    Code::InvalidValue,
+                    format!("{shown} is not a valid value for {key}"),
+                    hint,
+                )
             })?;
         }
         Ok(Self { values, settings })

@@ -16,6 +16,7 @@ crate::words! {
         Damaged = "state_damaged",
         UnsafeHome = "unsafe_state_directory",
         StartFailed = "start_failed",
+        ProgramLost = "program_lost",
         Usage = "usage",
         InvalidName = "invalid_name",
         DuplicateName = "duplicate_name",

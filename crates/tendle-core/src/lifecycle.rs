@@ -9,7 +9,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::budget::Breach;
+use crate::{Moment, budget::Breach};
 
 crate::words! {
     pub enum Isolation {
@@ -58,12 +58,24 @@ impl Exit {
 pub enum State {
     Starting,
     Running,
-    Paused { breach: Breach },
+    Paused {
+        breach: Breach,
+        at: Moment,
+    },
     /// `breach` is `None` when a person asked.
-    Stopping { breach: Option<Breach>, grace_ms: u64 },
-    Stopped { breach: Option<Breach>, exit: Exit },
+    Stopping {
+        breach: Option<Breach>,
+        grace_ms: u64,
+    },
+    Stopped {
+        breach: Option<Breach>,
+        exit: Exit,
+    },
     /// `exit` is `None` when nobody saw the program end.
-    Failed { cause: String, exit: Option<Exit> },
+    Failed {
+        cause: String,
+        exit: Option<Exit>,
+    },
 }
 
 impl State {
@@ -81,7 +93,7 @@ impl State {
     /// The breach that paused or stopped the session.
     pub fn breach(&self) -> Option<&Breach> {
         match self {
-            Self::Paused { breach } => Some(breach),
+            Self::Paused { breach, .. } => Some(breach),
             Self::Stopping { breach, .. } | Self::Stopped { breach, .. } => breach.as_ref(),
             Self::Starting | Self::Running | Self::Failed { .. } => None,
         }
@@ -102,7 +114,9 @@ impl State {
             (Self::Stopping { breach, .. }, _) => Self::Stopped { breach: breach.clone(), exit },
             (_, Exit::Code(0)) => Self::Stopped { breach: None, exit },
             (_, Exit::Code(code)) => failed(format!("the program exited with code {code}")),
-            (_, Exit::Signal(signal)) => failed(format!("the program was killed by signal {signal}")),
+            (_, Exit::Signal(signal)) => {
+                failed(format!("the program was killed by signal {signal}"))
+            }
         }
     }
 }

@@ -54,7 +54,9 @@ impl Provider {
     /// Whether `name` holds some provider's key or base URL.
     pub fn owns_variable(name: &str) -> bool {
         let mut providers = Self::ALL.iter();
-        providers.any(|each| each.key_variables().contains(&name) || each.url_variables().contains(&name))
+        providers.any(|each| {
+            each.key_variables().contains(&name) || each.url_variables().contains(&name)
+        })
     }
 
     /// The part of the API's paths that SDKs expect in the base URL.

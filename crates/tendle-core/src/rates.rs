@@ -66,7 +66,11 @@ impl Rates {
     }
 
     pub fn dearest_input(&self) -> Rate {
-        self.input.max(self.cache_read).max(self.cache_write).max(self.long_cache_write).max(self.audio_input)
+        self.input
+            .max(self.cache_read)
+            .max(self.cache_write)
+            .max(self.long_cache_write)
+            .max(self.audio_input)
     }
 
     pub fn dearest_output(&self) -> Rate {

@@ -45,6 +45,20 @@ pub struct Usage {
     pub file_searches: u64,
 }
 
+impl Usage {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.plus(other.tokens),
+            long_cache_write: capped_sum(self.long_cache_write, other.long_cache_write),
+            audio_input: capped_sum(self.audio_input, other.audio_input),
+            audio_output: capped_sum(self.audio_output, other.audio_output),
+            image_output: capped_sum(self.image_output, other.image_output),
+            web_searches: capped_sum(self.web_searches, other.web_searches),
+            file_searches: capped_sum(self.file_searches, other.file_searches),
+        }
+    }
+}
+
 impl From<Tokens> for Usage {
     fn from(tokens: Tokens) -> Self {
         Self { tokens, ..Self::default() }

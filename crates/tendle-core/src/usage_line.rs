@@ -50,7 +50,8 @@ impl Scanner {
 
     fn keep(&mut self, bytes: &[u8]) {
         let bytes = if self.carry.is_empty() { bytes.trim_ascii_start() } else { bytes };
-        let (head, rest) = bytes.split_at(bytes.len().min(MARKER.len().saturating_sub(self.carry.len())));
+        let (head, rest) =
+            bytes.split_at(bytes.len().min(MARKER.len().saturating_sub(self.carry.len())));
         self.carry.extend(head);
         if self.carry.starts_with(MARKER) {
             let room = MAX_LINE_BYTES + 1 - self.carry.len();

@@ -1,0 +1,20 @@
+//! Supervised, budgeted sessions.
+//!
+//! One task, the supervisor, owns each session's record and its keeper. Everything else reads the
+//! record through a watch and asks the supervisor for changes. Spend is counted in one place, the
+//! books. Each public method of [`Engine`] is in the file of its verb under `verbs`.
+
+mod books;
+mod crossings;
+mod engine;
+mod keyring;
+mod listener;
+mod purse;
+mod session;
+mod spawner;
+mod supervisor;
+mod verbs;
+mod views;
+
+pub use engine::{Clock, Engine, Options, has_keepers, random_id};
+pub use verbs::{events::EventReader, logs::LogReader, output::OutputReader};

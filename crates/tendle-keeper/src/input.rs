@@ -103,7 +103,9 @@ mod tests {
     #[test]
     fn bytes_sent_twice_arrive_once() {
         let (mut input, theirs) = Input::open(false).unwrap();
-        for (offset, bytes, last) in [(0, "ab", false), (0, "ab", false), (1, "bcd", true), (4, "x", true)] {
+        for (offset, bytes, last) in
+            [(0, "ab", false), (0, "ab", false), (1, "bcd", true), (4, "x", true)]
+        {
             input.offer(offset, bytes.as_bytes(), last);
             input.deliver();
         }

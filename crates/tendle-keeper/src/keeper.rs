@@ -53,6 +53,7 @@ pub struct Keeper {
     outputs: Vec<(Stream, File)>,
     exit: Option<Exit>,
     all_reaped: bool,
+    is_frozen: bool,
     stop_asked: bool,
     kill_at: Option<Instant>,
     dismissed: bool,
@@ -79,6 +80,7 @@ impl Keeper {
             outputs: Vec::new(),
             exit: None,
             all_reaped: false,
+            is_frozen: false,
             stop_asked: false,
             kill_at: None,
             dismissed: false,
@@ -140,7 +142,8 @@ impl Keeper {
     fn serve_daemon(&mut self) {
         if self.link.is_none() {
             let accepted = self.control.accept();
-            self.link = accepted.and_then(|(stream, _)| Link::open(stream, self.gateway.as_fd())).ok();
+            self.link =
+                accepted.and_then(|(stream, _)| Link::open(stream, self.gateway.as_fd())).ok();
         }
         while let Some(link) = &mut self.link {
             match link.next() {
@@ -156,10 +159,19 @@ impl Keeper {
 
     fn obey(&mut self, command: Command, raw: &[u8]) {
         match command {
-            Command::Launch(launch) if self.launched.is_none() => self.launched = Some(self.launch(&launch)),
-            Command::Freeze if self.kill_at.is_none() => tree::freeze(self.leader),
-            Command::Thaw => tree::signal(self.leader, Signal::CONT),
-            Command::Interrupt => drop(self.leader.map(|leader| kill_process_group(leader, Signal::INT))),
+            Command::Launch(launch) if self.launched.is_none() => {
+                self.launched = Some(self.launch(&launch))
+            }
+            Command::Freeze if self.kill_at.is_none() => {
+                self.is_frozen = true;
+                tree::freeze(self.leader);
+            }
+            Command::Thaw if std::mem::take(&mut self.is_frozen) => {
+                tree::signal(self.leader, Signal::CONT)
+            }
+            Command::Interrupt => {
+                let _ = self.leader.map(|leader| kill_process_group(leader, Signal::INT));
+            }
             Command::Stop { grace_ms } => {
                 self.stop_asked = true;
                 self.end_all(Duration::from_millis(grace_ms));
@@ -171,7 +183,11 @@ impl Keeper {
             Command::Release { offset } => self.spool.release(offset),
             Command::Dismiss => self.dismissed = true,
             // Every pass of the loop collects output before it reports.
-            Command::Flush | Command::Launch(_) | Command::Freeze | Command::Note { .. } => {}
+            Command::Flush
+            | Command::Launch(_)
+            | Command::Freeze
+            | Command::Thaw
+            | Command::Note { .. } => {}
         }
     }
 
@@ -181,7 +197,8 @@ impl Keeper {
         let written = self.spool.append(&std::mem::take(&mut self.unspooled));
         tendle_core::Context::doing(written, "write the session's log")?;
         let program = program::start(launch)?;
-        (self.leader, self.input, self.outputs) = (Some(program.pid), program.input, program.outputs);
+        (self.leader, self.input, self.outputs) =
+            (Some(program.pid), program.input, program.outputs);
         Ok(program.pid.as_raw_pid().unsigned_abs())
     }
 
@@ -209,11 +226,15 @@ impl Keeper {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if Some(pid) == self.leader => {
                     let code = || Exit::Code(status.exit_status().unwrap_or(0) as u8);
-                    self.exit = Some(status.terminating_signal().map_or_else(code, |n| Exit::Signal(n as u8)));
+                    self.exit = Some(
+                        status.terminating_signal().map_or_else(code, |n| Exit::Signal(n as u8)),
+                    );
                     self.leader = None;
                 }
                 Ok(Some(_)) => {}
-                Ok(None) if self.exit.is_some() && self.kill_at.is_none() => return self.end_all(LEFTOVER_GRACE),
+                Ok(None) if self.exit.is_some() && self.kill_at.is_none() => {
+                    return self.end_all(LEFTOVER_GRACE);
+                }
                 Ok(None) => return,
                 Err(_) => return (self.all_reaped, self.kill_at) = (self.exit.is_some(), None),
             }

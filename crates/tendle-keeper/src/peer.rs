@@ -39,7 +39,8 @@ fn owner(peer: SocketAddrV4, local: SocketAddrV4) -> io::Result<u32> {
     ]
     .concat();
     let protocol = Some(netlink::SOCK_DIAG);
-    let socket = socket_with(AddressFamily::NETLINK, SocketType::DGRAM, SocketFlags::CLOEXEC, protocol)?;
+    let socket =
+        socket_with(AddressFamily::NETLINK, SocketType::DGRAM, SocketFlags::CLOEXEC, protocol)?;
     send(&socket, &request, SendFlags::empty())?;
     let mut reply = [0; 512];
     recv(&socket, &mut reply, RecvFlags::DONTWAIT)?;

@@ -26,8 +26,13 @@ pub fn start(launch: &Launch) -> Result<Program, Error> {
     let name = launch.command.first().map_or("", String::as_str);
     spawn(name, launch).map_err(|error| {
         if error.kind() == io::ErrorKind::NotFound && Path::new(&launch.directory).is_dir() {
-            let hint = "check its spelling, that it is on your PATH, and its `#!` line if it is a script";
-            return Error::new(Code::CommandNotFound, format!("command '{name}' was not found"), hint);
+            let hint =
+                "check its spelling, that it is on your PATH, and its `#!` line if it is a script";
+            return Error::new(
+                Code::CommandNotFound,
+                format!("command '{name}' was not found"),
+                hint,
+            );
         }
         let message = format!("cannot start '{name}' in {}: {error}", launch.directory);
         Error::new(Code::StartFailed, message, "check that the command runs there by itself")

@@ -33,12 +33,22 @@ pub enum Command {
     Freeze,
     Thaw,
     Interrupt,
-    Stop { grace_ms: u64 },
+    Stop {
+        grace_ms: u64,
+    },
     /// The raw bytes are the program's input from `offset` on. A repeat is applied once.
-    Input { offset: u64, last: bool },
-    Note { text: String, notice: bool },
+    Input {
+        offset: u64,
+        last: bool,
+    },
+    Note {
+        text: String,
+        notice: bool,
+    },
     /// Output before this offset may be rotated away.
-    Release { offset: u64 },
+    Release {
+        offset: u64,
+    },
     /// Spools what the program has written so far.
     Flush,
     /// The program's end is on record, so the keeper may go.

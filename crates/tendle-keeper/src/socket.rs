@@ -23,7 +23,8 @@ const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(2));
 
 /// A socket's path may have only 107 bytes, so it is reached through its open directory.
 fn shortened<T>(path: &Path, with: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-    let (directory, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    let (directory, name) =
+        path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
     let directory = File::open(directory)?;
     with(&Path::new(&format!("/proc/self/fd/{}", directory.as_raw_fd())).join(name))
 }

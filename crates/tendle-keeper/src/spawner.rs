@@ -34,7 +34,11 @@ impl Requests {
         // Calls wait in this queue while there is no daemon.
         rustix::net::listen(&gateway, i32::MAX)?;
         let control = socket::listen(control)?;
-        socket::send_with(&self.0, spool.as_os_str().as_bytes(), &[control.as_fd(), gateway.as_fd()])?;
+        socket::send_with(
+            &self.0,
+            spool.as_os_str().as_bytes(),
+            &[control.as_fd(), gateway.as_fd()],
+        )?;
         gateway.local_addr()
     }
 }
@@ -56,7 +60,8 @@ pub fn serve() -> io::Result<()> {
         // fails, dropping the sockets tells the engine.
         if unsafe { libc::fork() } == 0 {
             let spool = Path::new(OsStr::from_bytes(&path[..length]));
-            let ended = Keeper::new(UnixListener::from(control), gateway, spool).and_then(Keeper::run);
+            let ended =
+                Keeper::new(UnixListener::from(control), gateway, spool).and_then(Keeper::run);
             if let Err(error) = &ended {
                 use io::Write;
                 let _ = writeln!(io::stderr(), "the keeper of {} failed: {error}", spool.display());

@@ -29,7 +29,9 @@ fn segment_path(directory: &Path, start: u64) -> PathBuf {
 pub fn segments(directory: &Path) -> io::Result<Vec<u64>> {
     let mut starts = Vec::new();
     for entry in fs::read_dir(directory)? {
-        starts.extend(entry?.file_name().to_str().and_then(|name| u64::from_str_radix(name, 16).ok()));
+        starts.extend(
+            entry?.file_name().to_str().and_then(|name| u64::from_str_radix(name, 16).ok()),
+        );
     }
     starts.sort_unstable();
     Ok(starts)
@@ -139,7 +141,8 @@ impl Writer {
     }
 
     fn rotate(&mut self) {
-        let keep_from = self.released.min((self.end + SEGMENT_BYTES).saturating_sub(RETAINED_BYTES));
+        let keep_from =
+            self.released.min((self.end + SEGMENT_BYTES).saturating_sub(RETAINED_BYTES));
         while self.segments.get(1).is_some_and(|next| *next <= keep_from) {
             let _ = fs::remove_file(segment_path(&self.directory, self.segments[0]));
             self.segments.pop_front();
@@ -184,6 +187,9 @@ mod tests {
         assert_eq!(read(directory.path(), 0).unwrap().bytes, frame(b"whole"));
 
         Writer::open(directory.path()).unwrap().append(&frame(b"next")).unwrap();
-        assert_eq!(read(directory.path(), 0).unwrap().bytes, [frame(b"whole"), frame(b"next")].concat());
+        assert_eq!(
+            read(directory.path(), 0).unwrap().bytes,
+            [frame(b"whole"), frame(b"next")].concat()
+        );
     }
 }

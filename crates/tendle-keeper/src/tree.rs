@@ -11,7 +11,9 @@ fn children(parent: Pid) -> impl Iterator<Item = Pid> {
     let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
     threads.flat_map(|thread| {
         let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-        list.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)).collect::<Vec<_>>()
+        list.split_whitespace()
+            .filter_map(|pid| Pid::from_raw(pid.parse().ok()?))
+            .collect::<Vec<_>>()
     })
 }
 

@@ -1,0 +1,53 @@
+//! The routes of the HTTP API. Each takes a request apart and calls one method of the engine.
+
+mod extract;
+mod reply;
+mod routes;
+
+use std::{io, sync::Arc};
+
+use axum::serve::Listener;
+use tendle_api::daemon::Status;
+use tendle_engine::Engine;
+use tokio::{
+    net::{UnixListener, UnixStream, unix::SocketAddr},
+    sync::Notify,
+};
+
+pub struct Server {
+    pub engine: Arc<Engine>,
+    pub status: Status,
+    /// Notified when a client asks the daemon to stop.
+    pub stop: Notify,
+}
+
+/// Drops connections of other users, whatever the socket's mode has become.
+struct OwnerOnly {
+    listener: UnixListener,
+    uid: u32,
+}
+
+impl Listener for OwnerOnly {
+    type Io = UnixStream;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (UnixStream, SocketAddr) {
+        loop {
+            let (stream, address) = Listener::accept(&mut self.listener).await;
+            if stream.peer_cred().is_ok_and(|peer| [self.uid, 0].contains(&peer.uid())) {
+                return (stream, address);
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.listener.local_addr()
+    }
+}
+
+impl Server {
+    /// Serves the user `uid`, and root, until the future is dropped.
+    pub async fn serve(self: Arc<Self>, listener: UnixListener, uid: u32) -> io::Result<()> {
+        axum::serve(OwnerOnly { listener, uid }, routes::router().with_state(self)).await
+    }
+}

@@ -51,18 +51,36 @@ pub enum Change {
     Key(KeyRecord),
     KeyRemoved(Id),
     /// A call is about to go out. If it is never settled, the next start charges `posting`.
-    Reserve { call: u64, posting: Posting },
-    Settle { call: u64, posting: Posting },
+    Reserve {
+        call: u64,
+        posting: Posting,
+    },
+    Settle {
+        call: u64,
+        posting: Posting,
+    },
     /// Usage lines of one model.
-    Report { scope: Arc<Scope>, at: Moment, model: String, tally: Tally },
+    Report {
+        scope: Arc<Scope>,
+        at: Moment,
+        model: String,
+        tally: Tally,
+    },
     /// `sequences` are the words of the set of sequence numbers that have changed.
-    Cursor { session: Id, cursor: Cursor, sequences: Vec<(u64, u64)> },
+    Cursor {
+        session: Id,
+        cursor: Cursor,
+        sequences: Vec<(u64, u64)>,
+    },
     Event(Event),
 }
 
 impl Change {
     /// Whether it comes in such numbers that it should wait for others to be committed with.
     pub(crate) fn is_bulk(&self) -> bool {
-        matches!(self, Self::Reserve { .. } | Self::Settle { .. } | Self::Report { .. } | Self::Cursor { .. })
+        matches!(
+            self,
+            Self::Reserve { .. } | Self::Settle { .. } | Self::Report { .. } | Self::Cursor { .. }
+        )
     }
 }

@@ -18,8 +18,16 @@ use crate::{
 
 /// How many events are kept.
 const RETAINED_EVENTS: i64 = 200_000;
-pub const TALLY_COLUMNS: [&str; 8] =
-    ["input", "output", "cache_read", "cache_write", "cost", "calls", "estimated_calls", "unpriced_calls"];
+pub const TALLY_COLUMNS: [&str; 8] = [
+    "input",
+    "output",
+    "cache_read",
+    "cache_write",
+    "cost",
+    "calls",
+    "estimated_calls",
+    "unpriced_calls",
+];
 
 /// `seq` is the number of the last journal record among `changes`.
 pub fn commit(connection: &mut Connection, changes: &[Change], seq: u64) -> Result<()> {
@@ -59,7 +67,8 @@ impl<'a> Group<'a> {
     fn apply(&mut self, change: &'a Change) -> Result<()> {
         match change {
             Change::Session(record) => {
-                let values = (key(record.id), key(record.owner.0), record.name.as_str(), to_json(record));
+                let values =
+                    (key(record.id), key(record.owner.0), record.name.as_str(), to_json(record));
                 self.run("REPLACE INTO sessions VALUES (?, ?, ?, ?)", values)?;
                 if record.state.name().has_ended() {
                     self.run("DELETE FROM sequences WHERE session = ?", [key(record.id)])?;
@@ -70,8 +79,12 @@ impl<'a> Group<'a> {
                 self.run("UPDATE sessions SET record = NULL WHERE id = ?", [key(*id)])?;
                 self.run("DELETE FROM cursors WHERE session = ?", [key(*id)])
             }
-            Change::Pool(pool) => self.run("REPLACE INTO pools VALUES (?, ?)", (key(pool.id), to_json(pool))),
-            Change::Key(record) => self.run("REPLACE INTO keys VALUES (?, ?)", (key(record.id), to_json(record))),
+            Change::Pool(pool) => {
+                self.run("REPLACE INTO pools VALUES (?, ?)", (key(pool.id), to_json(pool)))
+            }
+            Change::Key(record) => {
+                self.run("REPLACE INTO keys VALUES (?, ?)", (key(record.id), to_json(record)))
+            }
             Change::KeyRemoved(id) => self.run("DELETE FROM keys WHERE id = ?", [key(*id)]),
             Change::Reserve { call, posting } => {
                 self.opened.insert(*call, posting);
@@ -92,7 +105,8 @@ impl<'a> Group<'a> {
             Change::Event(event) => {
                 // A session's usage is told before what it led to.
                 if let Some((session, _)) = &event.session {
-                    let of_session = self.sums.extract_if((*session, 0)..=(*session, u32::MAX), |_, _| true);
+                    let of_session =
+                        self.sums.extract_if((*session, 0)..=(*session, u32::MAX), |_, _| true);
                     for (_, sum) in of_session.collect::<Vec<_>>() {
                         self.post(&sum)?;
                     }
@@ -112,7 +126,18 @@ impl<'a> Group<'a> {
         let (session, cost) = (key(posting.scope.session), cost.map(|cost| cost.0.cast_signed()));
         self.run(
             "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![call.cast_signed(), session, posting.at.0, model, basis.as_str(), input, output, cache_read, cache_write, cost],
+            params![
+                call.cast_signed(),
+                session,
+                posting.at.0,
+                model,
+                basis.as_str(),
+                input,
+                output,
+                cache_read,
+                cache_write,
+                cost
+            ],
         )?;
         if tally.calls > 0 {
             self.add(&posting.scope, posting.at, model, &tally);
@@ -128,7 +153,8 @@ impl<'a> Group<'a> {
     }
 
     fn announce(&self, event: &Event) -> Result<()> {
-        let values = (key(event.owner.0), event.session.as_ref().map(|(id, _)| key(*id)), to_json(event));
+        let values =
+            (key(event.owner.0), event.session.as_ref().map(|(id, _)| key(*id)), to_json(event));
         self.run("INSERT INTO events (owner, session, record) VALUES (?, ?, ?)", values)
     }
 
@@ -141,7 +167,8 @@ impl<'a> Group<'a> {
                 self.increase("spend", &[&key(account), &day.0, model], tally)?;
             }
         }
-        for (account, run) in scope.accounts().map(|id| (id, 0)).chain([(scope.session, scope.run)]) {
+        for (account, run) in scope.accounts().map(|id| (id, 0)).chain([(scope.session, scope.run)])
+        {
             self.increase("totals", &[&key(account), &run], &total)?;
         }
         let cost = total.known_cost().map(|cost| format!(", {cost}")).unwrap_or_default();
@@ -150,7 +177,10 @@ impl<'a> Group<'a> {
             owner: scope.owner,
             kind: EventKind::Usage,
             session: Some((scope.session, scope.name.clone())),
-            message: format!("used {} input and {} output tokens{cost}", total.tokens.input, total.tokens.output),
+            message: format!(
+                "used {} input and {} output tokens{cost}",
+                total.tokens.input, total.tokens.output
+            ),
             data: json!({
                 "calls": total.calls,
                 "estimated_calls": total.estimated_calls,
@@ -163,18 +193,31 @@ impl<'a> Group<'a> {
 
     fn increase(&self, table: &str, row: &[&dyn ToSql], tally: &Tally) -> Result<()> {
         let places = vec!["?"; row.len() + TALLY_COLUMNS.len()].join(", ");
-        let sums = TALLY_COLUMNS.map(|name| format!("{name} = min({name} + excluded.{name}, {MAX_COUNT})"));
-        let statement = format!("INSERT INTO {table} VALUES ({places}) ON CONFLICT DO UPDATE SET {}", sums.join(", "));
+        let sums = TALLY_COLUMNS
+            .map(|name| format!("{name} = min({name} + excluded.{name}, {MAX_COUNT})"));
+        let statement = format!(
+            "INSERT INTO {table} VALUES ({places}) ON CONFLICT DO UPDATE SET {}",
+            sums.join(", ")
+        );
         let counts = columns(tally);
-        self.run(&statement, params_from_iter(row.iter().copied().chain(counts.iter().map(|n| n as &dyn ToSql))))
+        self.run(
+            &statement,
+            params_from_iter(row.iter().copied().chain(counts.iter().map(|n| n as &dyn ToSql))),
+        )
     }
 
     fn finish(self, seq: u64) -> Result<()> {
         for (call, posting) in &self.opened {
-            self.run("INSERT INTO open_calls VALUES (?, ?)", (call.cast_signed(), to_json(posting)))?;
+            self.run(
+                "INSERT INTO open_calls VALUES (?, ?)",
+                (call.cast_signed(), to_json(posting)),
+            )?;
         }
         self.sums.values().try_for_each(|sum| self.post(sum))?;
-        self.run("DELETE FROM events WHERE seq <= (SELECT max(seq) FROM events) - ?", [RETAINED_EVENTS])?;
+        self.run(
+            "DELETE FROM events WHERE seq <= (SELECT max(seq) FROM events) - ?",
+            [RETAINED_EVENTS],
+        )?;
         self.run("UPDATE journal SET applied = ?", [seq.cast_signed()])
     }
 }
@@ -182,6 +225,15 @@ impl<'a> Group<'a> {
 /// In the order of [`TALLY_COLUMNS`]. A tally never exceeds what SQLite holds.
 fn columns(tally: &Tally) -> [i64; 8] {
     let Tally { tokens, cost, calls, estimated_calls, unpriced_calls } = *tally;
-    [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, cost.0, calls, estimated_calls, unpriced_calls]
-        .map(u64::cast_signed)
+    [
+        tokens.input,
+        tokens.output,
+        tokens.cache_read,
+        tokens.cache_write,
+        cost.0,
+        calls,
+        estimated_calls,
+        unpriced_calls,
+    ]
+    .map(u64::cast_signed)
 }

@@ -1,10 +1,6 @@
 //! Opens the database and brings its schema up to date.
 
-use std::{
-    fs::File,
-    os::unix::fs::OpenOptionsExt,
-    path::Path,
-};
+use std::{fs::File, os::unix::fs::OpenOptionsExt, path::Path};
 
 use rusqlite::{Connection, ErrorCode, Row, types::Type};
 use rusqlite_migration::{M, Migrations};
@@ -26,7 +22,8 @@ pub fn open(path: &Path) -> Result<Connection> {
     if version as usize > MIGRATIONS.len() {
         return Err(Error::too_new(path.display()));
     }
-    let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
+    let settings =
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
         PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY;";
     connection.execute_batch(settings).map_err(failure)?;
     Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
@@ -62,6 +59,7 @@ pub fn to_json(record: &impl Serialize) -> String {
 }
 
 pub fn from_json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(row.get_ref(column)?.as_str()?)
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
+    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| {
+        rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
+    })
 }

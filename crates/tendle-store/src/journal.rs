@@ -35,7 +35,8 @@ impl Journal {
         }
         file.write_all_at(HEADER, 0).doing(format_args!("write {}", path.display()))?;
         // What does not parse is the header, or a write that was cut short and never acted on.
-        let lines = bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n"));
+        let lines =
+            bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n"));
         let records = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
         Ok((Self { file, length: HEADER.len() as u64 }, records))
     }

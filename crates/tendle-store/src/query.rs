@@ -36,7 +36,12 @@ pub struct EventFilter {
     pub after: u64,
 }
 
-fn rows<T>(sql: &Connection, query: &str, values: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+fn rows<T>(
+    sql: &Connection,
+    query: &str,
+    values: impl Params,
+    read: impl FnMut(&Row) -> Result<T>,
+) -> Result<Vec<T>> {
     sql.prepare_cached(query)?.query_map(values, read)?.collect()
 }
 
@@ -48,7 +53,12 @@ fn unsigned(row: &Row, column: usize) -> Result<u64> {
 fn tally(row: &Row) -> Result<Tally> {
     let count = |column| unsigned(row, column);
     Ok(Tally {
-        tokens: Tokens { input: count(0)?, output: count(1)?, cache_read: count(2)?, cache_write: count(3)? },
+        tokens: Tokens {
+            input: count(0)?,
+            output: count(1)?,
+            cache_read: count(2)?,
+            cache_write: count(3)?,
+        },
         cost: Money(count(4)?),
         calls: count(5)?,
         estimated_calls: count(6)?,
@@ -71,7 +81,9 @@ fn spent(sql: &Connection, scope: Id, run: u32) -> Result<Spent> {
     let columns = TALLY_COLUMNS.join(", ");
     let total = |run| {
         let query = format!("SELECT {columns} FROM totals WHERE scope = ? AND run = ?");
-        Ok::<_, rusqlite::Error>(rows(sql, &query, (key(scope), run), tally)?.pop().unwrap_or_default())
+        Ok::<_, rusqlite::Error>(
+            rows(sql, &query, (key(scope), run), tally)?.pop().unwrap_or_default(),
+        )
     };
     let mut spent = Spent { total: total(0)?, run: total(run)?, ..Spent::default() };
     let last_day = "SELECT max(day) FROM spend WHERE scope = ?1";
@@ -95,7 +107,8 @@ pub fn contents(sql: &Connection) -> Result<Contents> {
     let cursors = rows(sql, "SELECT session, record FROM cursors", [], |row| {
         let session = Id(unsigned(row, 0)?);
         let query = "SELECT word, bits FROM sequences WHERE session = ?";
-        let words = rows(sql, query, [key(session)], |row| Ok((unsigned(row, 0)?, unsigned(row, 1)?)))?;
+        let words =
+            rows(sql, query, [key(session)], |row| Ok((unsigned(row, 0)?, unsigned(row, 1)?)))?;
         Ok((session, (from_json(row, 1)?, words.into_iter().collect())))
     })?;
     Ok(Contents {
@@ -103,12 +116,14 @@ pub fn contents(sql: &Connection) -> Result<Contents> {
         pools,
         keys: rows(sql, "SELECT record FROM keys", [], |row| from_json(row, 0))?,
         cursors: cursors.into_iter().collect(),
-        next_call: sql.query_row("SELECT coalesce(max(id), 0) + 1 FROM calls", [], |row| unsigned(row, 0))?,
+        next_call: sql
+            .query_row("SELECT coalesce(max(id), 0) + 1 FROM calls", [], |row| unsigned(row, 0))?,
     })
 }
 
 pub fn spend(sql: &Connection, scope: Id) -> Result<Vec<(Day, String, Tally)>> {
-    let query = format!("SELECT {}, day, model FROM spend WHERE scope = ?", TALLY_COLUMNS.join(", "));
+    let query =
+        format!("SELECT {}, day, model FROM spend WHERE scope = ?", TALLY_COLUMNS.join(", "));
     rows(sql, &query, [key(scope)], |row| Ok((Day(row.get(8)?), row.get(9)?, tally(row)?)))
 }
 

@@ -64,14 +64,21 @@ impl Store {
         spare.clear();
 
         let shared = Arc::new(Shared {
-            queue: Mutex::new(Queue { journal, seq, changes: Vec::new(), urgent: false, closing: false }),
+            queue: Mutex::new(Queue {
+                journal,
+                seq,
+                changes: Vec::new(),
+                urgent: false,
+                closing: false,
+            }),
             wake_writer: Condvar::new(),
             progress: watch::Sender::new(Progress { committed: seq, failure: None }),
         });
         let reader = Arc::new(Mutex::new(database::open(&path)?));
         let for_writer = shared.clone();
         let writer = thread::Builder::new().name("store".into());
-        let writer = writer.spawn(move || for_writer.write(connection, spare)).doing("start a thread")?;
+        let writer =
+            writer.spawn(move || for_writer.write(connection, spare)).doing("start a thread")?;
         Ok((Self { shared, reader, writer: Some(writer) }, contents))
     }
 
@@ -149,13 +156,20 @@ impl Drop for Store {
     }
 }
 
-fn recover(sql: &mut Connection, mut records: Vec<crate::journal::Record>) -> rusqlite::Result<(u64, Contents)> {
+fn recover(
+    sql: &mut Connection,
+    mut records: Vec<crate::journal::Record>,
+) -> rusqlite::Result<(u64, Contents)> {
     let mut seq = query::applied(sql)?;
     records.retain(|(each, _)| *each > seq);
     records.sort_by_key(|(each, _)| *each);
     if let Some((last, _)) = records.last() {
         seq = *last;
-        commit(sql, &records.into_iter().flat_map(|(_, changes)| changes).collect::<Vec<_>>(), seq)?;
+        commit(
+            sql,
+            &records.into_iter().flat_map(|(_, changes)| changes).collect::<Vec<_>>(),
+            seq,
+        )?;
     }
     let orphans = query::orphan_settlements(sql)?;
     if !orphans.is_empty() {
@@ -227,7 +241,13 @@ mod tests {
     }
 
     fn posting(input: u64, basis: Basis) -> Posting {
-        let scope = Scope { owner: Owner::LOCAL, session: Id(5), name: Name::all(), run: 1, pools: vec![POOL] };
+        let scope = Scope {
+            owner: Owner::LOCAL,
+            session: Id(5),
+            name: Name::all(),
+            run: 1,
+            pools: vec![POOL],
+        };
         let tokens = Tokens::uncached(input, 0);
         let charge = Charge { model: "m".into(), tokens, cost: Some(Money(7)), basis };
         Posting { scope: scope.into(), at: Moment(0), charge }
@@ -244,7 +264,9 @@ mod tests {
         let mut journal = Journal::open(&path).unwrap().0;
         let reserve = |call| Change::Reserve { call, posting: posting(100, Basis::Estimated) };
         journal.append(1, &[pool(), reserve(1), reserve(2)]).unwrap();
-        journal.append(2, &[Change::Settle { call: 1, posting: posting(3, Basis::Metered) }]).unwrap();
+        journal
+            .append(2, &[Change::Settle { call: 1, posting: posting(3, Basis::Metered) }])
+            .unwrap();
         journal.append(3, &[reserve(3)]).unwrap();
         let whole = fs::read(&path).unwrap();
         // The second time, it is as if the process had died between the commit and the clearing.

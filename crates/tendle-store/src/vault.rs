@@ -26,7 +26,8 @@ impl Vault {
             read => read,
         };
         let bytes = bytes.doing(format_args!("open {}", path.display()))?;
-        let cipher = bytes.strip_prefix(HEADER).and_then(|key| XChaCha20Poly1305::new_from_slice(key).ok());
+        let cipher =
+            bytes.strip_prefix(HEADER).and_then(|key| XChaCha20Poly1305::new_from_slice(key).ok());
         cipher.map(Self).ok_or_else(|| Error::too_new(path.display()))
     }
 
@@ -46,7 +47,8 @@ impl Vault {
 fn create(directory: &Path, path: &Path) -> io::Result<Vec<u8>> {
     let bytes = [HEADER, &XChaCha20Poly1305::generate_key(OsRng)].concat();
     let draft = path.with_extension("new");
-    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    let mut file =
+        File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
     file.write_all(&bytes)?;
     file.sync_all()?;
     fs::rename(draft, path)?;

@@ -1,1 +1,65 @@
-fn main(){}
+//! The `tendle` command: one file per verb, and the one place that prints errors and picks exit codes.
+
+mod cli;
+mod home;
+mod launcher;
+mod output;
+mod remote;
+mod verbs;
+
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use tendle_api::Failure;
+use tendle_core::{Code, Error};
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let outcome = match cli::parse(&arguments) {
+        Ok(cli) => verbs::dispatch(cli.verb, cli.json).map_err(|error| (error, cli.json)),
+        Err(error) => {
+            let wants_json =
+                arguments.iter().take_while(|each| *each != "--").any(|each| each == "--json");
+            if !wants_json
+                || matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion)
+            {
+                error.exit();
+            }
+            let text = error.to_string();
+            let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            Err((Error::new(Code::Usage, cause.trim(), "run the command with --help"), true))
+        }
+    };
+    outcome.map_or_else(|(error, json)| report(error, json), ExitCode::from)
+}
+
+fn report(error: Error, json: bool) -> ExitCode {
+    let code = exit_code(error.code);
+    output::to_stderr(&match json {
+        true => output::json_line(&Failure::from(error)),
+        false => format!(
+            "error: {}\nhint: {}\n",
+            output::safe(&error.message),
+            output::safe(&error.hint)
+        ),
+    });
+    code.into()
+}
+
+fn exit_code(code: Code) -> u8 {
+    match code {
+        Code::Usage
+        | Code::InvalidName
+        | Code::DuplicateName
+        | Code::UnknownConfigKey
+        | Code::UnsetConfigKey => 2,
+        Code::NotFound | Code::CommandNotFound => 3,
+        Code::WrongState => 4,
+        Code::Unsupported => 5,
+        Code::TimedOut => 6,
+        Code::BudgetSpent | Code::Unpriced => 7,
+        Code::NotPermitted => 8,
+        Code::Unreachable | Code::DaemonMismatch => 9,
+        _ => 1,
+    }
+}

@@ -1,0 +1,45 @@
+//! A session's settings.
+
+use serde::{Deserialize, Serialize};
+use tendle_core::Result;
+
+use crate::{Client, Version, session::Target};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub key: String,
+    pub value: String,
+    pub source: String,
+    /// It is passed to the program unchecked.
+    pub unvalidated: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Entries {
+    pub schema_version: Version<1>,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Query {
+    pub key: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Change {
+    pub key: String,
+    /// `None` unsets the key.
+    pub value: Option<String>,
+}
+
+impl Client {
+    pub async fn config(&mut self, session: &Target, query: &Query) -> Result<Entries> {
+        self.get(format_args!("sessions/{session}/config"), query).await
+    }
+
+    pub async fn configure(&mut self, session: &Target, change: &Change) -> Result<Entries> {
+        self.post(format_args!("sessions/{session}/config"), change).await
+    }
+}

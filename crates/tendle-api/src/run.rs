@@ -1,0 +1,114 @@
+//! Starting a session, and being its stdin and stdout.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use http::Method;
+use serde::{Deserialize, Serialize};
+use tendle_core::{
+    Id, Name, Result,
+    lifecycle::Isolation,
+    output::Frame,
+    provider::{Credential, Secret},
+};
+
+use crate::{
+    Chunks, Client, Version,
+    client::document,
+    session::{Instance, Show, Target},
+};
+
+/// Gives the offset of the first frame of an output stream.
+pub const OFFSET_HEADER: &str = "tendle-offset";
+pub const MAX_INPUT_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Run {
+    /// Chosen at random by a client that wants to repeat this request safely.
+    pub id: Option<Id>,
+    pub name: Option<Name>,
+    pub command: Vec<String>,
+    pub directory: String,
+    /// All that the program gets, besides the gateway's variables. It is never stored.
+    pub environment: BTreeMap<String, Secret>,
+    pub umask: Option<u32>,
+    pub isolation: Option<Isolation>,
+    pub config: BTreeMap<String, String>,
+    pub pools: Vec<Name>,
+    pub keys: Vec<Name>,
+    /// Keys for this session alone.
+    pub credentials: Vec<Credential>,
+    /// The client is going to read the output, so none is rotated away before it has.
+    pub foreground: bool,
+    pub terminal_input: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Started {
+    pub schema_version: Version<2>,
+    pub instance: Instance,
+    /// What was decided for the user, such as which key is bound.
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Position {
+    pub offset: u64,
+    /// For input: nothing follows.
+    pub last: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct InputTaken {
+    pub schema_version: Version<1>,
+    /// The program takes no more.
+    pub closed: bool,
+}
+
+/// Output frames, until the session is paused or has ended.
+pub struct Output {
+    chunks: Chunks,
+    /// Where the next frame starts.
+    pub offset: u64,
+}
+
+impl Output {
+    pub async fn next(&mut self) -> Result<Option<Bytes>> {
+        let frames = self.chunks.next(|bytes| Frame::whole_length(bytes)).await?;
+        self.offset += frames.as_ref().map_or(0, Bytes::len) as u64;
+        Ok(frames)
+    }
+}
+
+impl Client {
+    pub async fn run(&mut self, run: &Run) -> Result<Started> {
+        self.post("sessions", run).await
+    }
+
+    pub async fn output(&mut self, session: &Target, offset: u64) -> Result<Output> {
+        let chunks = self
+            .stream(format_args!("sessions/{session}/output"), Position { offset, last: false })
+            .await?;
+        let given =
+            chunks.headers.get(OFFSET_HEADER).and_then(|value| value.to_str().ok()?.parse().ok());
+        Ok(Output { chunks, offset: given.unwrap_or(offset) })
+    }
+
+    /// Bytes that the program has already been given are skipped.
+    pub async fn input(
+        &mut self,
+        session: &Target,
+        position: Position,
+        bytes: Vec<u8>,
+    ) -> Result<InputTaken> {
+        let path = format_args!("sessions/{session}/input");
+        document(self.send(Method::POST, path, position, bytes.into()).await?).await
+    }
+
+    /// What Ctrl-C does.
+    pub async fn interrupt(&mut self, session: &Target) -> Result<Show> {
+        self.post(format_args!("sessions/{session}/sigint"), ()).await
+    }
+}

@@ -1,0 +1,135 @@
+//! The counters that budgets are checked against. The store holds the same figures, durably.
+
+use std::collections::HashMap;
+
+use parking_lot::{Mutex, MutexGuard};
+use tendle_core::{
+    Day, Id, Name, Owner,
+    account::{Account, Crossing, Spent},
+    budget::{Breach, BreachAction, Standing, Unit},
+    usage::Tally,
+};
+use tendle_store::{PoolRecord, Scope, SessionRecord};
+use tokio::sync::Notify;
+
+pub struct Books {
+    pages: Mutex<Pages>,
+    /// Woken whenever a call that waits might now get another answer.
+    pub changed: Notify,
+}
+
+pub struct Pages {
+    /// Of sessions and pools.
+    pub accounts: HashMap<Id, Account>,
+    pools: HashMap<Id, PoolRecord>,
+    next_call: u64,
+}
+
+impl Books {
+    pub fn new(pools: Vec<(PoolRecord, Spent)>, next_call: u64) -> Self {
+        let mut pages = Pages { accounts: HashMap::new(), pools: HashMap::new(), next_call };
+        for (pool, spent) in pools {
+            pages.accounts.insert(pool.id, Account::new(pool.name.clone(), true, spent));
+            pages.put_pool(pool);
+        }
+        Self { pages: Mutex::new(pages), changed: Notify::new() }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Pages> {
+        self.pages.lock()
+    }
+
+    /// Changes something that calls may be waiting for.
+    pub fn update<T>(&self, change: impl FnOnce(&mut Pages) -> T) -> T {
+        let outcome = change(&mut self.lock());
+        self.changed.notify_waiters();
+        outcome
+    }
+
+    pub async fn until(&self, condition: impl Fn() -> bool) {
+        loop {
+            let changed = self.changed.notified();
+            if condition() {
+                return;
+            }
+            changed.await;
+        }
+    }
+
+    pub fn open_calls(&self) -> u64 {
+        let pages = self.lock();
+        let everything = pages.pools.values().filter(|pool| pool.name == Name::all());
+        everything.map(|pool| pages.accounts[&pool.id].open_calls()).sum()
+    }
+}
+
+/// A session's account, with the limits that its config gives it.
+pub fn account_for(record: &SessionRecord, spent: Spent) -> Account {
+    let mut account = Account::new(record.name.clone(), false, spent);
+    configure(&mut account, record);
+    account
+}
+
+pub fn configure(account: &mut Account, record: &SessionRecord) {
+    let settings = record.config.settings();
+    account.limits.clone_from(&settings.limits);
+    account.enforced = settings.breach_action != BreachAction::Warn;
+}
+
+/// The first limit of which nothing is left.
+pub fn spent_limit<'a>(
+    accounts: impl IntoIterator<Item = &'a Account>,
+    today: Day,
+) -> Option<Breach> {
+    let mut standings = accounts.into_iter().flat_map(|account| account.binding(today));
+    standings
+        .find(|standing| standing.left() == 0)
+        .map(|standing| Breach::Limit { standing, needs: 1 })
+}
+
+impl Pages {
+    /// Numbers calls, both in the ledger and in line.
+    pub fn next_call(&mut self) -> u64 {
+        self.next_call += 1;
+        self.next_call - 1
+    }
+
+    pub fn put_pool(&mut self, pool: PoolRecord) {
+        let fresh = || Account::new(pool.name.clone(), true, Spent::default());
+        self.accounts.entry(pool.id).or_insert_with(fresh).limits.clone_from(&pool.limits);
+        self.pools.insert(pool.id, pool);
+    }
+
+    pub fn pools(&self, owner: Owner) -> impl Iterator<Item = &PoolRecord> {
+        self.pools.values().filter(move |pool| pool.owner == owner)
+    }
+
+    pub fn pool(&self, owner: Owner, name: &Name) -> Option<&PoolRecord> {
+        self.pools(owner).find(|pool| pool.name == *name)
+    }
+
+    /// A removed session has no account any more, though a last call of it may still be open.
+    pub fn of(&self, scope: &Scope) -> impl Iterator<Item = &Account> {
+        scope.accounts().filter_map(|id| self.accounts.get(&id))
+    }
+
+    pub fn for_each(&mut self, scope: &Scope, mut change: impl FnMut(&mut Account)) {
+        for id in scope.accounts() {
+            self.accounts.get_mut(&id).map(&mut change);
+        }
+    }
+
+    pub fn binding(&self, scope: &Scope, today: Day) -> impl Iterator<Item = Standing> {
+        self.of(scope).flat_map(move |account| account.binding(today))
+    }
+
+    pub fn has_dollar_limit(&self, scope: &Scope, today: Day) -> bool {
+        self.binding(scope, today).any(|standing| standing.limit.unit == Unit::Dollars)
+    }
+
+    pub fn charge(&mut self, scope: &Scope, tally: &Tally, today: Day) -> Vec<Crossing> {
+        let mut crossings = Vec::new();
+        self.for_each(scope, |account| crossings.extend(account.charge(tally, today)));
+        crossings
+    }
+}

@@ -1,0 +1,171 @@
+//! Opening and closing an engine, and what its parts share.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tendle_api::session::Target;
+use tendle_core::{
+    Code, Error, Id, Moment, Name, Owner, Result,
+    account::Spent,
+    event::{Event, EventKind},
+};
+use tendle_gateway::Gateway;
+use tendle_store::{Change, PoolRecord, Store, Vault};
+use tokio::{sync::watch, time::timeout};
+
+use crate::{
+    books::Books,
+    keyring::Keyring,
+    session::{self, Session},
+    spawner::Spawner,
+    supervisor::{Lines, Supervisor},
+};
+
+/// How long opening waits for keepers to answer. One that is slower is adopted when it does.
+const ADOPTION_PATIENCE: Duration = Duration::from_secs(5);
+/// How long closing waits for model calls to end.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
+
+pub type Clock = Arc<dyn Fn() -> Moment + Send + Sync>;
+
+pub struct Options {
+    /// An absolute path to a private directory that no other engine has open.
+    pub home: PathBuf,
+    /// A command that calls [`tendle_keeper::spawner::serve`].
+    pub spawner: Vec<OsString>,
+    /// The environment of that command. No session sees it.
+    pub spawner_environment: Vec<(OsString, OsString)>,
+    /// The soft limit on open files that programs start with.
+    pub open_files: Option<u64>,
+    pub clock: Clock,
+}
+
+impl Options {
+    pub fn new(home: PathBuf, spawner: Vec<OsString>) -> Self {
+        let (open_files, clock) =
+            (tendle_keeper::process::open_files_limit(), Arc::new(|| SystemTime::now().into()));
+        Self { home, spawner, spawner_environment: Vec::new(), open_files, clock }
+    }
+}
+
+pub struct Engine {
+    pub(crate) options: Options,
+    pub(crate) store: Store,
+    pub(crate) books: Books,
+    pub(crate) keys: Keyring,
+    pub(crate) gateway: Arc<Gateway>,
+    pub(crate) spawner: Arc<Spawner>,
+    /// Also locked to give a name to a pool, since sessions and pools share their names.
+    pub(crate) sessions: Mutex<BTreeMap<(Owner, Name), Arc<Session>>>,
+    pub(crate) closing: watch::Sender<bool>,
+}
+
+pub fn random_id() -> Id {
+    Id(getrandom::u64().expect("the system has a source of randomness"))
+}
+
+/// Whether any session under `home` has a keeper that no engine has dismissed.
+pub fn has_keepers(home: &Path) -> bool {
+    let mut sessions = fs::read_dir(home.join(session::DIRECTORY)).into_iter().flatten().flatten();
+    sessions.any(|entry| entry.path().join(session::CONTROL_SOCKET).exists())
+}
+
+impl Engine {
+    /// Recovers the ledger, and adopts the keepers of an earlier engine.
+    pub async fn open(options: Options) -> Result<Arc<Self>> {
+        let (store, mut contents) = Store::open(&options.home)?;
+        if !contents.pools.iter().any(|(pool, _)| pool.name == Name::all()) {
+            let (owner, name) = (Owner::LOCAL, Name::all());
+            let all =
+                PoolRecord { id: random_id(), owner, name, limits: Vec::new(), auto_resume: false };
+            store.propose(vec![Change::Pool(all.clone())])?;
+            contents.pools.push((all, Spent::default()));
+        }
+        let engine = Arc::new(Self {
+            store,
+            books: Books::new(contents.pools, contents.next_call),
+            keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
+            gateway: Arc::default(),
+            spawner: Spawner::start(&options)?,
+            sessions: Mutex::default(),
+            closing: watch::Sender::new(false),
+            options,
+        });
+
+        let mut adoptions = Vec::new();
+        for (record, spent) in contents.sessions {
+            let (cursor, seen) = contents.cursors.remove(&record.id).unwrap_or_default();
+            let supervisor =
+                Supervisor::new(&engine, record.into(), spent, Lines::new(cursor, seen));
+            let session = supervisor.session.clone();
+            engine
+                .sessions
+                .lock()
+                .insert((session.scope.owner, session.scope.name.clone()), session);
+            adoptions.push(supervisor.adopt());
+        }
+        let all_adopted = async {
+            for adopted in adoptions {
+                let _ = adopted.await;
+            }
+        };
+        let _ = timeout(ADOPTION_PATIENCE, all_adopted).await;
+        Ok(engine)
+    }
+
+    /// Takes no new model calls, lets open ones end, and syncs. Programs keep running, and their
+    /// next calls wait for the next engine.
+    pub async fn close(&self) -> Result<()> {
+        self.closing.send_replace(true);
+        if self.books.open_calls() > 0 {
+            let _ =
+                timeout(DRAIN_PATIENCE, self.books.until(|| self.books.open_calls() == 0)).await;
+            // A call is settled just before its last bytes are sent.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        self.store.sync().await
+    }
+
+    pub(crate) fn now(&self) -> Moment {
+        (self.options.clock)()
+    }
+
+    pub(crate) fn find(&self, caller: Owner, target: &Target) -> Result<Arc<Session>> {
+        let sessions = self.sessions.lock();
+        let found = match target {
+            Target::Name(name) => sessions.get(&(caller, name.clone())),
+            Target::Id(id) => sessions
+                .values()
+                .find(|each| (each.scope.owner, each.scope.session) == (caller, *id)),
+        };
+        found.cloned().ok_or_else(|| no_session(target))
+    }
+
+    /// In the order of their names.
+    pub(crate) fn sessions_of(&self, caller: Owner) -> Vec<Arc<Session>> {
+        self.sessions.lock().values().filter(|each| each.scope.owner == caller).cloned().collect()
+    }
+
+    /// An event that concerns no one session.
+    pub(crate) fn event(
+        &self,
+        owner: Owner,
+        kind: EventKind,
+        message: String,
+        data: Value,
+    ) -> Change {
+        Change::Event(Event { at: self.now(), owner, kind, session: None, message, data })
+    }
+}
+
+pub(crate) fn no_session(name: impl std::fmt::Display) -> Error {
+    Error::new(Code::NotFound, format!("there is no session '{name}'"), "run `tendle list`")
+}

@@ -1,0 +1,238 @@
+//! The gateway's view of one session's books: reserve, then settle.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use serde_json::json;
+use tendle_core::{
+    Code, Error, Provider, Result,
+    admission::{Demand, Verdict, admit},
+    budget::{Amount, Breach, BreachAction},
+    event::EventKind,
+    lifecycle::State,
+    usage::{Charge, Tally},
+};
+use tendle_gateway::{Grant, Ledger, Quote, Terms, upstream::Upstream};
+use tendle_store::{Change, Posting};
+use tokio::time::{Instant, sleep_until};
+
+use crate::{
+    Engine,
+    session::{Order, Session},
+};
+
+/// A client that timed out while it was frozen hangs up as soon as it runs again. Its held call
+/// waits this long for that, since nobody would read the reply.
+const THAW_GRACE: Duration = Duration::from_secs(1);
+/// A program that retries in a loop gets each message once in this time, and only so many.
+const REPORT_PERIOD: Duration = Duration::from_secs(60);
+const MAX_REPORTS: usize = 20;
+
+pub struct Purse {
+    engine: Arc<Engine>,
+    session: Arc<Session>,
+    reported: Mutex<Vec<(Instant, String)>>,
+}
+
+pub struct Ticket {
+    call: u64,
+    hold: Amount,
+}
+
+enum Answer {
+    Go(Grant<Ticket>),
+    Wait,
+    Breach(Breach),
+}
+
+/// A call's place in line at the accounts where it has had to wait.
+struct Place<'a> {
+    purse: &'a Purse,
+    call: u64,
+    is_taken: bool,
+}
+
+impl Place<'_> {
+    fn leave(&mut self) {
+        if std::mem::take(&mut self.is_taken) {
+            let Purse { engine, session, .. } = self.purse;
+            engine.books.update(|pages| {
+                pages.for_each(&session.scope, |each| _ = each.waiting.remove(&self.call))
+            });
+        }
+    }
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+impl Purse {
+    pub fn new(engine: Arc<Engine>, session: Arc<Session>) -> Self {
+        Self { engine, session, reported: Mutex::default() }
+    }
+
+    fn posting(&self, charge: Charge) -> Posting {
+        Posting { scope: self.session.scope.clone(), at: self.engine.now(), charge }
+    }
+
+    /// Checks, writes down and reserves, all in one step.
+    fn attempt(&self, place: &mut Place, quote: impl Fn(Option<u64>) -> Quote) -> Result<Answer> {
+        let Quote { demand, fallback } = quote(None);
+        let (scope, today) = (&self.session.scope, self.engine.now().day());
+        let mut pages = self.engine.books.lock();
+        let demand = match demand {
+            Err(refusal) if pages.binding(scope, today).next().is_some() => return Err(refusal),
+            Err(_) => Demand::default(),
+            Ok(_) if fallback.cost.is_none() && pages.has_dollar_limit(scope, today) => {
+                return Err(Breach::Unpriced {
+                    session: scope.name.clone(),
+                    model: fallback.model,
+                }
+                .error(None));
+            }
+            Ok(demand) => demand,
+        };
+        match admit(&pages.of(scope).collect::<Vec<_>>(), &demand, place.call, today) {
+            Verdict::Go { hold, limit } => {
+                // Quoted again, since a call cannot cost more output than its new limit.
+                let fallback = limit.map_or(fallback, |limit| quote(Some(limit)).fallback);
+                let reserve = Change::Reserve { call: place.call, posting: self.posting(fallback) };
+                self.engine.store.propose(vec![reserve])?;
+                pages.for_each(scope, |account| account.reserve(hold));
+                Ok(Answer::Go(Grant { ticket: Ticket { call: place.call, hold }, limit }))
+            }
+            Verdict::Wait(index) => {
+                let tight = scope.accounts().nth(index).and_then(|id| pages.accounts.get_mut(&id));
+                place.is_taken |= tight.is_some_and(|account| account.waiting.insert(place.call));
+                Ok(Answer::Wait)
+            }
+            Verdict::Breach(breach) => Ok(Answer::Breach(breach)),
+        }
+    }
+
+    /// Waits out a pause. An error if the session is not going to go on.
+    async fn until_running(&self, arrived: Instant, place: &mut Place<'_>) -> Result<()> {
+        loop {
+            let view = self.session.view.borrow().clone();
+            let thawed_at = view.thawed_at.filter(|at| *at > arrived);
+            match (&view.record.state, thawed_at) {
+                (State::Paused { .. }, _) => {
+                    place.leave();
+                    self.session
+                        .until(|view| !matches!(view.record.state, State::Paused { .. }))
+                        .await?;
+                }
+                (State::Running, Some(at)) if at.elapsed() < THAW_GRACE => {
+                    sleep_until(at + THAW_GRACE).await
+                }
+                // A program that is asked to stop may make a last call, but not one that was held.
+                (State::Starting | State::Running, _)
+                | (State::Stopping { breach: None, .. }, None) => return Ok(()),
+                (state, _) => {
+                    let ending = || self.session.wrong_state("make a model call for");
+                    return Err(state.breach().map_or_else(ending, |breach| breach.error(None)));
+                }
+            }
+        }
+    }
+
+    fn report(&self, kind: EventKind, message: String, data: serde_json::Value) {
+        let mut reported = self.reported.lock();
+        reported.retain(|(at, _)| at.elapsed() < REPORT_PERIOD);
+        if reported.len() < MAX_REPORTS && reported.iter().all(|(_, earlier)| *earlier != message) {
+            reported.push((Instant::now(), message.clone()));
+            self.engine.store.record(vec![self.session.event(
+                self.engine.now(),
+                kind,
+                message.clone(),
+                data,
+            )]);
+            self.session.tell(Order::Notice(message));
+        }
+    }
+}
+
+impl Ledger for Purse {
+    type Ticket = Ticket;
+
+    fn terms(&self) -> Terms {
+        let view = self.session.view.borrow();
+        let settings = view.record.config.settings();
+        let (rates, output_floor, stall_timeout) =
+            (settings.rates, settings.output_floor, settings.stall_timeout);
+        Terms { now: self.engine.now(), rates, output_floor, stall_timeout }
+    }
+
+    fn upstream(&self, provider: Provider) -> Result<Arc<Upstream>> {
+        let key = self.session.view.borrow().record.keys.get(&provider).copied();
+        key.and_then(|key| self.engine.keys.upstream(key))
+            .unwrap_or_else(|| Err(self.engine.no_key(&self.session, provider)))
+    }
+
+    async fn reserve(
+        &self,
+        quote: impl Fn(Option<u64>) -> Quote + Send + Sync,
+    ) -> Result<Grant<Ticket>> {
+        let arrived = Instant::now();
+        let _first_in_line = self.session.call_line.lock().await;
+        if !self.session.view.borrow().uses_gateway {
+            self.session.ask(Order::CloseLines).await?;
+        }
+        let mut place =
+            Place { purse: self, call: self.engine.books.lock().next_call(), is_taken: false };
+        loop {
+            self.until_running(arrived, &mut place).await?;
+            if *self.engine.closing.borrow() {
+                // The connection ends with this process, and the client's retry waits for the next.
+                std::future::pending::<()>().await;
+            }
+            let changed = self.engine.books.changed.notified();
+            match self.attempt(&mut place, &quote)? {
+                Answer::Go(grant) => return Ok(grant),
+                Answer::Wait => changed.await,
+                Answer::Breach(breach) => {
+                    place.leave();
+                    let record = self.session.record();
+                    if record.config.settings().breach_action == BreachAction::Block
+                        || matches!(record.state, State::Stopping { .. })
+                    {
+                        return Err(breach.error(None));
+                    }
+                    self.session.ask(Order::Enforce(breach)).await?;
+                }
+            }
+        }
+    }
+
+    fn settle(&self, Ticket { call, hold }: Ticket, charge: Charge) {
+        let (tally, posting) = (Tally::from(&charge), self.posting(charge));
+        let (scope, today) = (&self.session.scope, posting.at.day());
+        let crossings = self.engine.books.update(|pages| {
+            pages.for_each(scope, |account| account.release(hold));
+            pages.charge(scope, &tally, today)
+        });
+        self.engine.post(&self.session, vec![Change::Settle { call, posting }], crossings);
+    }
+
+    fn truncated(&self, model: &str, limit: u64) {
+        let message = format!(
+            "a reply from {model} was cut short at {limit} tokens, which is all that the budget had left"
+        );
+        self.report(EventKind::CallTruncated, message, json!({"model": model, "limit": limit}));
+    }
+
+    fn refused(&self, error: &Error) {
+        let (kind, data) = match error.code {
+            // The supervisor has announced that the session is ending.
+            _ if matches!(self.session.record().state, State::Stopping { .. }) => return,
+            Code::BudgetSpent => {
+                (EventKind::BudgetBreach, json!({"error": error, "action": BreachAction::Block}))
+            }
+            _ => (EventKind::CallRefused, json!({"error": error})),
+        };
+        self.report(kind, format!("a model call failed: {error}"), data);
+    }
+}

@@ -1,0 +1,138 @@
+//! What a breach of a budget does to a session, and what lifts it.
+
+use std::time::Duration;
+
+use serde_json::json;
+use tendle_core::{
+    budget::{Breach, BreachAction, Window},
+    event::EventKind,
+    lifecycle::State,
+};
+use tendle_keeper::protocol::Command;
+use tendle_store::{Scope, SessionRecord};
+
+use super::Supervisor;
+use crate::{Engine, books::spent_limit, crossings::breach_data};
+
+/// A program that reports its own usage can spend until it has ended, so it gets little time.
+const BREACH_GRACE_MS: u64 = 2000;
+/// Timers stand still while a machine sleeps, so midnight is looked for in steps.
+const RENEWAL_STEP: Duration = Duration::from_secs(60);
+
+impl Engine {
+    /// What still keeps a session from going on that `breach` held back.
+    pub(crate) fn obstacle(&self, record: &SessionRecord, breach: &Breach) -> Option<Breach> {
+        let (scope, today, pages) = (Scope::from(record), self.now().day(), self.books.lock());
+        let standing = match breach {
+            Breach::Limit { standing: old, needs } => {
+                let standing = pages
+                    .binding(&scope, today)
+                    .find(|now| now.same_limit(old) && now.left() < *needs);
+                standing.map(|standing| Breach::Limit { standing, needs: *needs })
+            }
+            Breach::Unpriced { model, .. } => {
+                let is_unpriced = self
+                    .reported_rates(
+                        record,
+                        record.config.settings().model.as_ref().unwrap_or(model),
+                        0,
+                    )
+                    .is_none()
+                    && self.reported_rates(record, model, 0).is_none();
+                (is_unpriced && pages.has_dollar_limit(&scope, today)).then(|| breach.clone())
+            }
+        };
+        standing.or_else(|| spent_limit(pages.of(&scope), today))
+    }
+}
+
+impl Supervisor {
+    /// The limit may have been raised since the call was judged.
+    pub(super) async fn enforce_if_standing(&mut self, breach: &Breach) {
+        if let Some(breach) = self.engine.obstacle(&self.session.record(), breach) {
+            self.enforce(breach).await;
+        }
+    }
+
+    /// A program that reports its usage is held back as soon as a limit is spent. One that uses the
+    /// gateway is held back at its next call, since it may well finish without another.
+    pub(super) async fn check_reported_spend(&mut self) {
+        let unpriced = self.lines.unpriced_model.take();
+        if self.lines.cursor.closed || self.lines.cursor.counted_lines == 0 {
+            return;
+        }
+        let (scope, today) = (self.session.scope.clone(), self.engine.now().day());
+        let spent = spent_limit(self.engine.books.lock().of(&scope), today);
+        match (spent, unpriced) {
+            (Some(breach), _) => self.enforce(breach).await,
+            (None, Some(model)) => {
+                self.enforce_if_standing(&Breach::Unpriced { session: scope.name.clone(), model })
+                    .await
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// `block` has no call to refuse here, and `warn` does not lift a pool's limit: both pause.
+    async fn enforce(&mut self, breach: Breach) {
+        let record = self.session.record();
+        if record.state != State::Running {
+            return;
+        }
+        self.command(&Command::Freeze).await;
+        if self.link.as_ref().is_none_or(|link| link.status.exit.is_some() || link.is_broken()) {
+            return;
+        }
+        let stops = record.config.settings().breach_action == BreachAction::Stop;
+        let action = if stops { BreachAction::Stop } else { BreachAction::Pause };
+        let error = breach.error(Some(&record.name));
+        let data = breach_data(breach.standing(), action);
+        let event = self.session.event(
+            self.engine.now(),
+            EventKind::BudgetBreach,
+            error.message.clone(),
+            data,
+        );
+        if stops {
+            self.engine.store.record(vec![event]);
+            self.note(&error.message, tendle_core::output::Stream::Note).await;
+            return self.stop(Some(breach), BREACH_GRACE_MS).await;
+        }
+        let mut step = self.step_to(
+            State::Paused { breach, at: self.engine.now() },
+            EventKind::SessionPaused,
+            format!("paused: {error}"),
+            json!({"error": error}),
+        );
+        step.changes.insert(0, event);
+        self.take(step).await;
+    }
+
+    /// How long until it is worth looking whether a daily limit that resumes this session has renewed.
+    pub(super) fn next_renewal_check(&self) -> Option<Duration> {
+        let record = self.session.record();
+        let State::Paused { breach, .. } = &record.state else { return None };
+        let standing = breach.standing().filter(|standing| standing.limit.window == Window::Day)?;
+        let pages = self.engine.books.lock();
+        let pool = pages.pool(record.owner, &standing.holder).filter(|_| standing.is_pool);
+        if !record.config.settings().auto_resume && !pool.is_some_and(|pool| pool.auto_resume) {
+            return None;
+        }
+        let now = self.engine.now();
+        let until_midnight = Duration::from_millis((now.day().end().0 - now.0).unsigned_abs());
+        // The day may have ended while no engine was running.
+        let is_first_look = self.renewal_tried != Some(now.day());
+        Some(if is_first_look { Duration::ZERO } else { until_midnight.min(RENEWAL_STEP) })
+    }
+
+    pub(super) async fn renew(&mut self) {
+        let today = self.engine.now().day();
+        let has_renewed =
+            matches!(self.session.record().state, State::Paused { at, .. } if at.day() < today);
+        self.renewal_tried = Some(today);
+        if has_renewed {
+            // If another limit is spent too, the session stays paused.
+            let _ = self.resume().await;
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Counts the usage lines in a session's output, each exactly once.
+//!
+//! Charges are written in one record with the offset that they were read up to, so the next engine
+//! goes on from there.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use tendle_core::{
+    output::{Frame, Stream},
+    rates::Rates,
+    usage::{Basis, Charge, Tally},
+    usage_line::{Scanner, UsageLine},
+};
+use tendle_gateway::prices::Catalogs;
+use tendle_keeper::{protocol::Command, spool};
+use tendle_store::{Change, Cursor, SessionRecord};
+
+use super::{RELEASE_STEP, Supervisor};
+use crate::Engine;
+
+/// The model of a line that names none, in a session whose config names none.
+const UNNAMED: &str = "unnamed";
+
+#[derive(Default)]
+pub struct Lines {
+    pub(super) cursor: Cursor,
+    /// The sequence numbers that have been counted, 64 to a word.
+    seen: HashMap<u64, u64>,
+    /// The cursor as the store has it.
+    saved_offset: u64,
+    /// A model without a price that the last lines named.
+    pub(super) unpriced_model: Option<String>,
+}
+
+impl Lines {
+    pub fn new(cursor: Cursor, seen: HashMap<u64, u64>) -> Self {
+        Self { saved_offset: cursor.offset, cursor, seen, unpriced_model: None }
+    }
+
+    pub(super) fn saved_offset(&self) -> u64 {
+        self.saved_offset
+    }
+
+    /// The lines in `output` that count, and the words of `seen` that they changed.
+    fn scan<'a>(
+        &mut self,
+        output: impl Iterator<Item = &'a [u8]>,
+    ) -> (Vec<UsageLine>, Vec<(u64, u64)>) {
+        let mut scanner = Scanner { carry: std::mem::take(&mut self.cursor.carry) };
+        let (mut fresh, mut words) = (Vec::new(), BTreeSet::new());
+        for bytes in output.filter(|_| !self.cursor.closed) {
+            scanner.feed(bytes, |line| {
+                let Ok(line) = line else { return self.cursor.malformed_lines += 1 };
+                let (word, bit) = (line.sequence / 64, 1 << (line.sequence % 64));
+                let bits = self.seen.entry(word).or_default();
+                if *bits & bit == 0 {
+                    *bits |= bit;
+                    words.insert(word);
+                    fresh.push(line);
+                }
+            });
+        }
+        self.cursor.carry = scanner.carry;
+        self.cursor.counted_lines += fresh.len() as u64;
+        (fresh, words.into_iter().map(|word| (word, self.seen[&word])).collect())
+    }
+}
+
+impl Engine {
+    pub(crate) fn reported_rates(
+        &self,
+        record: &SessionRecord,
+        model: &str,
+        input_tokens: u64,
+    ) -> Option<Rates> {
+        let listed = self.gateway.prices.find(&Catalogs::makers(), model);
+        record
+            .config
+            .settings()
+            .rates
+            .over(listed.and_then(|listed| listed.rates(self.now(), None, input_tokens)))
+    }
+}
+
+impl Supervisor {
+    /// Reads one chunk of the spool. Returns whether anything was charged.
+    pub(super) fn read_lines(&mut self) -> bool {
+        let spooled = self.link.as_ref().map_or(0, |link| link.status.spooled);
+        let from = self.lines.cursor.offset;
+        let chunk = if self.lines.cursor.closed {
+            Ok(spool::Chunk::default())
+        } else {
+            spool::read(&self.session.spool(), from)
+        };
+        let chunk = chunk.unwrap_or_else(|error| {
+            tracing::error!(
+                "cannot read the output of session '{}': {error}",
+                self.session.scope.name
+            );
+            spool::Chunk::default()
+        });
+        // What cannot be read is passed over, or the program would wait for it for ever.
+        self.lines.cursor.offset =
+            if chunk.bytes.is_empty() { from.max(spooled) } else { chunk.end() };
+        let output = Frame::all(&chunk.bytes).filter(|frame| frame.stream == Stream::Out);
+        self.count(output.map(|frame| frame.payload), false)
+    }
+
+    pub(super) async fn read_last_lines(&mut self) {
+        loop {
+            let before = self.lines.cursor.offset;
+            self.read_lines();
+            if self.lines.cursor.offset == before {
+                break;
+            }
+            tokio::task::yield_now().await;
+        }
+        // The last line need not end in a newline.
+        self.count([&b"\n"[..]].into_iter(), true);
+        self.lines.seen = HashMap::new();
+    }
+
+    /// Counts what the program has printed until now, and nothing after it.
+    pub(super) async fn close_lines(&mut self) {
+        self.command(&Command::Flush).await;
+        while self.has_unread_output() {
+            self.read_lines();
+            tokio::task::yield_now().await;
+        }
+        self.lines.cursor.closed = true;
+        self.count(std::iter::empty(), true);
+    }
+
+    fn count<'a>(&mut self, output: impl Iterator<Item = &'a [u8]>, must_save: bool) -> bool {
+        let (lines, sequences) = self.lines.scan(output);
+        let is_far_ahead = self.lines.cursor.offset >= self.lines.saved_offset + RELEASE_STEP;
+        if lines.is_empty() && !is_far_ahead && !must_save {
+            return false;
+        }
+        let (record, scope, at) = (self.session.record(), &self.session.scope, self.engine.now());
+        let mut by_model = BTreeMap::<&str, Tally>::new();
+        for line in &lines {
+            let model = line.model.as_ref().or(record.config.settings().model.as_ref());
+            let model = model.map_or(UNNAMED, |model| &model[..model.floor_char_boundary(256)]);
+            let tokens = line.tokens();
+            let cost = self
+                .engine
+                .reported_rates(&record, model, tokens.input)
+                .map(|rates| rates.cost(&tokens.into()));
+            if cost.is_none() && self.lines.unpriced_model.is_none() {
+                self.lines.unpriced_model = Some(model.into());
+            }
+            let charge = Charge { model: String::new(), tokens, cost, basis: Basis::Reported };
+            by_model.entry(model).or_default().add(&Tally::from(&charge));
+        }
+
+        let (mut changes, mut crossings) = (Vec::new(), Vec::new());
+        for (model, tally) in by_model {
+            crossings
+                .extend(self.engine.books.update(|pages| pages.charge(scope, &tally, at.day())));
+            changes.push(Change::Report { scope: scope.clone(), at, model: model.into(), tally });
+        }
+        changes.push(Change::Cursor {
+            session: scope.session,
+            cursor: self.lines.cursor.clone(),
+            sequences,
+        });
+        self.engine.post(&self.session, changes, crossings);
+        self.lines.saved_offset = self.lines.cursor.offset;
+        !lines.is_empty()
+    }
+}

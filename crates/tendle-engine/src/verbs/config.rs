@@ -1,0 +1,67 @@
+//! Reading and changing a session's settings.
+
+use tendle_api::{
+    Version,
+    config::{Change, Entries, Entry, Query},
+    session::Target,
+};
+use tendle_core::{
+    Code, Error, Owner, Result,
+    config::{check_key, variable_of},
+    event::EventKind,
+};
+use tendle_store::SessionRecord;
+
+use crate::{Engine, session::Order};
+
+impl Engine {
+    pub fn config(
+        &self,
+        caller: Owner,
+        target: &Target,
+        Query { key: wanted }: Query,
+    ) -> Result<Entries> {
+        let record = self.find(caller, target)?.record();
+        let values = record.config.values();
+        if let Some(key) = wanted.as_ref().filter(|key| !values.contains_key(*key)) {
+            check_key(key)?;
+            let (name, message) =
+                (&record.name, format!("{key} is not set for session '{}'", record.name));
+            return Err(Error::new(
+                Code::UnsetConfigKey,
+                message,
+                format!("run `tendle config get {name}` to see what is"),
+            ));
+        }
+        let entries =
+            values.iter().filter(|(key, _)| wanted.as_ref().is_none_or(|wanted| wanted == *key));
+        let entries = entries.map(|(key, value)| Entry {
+            key: key.clone(),
+            value: value.clone(),
+            source: "instance".into(),
+            unvalidated: variable_of(key).is_some(),
+        });
+        Ok(Entries { schema_version: Version, entries: entries.collect() })
+    }
+
+    pub async fn configure(
+        &self,
+        caller: Owner,
+        target: &Target,
+        Change { key, value }: Change,
+    ) -> Result<Entries> {
+        let edit = move |record: &mut SessionRecord| {
+            record.config = record.config.with(&key, value.as_deref())?;
+            let message = match value {
+                None => format!("unset {key}"),
+                // A value meant for the program may be a secret.
+                Some(_) if variable_of(&key).is_some() => format!("set {key}"),
+                Some(value) => format!("set {key} to {value:.200}"),
+            };
+            Ok((EventKind::ConfigChanged, message))
+        };
+        self.order(caller, target, Order::Edit(Box::new(edit))).await?;
+        self.store.sync().await?;
+        self.config(caller, target, Query::default())
+    }
+}

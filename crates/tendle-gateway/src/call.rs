@@ -1,0 +1,92 @@
+//! A reserved call, which is settled exactly once however it ends.
+
+use std::sync::Arc;
+
+use tendle_core::usage::{Basis, Charge, Tokens};
+
+use crate::{
+    Ledger, dialect::Reading, door::Door, estimate::Precedent, meter::Meter, pricing::Pricing,
+};
+
+/// How a call is paid for.
+pub enum Tariff {
+    Metered(Pricing),
+    /// A route whose cost cannot be known. The text is its method and path.
+    Unmetered(String),
+}
+
+impl Tariff {
+    pub fn without_tokens(&self, basis: Basis) -> Charge {
+        let model = match self {
+            Self::Metered(pricing) => &pricing.order.model,
+            Self::Unmetered(route) => route,
+        };
+        Charge { model: model.clone(), tokens: Tokens::default(), cost: None, basis }
+    }
+}
+
+pub struct Call<L: Ledger> {
+    pub door: Arc<Door<L>>,
+    pub tariff: Tariff,
+    /// The output limit that the gateway set.
+    pub limit: Option<u64>,
+    /// From the moment that a good reply begins.
+    pub meter: Option<Meter>,
+    /// False while it is certain that the provider has done no work.
+    pub may_be_billed: bool,
+    /// Until it is settled.
+    pub ticket: Option<L::Ticket>,
+}
+
+impl<L: Ledger> Call<L> {
+    pub fn pricing(&self) -> Option<&Pricing> {
+        match &self.tariff {
+            Tariff::Metered(pricing) => Some(pricing),
+            Tariff::Unmetered(_) => None,
+        }
+    }
+
+    /// Charges what is known by now. Does nothing the second time.
+    pub fn settle(&mut self) {
+        if let Some(ticket) = self.ticket.take() {
+            let charge = match self.pricing() {
+                _ if !self.may_be_billed => self.tariff.without_tokens(Basis::Rejected),
+                None => self.tariff.without_tokens(Basis::Unmetered),
+                Some(pricing) => self.charge(pricing),
+            };
+            let cut = self
+                .limit
+                .filter(|limit| charge.basis == Basis::Metered && charge.tokens.output >= *limit);
+            let truncated = cut.map(|limit| (charge.model.clone(), limit));
+            self.door.ledger.settle(ticket, charge);
+            if let Some((model, limit)) = truncated {
+                self.door.ledger.truncated(&model, limit);
+            }
+        }
+    }
+
+    fn charge(&self, pricing: &Pricing) -> Charge {
+        let (terms, nothing, order) =
+            (self.door.ledger.terms(), Reading::default(), &pricing.order);
+        let reading = self.meter.as_ref().map_or(&nothing, |meter| &meter.reading);
+        match reading.exact() {
+            Some(usage) => {
+                let precedent = Precedent { size: order.size, usage, at: terms.now };
+                self.door.learn(&order.model, |known| known.precedent = Some(precedent));
+                pricing.exact(&terms, &self.door.gateway.prices, reading, &usage)
+            }
+            None => pricing.estimate(
+                &terms,
+                self.door.known(&order.model).precedent,
+                reading,
+                self.limit,
+            ),
+        }
+    }
+}
+
+impl<L: Ledger> Drop for Call<L> {
+    fn drop(&mut self) {
+        self.settle();
+    }
+}

@@ -1,0 +1,154 @@
+//! OpenAI's Chat Completions and Embeddings, which OpenRouter, Ollama, vLLM and llama.cpp speak too.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tendle_core::{
+    Money, Result,
+    money::MAX_COUNT,
+    usage::{Tokens, Usage},
+};
+
+use super::{Ask, Dialect, Output, Reading, Seen};
+use crate::{object::Object, prices::Model};
+
+/// Servers differ in which of these wins. The last is llama.cpp's.
+const LIMIT_FIELDS: [&str; 3] = ["max_completion_tokens", "max_tokens", "n_predict"];
+
+pub enum Chat {
+    Completion,
+    Embedding,
+}
+
+#[derive(Deserialize)]
+struct Chunk<'a> {
+    #[serde(borrow)]
+    model: Option<&'a RawValue>,
+    service_tier: Option<&'a RawValue>,
+    choices: Option<Vec<Choice<'a>>>,
+    usage: Option<Counts>,
+}
+
+#[derive(Deserialize)]
+struct Choice<'a> {
+    #[serde(borrow)]
+    delta: Option<&'a RawValue>,
+    finish_reason: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Counts {
+    prompt_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
+    total_tokens: Option<u64>,
+    prompt_tokens_details: Option<Details>,
+    completion_tokens_details: Option<Details>,
+    // The rest is OpenRouter's. Others use the name `cost` for other things.
+    cost: Option<serde_json::Value>,
+    is_byok: Option<bool>,
+    cost_details: Option<serde_json::Value>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+pub(super) struct Details {
+    cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
+    audio_tokens: Option<u64>,
+}
+
+/// OpenAI's two APIs count alike: input includes the cache, and output includes reasoning.
+pub(super) fn usage(input: u64, output: u64, details: Option<Details>) -> Usage {
+    let details = details.unwrap_or_default();
+    let tokens = Tokens {
+        cache_read: details.cached_tokens.unwrap_or(0),
+        cache_write: details.cache_write_tokens.unwrap_or(0),
+        ..Tokens::uncached(input, output)
+    };
+    Usage { audio_input: details.audio_tokens.unwrap_or(0), ..tokens.into() }
+}
+
+impl Counts {
+    fn usage(&self) -> Option<Usage> {
+        let input = self.prompt_tokens?;
+        // Gemini's and xAI's versions of this API count reasoning only in the total.
+        let beyond_input = self.total_tokens.unwrap_or(0).saturating_sub(input);
+        let output = self.completion_tokens.unwrap_or(0).max(beyond_input);
+        let audio_output = self.completion_tokens_details.and_then(|details| details.audio_tokens);
+        Some(Usage {
+            audio_output: audio_output.unwrap_or(0),
+            ..usage(input, output, self.prompt_tokens_details)
+        })
+    }
+
+    fn billed(&self) -> Option<Money> {
+        // With the user's own provider key, `cost` is only OpenRouter's fee.
+        let details = self.cost_details.as_ref().filter(|_| self.is_byok == Some(true));
+        let upstream = details.and_then(|details| details["upstream_inference_cost"].as_f64());
+        let dollars = self.cost.as_ref()?.as_f64()? + upstream.unwrap_or(0.0);
+        Some(Money(((dollars * 1e9).round() as u64).min(MAX_COUNT)))
+    }
+}
+
+impl Dialect for Chat {
+    fn inspect(&self, body: &mut Object) -> Result<Ask> {
+        if let Self::Embedding = self {
+            return Ok(Ask::default());
+        }
+        let mut limits = Vec::new();
+        for field in LIMIT_FIELDS.into_iter().filter(|field| body.has(field)) {
+            limits.push(body.count(field)?);
+        }
+        let limit = limits.into_iter().reduce(|a, b| Some(a?.max(b?))).flatten();
+        let streamed = body.get("stream")?.unwrap_or(false);
+        let mut options = body.child("stream_options")?;
+        let hides_usage = streamed && options.get("include_usage")? != Some(true);
+        if hides_usage {
+            options.set("include_usage", "true");
+            body.set("stream_options", options.render());
+        }
+        Ok(Ask {
+            output: Output::Limited(limit),
+            more_choices: body.count("n")?.map_or(0, |count| count - 1),
+            tier: body.get("service_tier")?,
+            streamed,
+            hides_usage,
+            ..Ask::default()
+        })
+    }
+
+    fn limit_output(&self, body: &mut Object, limit: u64, model: Option<&Model>) -> Result<()> {
+        // OpenAI's reasoning models reject `max_tokens`, and Ollama ignores its successor.
+        let field = match model {
+            None => Some("max_tokens"),
+            Some(_) if LIMIT_FIELDS[..2].iter().any(|field| body.has(field)) => None,
+            Some(model) if ["openai", "azure"].contains(&model.catalog) => {
+                Some("max_completion_tokens")
+            }
+            Some(_) => Some("max_tokens"),
+        };
+        for each in LIMIT_FIELDS {
+            if body.has(each) || field == Some(each) {
+                body.set(each, body.count(each)?.unwrap_or(limit).min(limit).to_string());
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&self, json: &[u8], reading: &mut Reading) -> serde_json::Result<Seen> {
+        let chunk: Chunk = serde_json::from_slice(json)?;
+        let choices = chunk.choices.unwrap_or_default();
+        reading.note_model(chunk.model);
+        reading.note_tier(chunk.service_tier);
+        choices
+            .iter()
+            .for_each(|choice| reading.note_output(choice.delta, r#"{"content":""}"#.len()));
+        let Some((counts, usage)) =
+            chunk.usage.as_ref().and_then(|counts| Some((counts, counts.usage()?)))
+        else {
+            return Ok(Seen::Other);
+        };
+        // vLLM can send running totals with every chunk.
+        reading.is_final = choices.iter().all(|choice| choice.finish_reason.is_some());
+        (reading.usage, reading.billed) = (Some(usage), counts.billed());
+        Ok(if choices.is_empty() { Seen::OnlyUsage } else { Seen::Other })
+    }
+}

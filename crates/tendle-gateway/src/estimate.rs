@@ -1,0 +1,166 @@
+//! How many tokens a request holds, without a tokenizer: a bound, and a best guess.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use tendle_core::{
+    Moment,
+    usage::{Tokens, Usage},
+};
+
+/// Code and JSON run to about three bytes a token, and prose to four or more.
+pub const BYTES_PER_TOKEN: u64 = 3;
+/// What a provider adds to a prompt, such as its instructions for tools.
+const TEMPLATE_TOKENS: u64 = 1024;
+/// Providers scale a picture down to about this.
+const TOKENS_PER_ATTACHMENT: u64 = 1600;
+/// Longer recordings and documents do cost more.
+const ATTACHMENT_BYTES_PER_TOKEN: u64 = 400;
+/// The shortest time for which providers keep a cached prompt.
+const CACHE_LIFE_MS: i64 = 5 * 60 * 1000;
+const BLOCK_BYTES: usize = 1024;
+
+// Inside a JSON string a quote has a backslash before it, so text cannot pass for most of these.
+/// Signs of input that the provider fetches itself.
+const REFERENCES: [&str; 12] = [
+    "\"file_id\"",
+    "\"file_url\"",
+    "\"fileUri\"",
+    "\"file_uri\"",
+    "url\":\"http",
+    "url\": \"http",
+    "\"web_search",
+    "\"web_fetch_2",
+    "\"file_search\"",
+    "\"googleSearch\"",
+    "\"google_search\"",
+    "\"urlContext\"",
+];
+const ATTACHMENTS: [&str; 5] =
+    ["\"base64\"", ";base64,", "\"inlineData\"", "\"inline_data\"", "\"input_audio\""];
+
+static REFERENCE_FINDERS: LazyLock<Vec<Finder>> =
+    LazyLock::new(|| REFERENCES.map(Finder::new).into());
+static ATTACHMENT_FINDERS: LazyLock<Vec<Finder>> =
+    LazyLock::new(|| ATTACHMENTS.map(Finder::new).into());
+
+#[derive(Clone, Copy, Debug)]
+pub struct Size {
+    pub bytes: u64,
+    /// The length of a text with as many tokens, since an attachment's bytes are not text.
+    weight: u64,
+    has_attachments: bool,
+    /// The provider adds input from elsewhere.
+    has_references: bool,
+    continues: bool,
+}
+
+/// A session's last metered call to the same model.
+#[derive(Clone, Copy)]
+pub struct Precedent {
+    pub size: Size,
+    pub usage: Usage,
+    pub at: Moment,
+}
+
+impl Size {
+    pub fn of(body: &[u8], continues: bool) -> Self {
+        let has = |finders: &[Finder]| finders.iter().any(|finder| finder.find(body).is_some());
+        let (bytes, has_attachments) = (body.len() as u64, has(&ATTACHMENT_FINDERS));
+        let mut weight = bytes;
+        if has_attachments {
+            let is_base64 = |block: &[u8]| {
+                block.iter().all(|b| b.is_ascii_alphanumeric() || b"+/-_=".contains(b))
+            };
+            let mut was_base64 = false;
+            for base64 in body.chunks_exact(BLOCK_BYTES).map(is_base64) {
+                if base64 {
+                    weight += u64::from(!was_base64) * TOKENS_PER_ATTACHMENT * BYTES_PER_TOKEN;
+                    weight -= BLOCK_BYTES as u64
+                        - BLOCK_BYTES as u64 * BYTES_PER_TOKEN / ATTACHMENT_BYTES_PER_TOKEN;
+                }
+                was_base64 = base64;
+            }
+        }
+        Self {
+            bytes,
+            weight,
+            has_attachments,
+            has_references: continues || has(&REFERENCE_FINDERS),
+            continues,
+        }
+    }
+
+    /// The most input tokens that the call can have. No token is shorter than a byte.
+    pub fn bound(&self, context: u64, estimate: u64) -> u64 {
+        // A picture that compresses well has fewer bytes than tokens.
+        let margin = if self.has_attachments { 16 * TEMPLATE_TOKENS } else { TEMPLATE_TOKENS };
+        let own = (self.bytes + margin).max(estimate.saturating_mul(2));
+        if self.has_references { own.max(context) } else { own }
+    }
+
+    /// The input that the call will probably be billed for.
+    pub fn estimate(&self, precedent: Option<Precedent>, now: Moment) -> Usage {
+        let Some(Precedent { size: last, usage, at }) = precedent else {
+            let input = self.weight.div_ceil(BYTES_PER_TOKEN);
+            return Tokens { cache_write: input, ..Tokens::uncached(input, 0) }.into();
+        };
+        let Tokens { input: last_input, cache_read, cache_write, .. } = usage.tokens;
+        // An agent's next request is its last one and a little more.
+        let (known, added) = match self.weight.checked_sub(last.weight) {
+            _ if self.continues => (usage.tokens.total(), self.weight),
+            Some(added) => (last_input, added),
+            None if last.has_references => (0, self.weight),
+            None => (
+                (u128::from(last_input) * u128::from(self.weight) / u128::from(last.weight)) as u64,
+                0,
+            ),
+        };
+        let input = known.saturating_add(added.div_ceil(BYTES_PER_TOKEN));
+        let is_warm = cache_read > 0 && known >= last_input && now.0 - at.0 < CACHE_LIFE_MS;
+        let read = if is_warm { cache_read.saturating_add(cache_write).min(input) } else { 0 };
+        let written = if cache_write > 0 { input - read } else { 0 };
+        Usage {
+            long_cache_write: if usage.long_cache_write > 0 { written } else { 0 },
+            ..Tokens { input, output: 0, cache_read: read, cache_write: written }.into()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(bytes: usize) -> Size {
+        Size::of(&b"word ".repeat(bytes / 5), false)
+    }
+
+    #[test]
+    fn a_picture_is_not_counted_as_text() {
+        let body = format!(r#"{{"type":"base64","data":"{}"}}"#, "iVBORw0K".repeat(125_000));
+        let tokens = Size::of(body.as_bytes(), false).estimate(None, Moment(0)).tokens.input;
+        assert!((1600..6000).contains(&tokens), "{tokens}");
+    }
+
+    #[test]
+    fn input_that_the_provider_fetches_is_bounded_only_by_the_context() {
+        assert_eq!(Size::of(br#"{"file_id":"f"}"#, false).bound(200_000, 5), 200_000);
+        assert_eq!(Size::of(br#"{"text":"\"file_id\""}"#, false).bound(200_000, 5), 22 + 1024);
+    }
+
+    #[test]
+    fn the_cache_is_counted_on_only_while_it_is_warm() {
+        let tokens = Tokens { input: 10_000, output: 50, cache_read: 9000, cache_write: 900 };
+        let last = Some(Precedent { size: text(40_000), usage: tokens.into(), at: Moment(0) });
+        let guess = |bytes, at| text(bytes).estimate(last, Moment(at)).tokens;
+        assert_eq!(
+            guess(43_000, 1),
+            Tokens { input: 11_000, output: 0, cache_read: 9900, cache_write: 1100 }
+        );
+        assert_eq!(guess(43_000, CACHE_LIFE_MS).cache_write, 11_000);
+        assert_eq!(
+            guess(4000, 1),
+            Tokens { input: 1000, output: 0, cache_read: 0, cache_write: 1000 }
+        );
+    }
+}

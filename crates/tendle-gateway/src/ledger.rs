@@ -1,0 +1,57 @@
+//! What the gateway needs from whoever keeps a session's books.
+
+use std::{sync::Arc, time::Duration};
+
+use tendle_core::{
+    Error, Moment, Provider, Result, admission::Demand, rates::Overrides, usage::Charge,
+};
+
+use crate::upstream::Upstream;
+
+/// The session's settings, as they are now.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub now: Moment,
+    pub rates: Overrides,
+    pub output_floor: u64,
+    pub stall_timeout: Duration,
+}
+
+/// A call that wants to go out.
+pub struct Quote {
+    /// What it may cost, or the refusal to give if a budget needs to know and it cannot be known.
+    pub demand: Result<Demand>,
+    /// What to charge if nothing more is ever heard of it.
+    pub fallback: Charge,
+}
+
+pub struct Grant<Ticket> {
+    pub ticket: Ticket,
+    /// Replaces the call's output limit.
+    pub limit: Option<u64>,
+}
+
+pub trait Ledger: Send + Sync + 'static {
+    type Ticket: Send + Sync;
+
+    fn terms(&self) -> Terms;
+
+    /// The key bound for `provider`, and its address.
+    fn upstream(&self, provider: Provider) -> Result<Arc<Upstream>>;
+
+    /// Waits until the call may go, and writes it down. Dropping the future withdraws the call.
+    /// `quote` takes an output limit. It is asked again after each wait, since prices and
+    /// estimates may have changed.
+    fn reserve(
+        &self,
+        quote: impl Fn(Option<u64>) -> Quote + Send + Sync,
+    ) -> impl Future<Output = Result<Grant<Self::Ticket>>> + Send;
+
+    fn settle(&self, ticket: Self::Ticket, charge: Charge);
+
+    /// A reply ran into an output limit that the budget had lowered.
+    fn truncated(&self, model: &str, limit: u64);
+
+    /// The gateway refused a call, or saw it fail.
+    fn refused(&self, error: &Error);
+}

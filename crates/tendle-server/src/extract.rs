@@ -1,0 +1,83 @@
+//! The parts of a request, refused with the API's own errors when they are malformed.
+
+use std::{fmt::Display, str::FromStr};
+
+use axum::{
+    body::Bytes,
+    extract::{self, FromRequest, FromRequestParts, Request},
+    http::{StatusCode, request::Parts},
+};
+use serde::de::DeserializeOwned;
+use tendle_core::{Code, Error, Owner};
+
+use crate::reply::Refusal;
+
+fn malformed(cause: impl Display) -> Refusal {
+    let hint = "if a newer tendle sent this, run `tendle daemon stop` and try again";
+    Error::new(Code::Usage, format!("the request is malformed: {:.300}", cause.to_string()), hint)
+        .into()
+}
+
+/// Whoever can reach the socket is the local account.
+pub struct Caller(pub Owner);
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(_: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        Ok(Self(Owner::LOCAL))
+    }
+}
+
+/// The one variable part of a path.
+pub struct Named<T>(pub T);
+
+impl<S: Send + Sync, T: FromStr<Err = Error>> FromRequestParts<S> for Named<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        let text =
+            extract::Path::<String>::from_request_parts(parts, state).await.map_err(malformed)?;
+        Ok(Self(text.parse()?))
+    }
+}
+
+pub struct Query<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        extract::Query::try_from_uri(&parts.uri).map(|query| Self(query.0)).map_err(malformed)
+    }
+}
+
+pub struct Raw(pub Bytes);
+
+impl<S: Send + Sync> FromRequest<S> for Raw {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        Bytes::from_request(request, state).await.map(Self).map_err(|rejection| {
+            match rejection.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => {
+                    Error::new(Code::TooLarge, "the request is too large", "send less").into()
+                }
+                _ => malformed(rejection),
+            }
+        })
+    }
+}
+
+pub struct Json<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Json<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        let Raw(bytes) = Raw::from_request(request, state).await?;
+        serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
+            .map(Self)
+            .map_err(malformed)
+    }
+}

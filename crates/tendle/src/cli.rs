@@ -1,0 +1,117 @@
+//! The command line: its verbs, and the parsers that they share.
+
+use std::{ffi::OsString, fmt::Write, time::Duration};
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tendle_api::session::Target;
+use tendle_core::{Id, Name};
+
+use crate::verbs;
+
+const GROUPS: [(&str, &[&str]); 4] = [
+    ("Run", &["run", "stop", "resume", "wait", "remove"]),
+    ("Look", &["list", "show", "usage", "logs", "events"]),
+    ("Configure", &["config", "key", "budget"]),
+    ("Serve", &["daemon", "version"]),
+];
+
+/// Runs AI agents as durable, budgeted services on your own machine.
+#[derive(Parser)]
+#[command(name = "tendle", version, arg_required_else_help = true)]
+pub struct Cli {
+    /// Print JSON, for programs
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub verb: Verb,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Run a command as a session, with its model calls metered
+    Run(Box<verbs::run::Args>),
+    /// End sessions and all their processes
+    Stop(verbs::stop::Args),
+    /// Let paused sessions go on
+    Resume(verbs::resume::Args),
+    /// Wait for sessions to end, and exit with the program's code
+    Wait(verbs::wait::Args),
+    /// Forget a session and its logs; what it spent stays in the ledger
+    Remove(verbs::remove::Args),
+    /// List sessions
+    List,
+    /// Show one session
+    Show(verbs::show::Args),
+    /// Show what has been spent
+    Usage(verbs::usage::Args),
+    /// Show a session's output
+    Logs(verbs::logs::Args),
+    /// Show what has happened
+    Events(verbs::events::Args),
+    /// Read and change a session's settings
+    #[command(subcommand)]
+    Config(verbs::config::Args),
+    /// Store provider keys, and bind them to sessions
+    #[command(subcommand)]
+    Key(verbs::key::Args),
+    /// Set, list and raise budgets
+    #[command(subcommand)]
+    Budget(verbs::budget::Args),
+    /// Control the daemon, which other commands start when they need it
+    #[command(subcommand)]
+    Daemon(verbs::daemon::Args),
+    /// Print the version
+    Version,
+    /// Passes stdin on to a session, for `run`
+    #[command(hide = true)]
+    Feed { session: Id },
+}
+
+pub fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    // `tendle agent list` is `tendle list`.
+    let verb_at = arguments.iter().skip(1).position(|each| each != "--json").map(|at| at + 1);
+    let words =
+        arguments.iter().enumerate().filter(|(at, word)| Some(*at) != verb_at || *word != "agent");
+    let command = Cli::command();
+    let template = help_template(&command);
+    Cli::from_arg_matches(
+        &command.help_template(template).try_get_matches_from(words.map(|(_, word)| word))?,
+    )
+}
+
+fn help_template(command: &clap::Command) -> String {
+    let mut text = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (heading, names) in GROUPS {
+        let _ = writeln!(text, "\n{heading}:");
+        for verb in names.iter().filter_map(|name| command.find_subcommand(name)) {
+            let _ =
+                writeln!(text, "  {:<8} {}", verb.get_name(), verb.get_about().unwrap_or_default());
+        }
+    }
+    text + "\nOptions:\n{options}\n\nThe state directory is $TENDLE_HOME, or else tendle in your data directory."
+}
+
+pub fn session(text: &str) -> tendle_core::Result<Target> {
+    text.parse::<Name>().map(Target::Name)
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| *seconds <= 1e9);
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("expected seconds, such as 30 or 0.5")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_verb_is_under_a_heading() {
+        let command = Cli::command();
+        for verb in command.get_subcommands().filter(|verb| !verb.is_hide_set()) {
+            assert!(GROUPS.iter().any(|(_, names)| names.contains(&verb.get_name())), "{verb}");
+        }
+        command.debug_assert();
+    }
+}

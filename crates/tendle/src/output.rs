@@ -1,0 +1,119 @@
+//! Printing. Text that came from an agent or a provider cannot drive the terminal.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use tendle_core::{Context, Money, Result};
+use unicode_width::UnicodeWidthStr;
+
+/// What a shell reports for a command that SIGPIPE ended.
+pub const BROKEN_PIPE: u8 = 141;
+
+/// Drops escape sequences, and spells out any other control character.
+pub fn safe(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in anstream::adapter::strip_str(text).flat_map(str::chars) {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if (c.is_control() && c != '\t') || reorders {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+pub fn json_line(document: &impl Serialize) -> String {
+    serde_json::to_string(document).expect("documents have only string keys") + "\n"
+}
+
+pub fn to_stdout(text: &str) -> Result<()> {
+    match io::stdout().lock().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            std::process::exit(BROKEN_PIPE.into())
+        }
+        outcome => outcome.doing("write to stdout"),
+    }
+}
+
+/// If stderr fails, there is nowhere left to say so.
+pub fn to_stderr(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn notice_line(text: &str) -> String {
+    format!("tendle: {}\n", safe(text))
+}
+
+pub fn notice(text: &str) {
+    to_stderr(&notice_line(text));
+}
+
+/// Columns, each as wide as its widest cell.
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<_>> =
+        rows.into_iter().map(|row| row.iter().map(|cell| safe(cell)).collect()).collect();
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let width = |column| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max()
+    };
+    let widths: Vec<_> = (0..columns).filter_map(width).collect();
+    let line = |row: &Vec<String>| {
+        let padded = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.width()));
+        padded.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// A table under the given headings.
+pub fn headed<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    table([headings.map(String::from)].into_iter().chain(rows).map(Vec::from))
+}
+
+/// Dollars from the API. Unknown is not zero, and a sum that lacks some calls says so.
+pub fn cost(micros: Option<u64>, unpriced_calls: u64) -> String {
+    match (micros.map(Money::from_micros), unpriced_calls) {
+        (None, 0) => "-".into(),
+        (None, _) => "unknown".into(),
+        (Some(money), 0) => money.to_string(),
+        (Some(money), _) => format!("{money} or more"),
+    }
+}
+
+/// Prints documents as JSON or as text.
+#[derive(Clone, Copy)]
+pub struct Printer {
+    pub json: bool,
+}
+
+impl Printer {
+    pub fn print<T: Serialize>(self, document: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
+        to_stdout(&if self.json { json_line(document) } else { text(document) })
+    }
+
+    /// A part of a stream: one line each.
+    pub fn print_each<T: Serialize>(
+        self,
+        documents: &[T],
+        text: impl Fn(&T) -> String,
+    ) -> Result<()> {
+        let line =
+            |document| if self.json { json_line(document) } else { safe(&text(document)) + "\n" };
+        to_stdout(&documents.iter().map(line).collect::<String>())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_cannot_drive_the_terminal() {
+        let text = "\x1b[31mred\x1b[0m\x1b]52;c;aGk=\x07\tok\rover\u{9b}2J\u{202e}日本";
+        assert_eq!(super::safe(text), "red\tok\\rover\\u{9b}2J\\u{202e}日本");
+    }
+}

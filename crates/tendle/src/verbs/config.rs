@@ -1,0 +1,61 @@
+use tendle_api::{
+    config::{Change, Query},
+    session::Target,
+};
+use tendle_core::{Result, config::Config};
+
+use crate::{
+    cli,
+    output::{Printer, safe, table},
+    remote::Remote,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Args {
+    /// Set a key. Budgets and rates apply at once
+    #[command(after_help = known_keys())]
+    Set {
+        #[arg(value_parser = cli::session)]
+        name: Target,
+        key: String,
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+    },
+    /// Print one key's value, or all that are set
+    Get {
+        #[arg(value_parser = cli::session)]
+        name: Target,
+        key: Option<String>,
+    },
+    /// Put a key back to its default
+    Unset {
+        #[arg(value_parser = cli::session)]
+        name: Target,
+        key: String,
+    },
+}
+
+fn known_keys() -> String {
+    format!("Keys: {}, agent.VARIABLE", Config::keys().collect::<Vec<_>>().join(", "))
+}
+
+pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
+    let (name, change) = match args {
+        Args::Get { name, key } => return get(name, Query { key }, remote, out).await,
+        Args::Set { name, key, value } => (name, Change { key, value: Some(value) }),
+        Args::Unset { name, key } => (name, Change { key, value: None }),
+    };
+    let entries = remote.persist(async |client| client.configure(&name, &change).await).await?;
+    let done = if change.value.is_some() { "set" } else { "unset" };
+    out.print(&entries, |_| format!("{done} {} for {name}\n", safe(&change.key)))
+}
+
+async fn get(name: Target, query: Query, remote: &Remote, out: Printer) -> Result<()> {
+    let found = remote.persist(async |client| client.config(&name, &query).await).await?;
+    out.print(&found, |found| match (&query.key, &found.entries[..]) {
+        (Some(_), [entry]) => safe(&entry.value) + "\n",
+        (_, entries) => {
+            table(entries.iter().map(|entry| vec![entry.key.clone(), entry.value.clone()]))
+        }
+    })
+}

@@ -1,0 +1,67 @@
+mod serve;
+pub mod spawner;
+
+use tendle_api::daemon::Status;
+use tendle_core::{Code, Result};
+
+use crate::{output::Printer, remote::Remote};
+
+#[derive(clap::Subcommand)]
+pub enum Args {
+    /// Start it, unless it is running
+    Start,
+    /// Stop it. Programs keep running, and their model calls wait for the next daemon
+    Stop,
+    /// Say whether it is running, without starting it
+    Status,
+    /// Be the daemon, in the foreground
+    Run {
+        /// The lock is on stdin, and a launcher listens on stdout
+        #[arg(long, hide = true)]
+        launched: bool,
+    },
+    /// Forks keepers, and replaces the daemon if it dies
+    #[command(hide = true)]
+    Spawner,
+}
+
+pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
+    let stopped = Status { home: remote.home.0.to_string_lossy().into(), ..Status::default() };
+    let status = match args {
+        Args::Run { launched } => return serve::execute(&remote.home, launched).await,
+        Args::Start => remote.persist(async |client| client.daemon().await).await?,
+        Args::Status => match remote.connect_if_running().await? {
+            None => stopped,
+            Some(mut client) => match client.daemon().await {
+                Err(error) if error.code == Code::Unreachable => stopped,
+                outcome => outcome?,
+            },
+        },
+        Args::Stop => stop(remote).await.map(|()| stopped)?,
+        Args::Spawner => unreachable!("it is started without a runtime"),
+    };
+    out.print(&status, |status| match status.pid {
+        Some(pid) => format!("the daemon is running, with pid {pid}\n"),
+        None => "the daemon is not running\n".into(),
+    })
+}
+
+async fn stop(remote: &Remote) -> Result<()> {
+    loop {
+        if let Some(mut client) = remote.connect_if_running().await? {
+            if client.stop_daemon().await.is_ok() {
+                client.closed().await;
+                return Ok(());
+            }
+        } else if !remote.home.socket().exists() {
+            return Ok(());
+        } else if let Some(_lock) = remote.home.lock()? {
+            // It has died. Without the socket, its spawner knows not to replace it.
+            return tendle_core::Context::doing(
+                std::fs::remove_file(remote.home.socket()),
+                "remove the socket",
+            );
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+}

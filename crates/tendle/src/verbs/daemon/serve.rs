@@ -1,0 +1,93 @@
+//! The daemon's own life.
+
+use std::{
+    env,
+    fs::{self, File},
+    io,
+    sync::Arc,
+};
+
+use tendle_api::{Version, daemon::Status};
+use tendle_core::{Code, Context, Error, Result};
+use tendle_engine::{Engine, Options};
+use tendle_keeper::{process, socket};
+use tendle_server::Server;
+use tokio::{
+    net::UnixListener,
+    signal::unix::{SignalKind, signal},
+    sync::Notify,
+};
+
+use crate::{
+    home::Home,
+    launcher,
+    output::{json_line, to_stdout},
+    verbs::version::VERSION,
+};
+
+pub async fn execute(home: &Home, launched: bool) -> Result<()> {
+    if !launched {
+        let running = || {
+            Error::new(
+                Code::WrongState,
+                "a daemon is running already",
+                "run `tendle daemon stop` first",
+            )
+        };
+        // Held until the process is gone, and so until its last write.
+        std::mem::forget(home.lock()?.ok_or_else(running)?);
+    }
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    let mut terminate = signal(SignalKind::terminate()).doing("catch signals")?;
+    let mut interrupt = signal(SignalKind::interrupt()).doing("catch signals")?;
+    let opened = open(home).await;
+    if launched {
+        if let Err(error) = &opened {
+            to_stdout(&json_line(error))?;
+        }
+        File::open("/dev/null")
+            .and_then(|null| Ok(rustix::stdio::dup2_stdout(null)?))
+            .doing("close stdout")?;
+    }
+    let (server, listener) = opened?;
+    tokio::spawn(server.clone().serve(listener, rustix::process::geteuid().as_raw()));
+
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        () = server.stop.notified() => {}
+    }
+    let _ = fs::remove_file(home.socket());
+    server.engine.close().await
+}
+
+async fn open(home: &Home) -> Result<(Arc<Server>, UnixListener)> {
+    let program = env::current_exe().doing("find the tendle binary")?;
+    let mut options =
+        Options::new(home.0.clone(), vec![program.into(), "daemon".into(), "spawner".into()]);
+    options.spawner_environment = launcher::environment(home);
+    // Each open call takes two descriptors.
+    process::set_open_files_limit(None).doing("raise the limit on open files")?;
+    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+    let engine = Engine::open(options).await?;
+
+    let listener = socket::listen(&home.socket()).and_then(|listener| {
+        listener.set_nonblocking(true)?;
+        UnixListener::from_std(listener)
+    });
+    let status = Status {
+        schema_version: Version,
+        running: true,
+        pid: Some(std::process::id()),
+        version: Some(VERSION.into()),
+        home: home.0.to_string_lossy().into(),
+    };
+    Ok((
+        Arc::new(Server { engine, status, stop: Notify::new() }),
+        listener.doing("listen on the socket")?,
+    ))
+}

@@ -1,0 +1,52 @@
+//! The daemon's helper. It forks keepers, and so is the first to know when the daemon dies.
+
+use std::{
+    env,
+    io::{Read, Write},
+    os::unix::net::UnixStream,
+    thread,
+    time::{Duration, Instant},
+};
+
+use tendle_core::{Context, Result};
+use tendle_engine::has_keepers;
+
+use crate::{home::Home, launcher, output::notice};
+
+/// A daemon that dies as soon as it starts must not take all of a processor.
+const SHORTEST_LIFE: Duration = Duration::from_millis(100);
+const RETRY: Duration = Duration::from_secs(2);
+
+pub fn execute() -> Result<()> {
+    // Found now: after an upgrade, the path has the new binary and this process a deleted one.
+    let (program, began) = (env::current_exe().doing("find the tendle binary")?, Instant::now());
+    // An engine that is embedded in another program names no home, and has no daemon to replace.
+    let home = env::var_os(crate::home::VARIABLE).map(|path| Home(path.into()));
+    tendle_keeper::spawner::serve().doing("serve the daemon")?;
+
+    let Some(home) = home else { return Ok(()) };
+    thread::sleep(SHORTEST_LIFE.saturating_sub(began.elapsed()));
+    let mut last_error = None;
+    while home.socket().exists() && has_keepers(&home.0) {
+        match launcher::connect_or_start(&home, &program) {
+            Ok(stream) if answers(&stream) => break,
+            Ok(_) => thread::sleep(Duration::from_millis(1)),
+            Err(error) => {
+                if last_error.as_ref() != Some(&error) {
+                    notice(&format!("cannot replace the daemon: {error}"));
+                }
+                last_error = Some(error);
+                thread::sleep(RETRY);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The socket of the dying daemon may still have taken the connection.
+fn answers(mut stream: &UnixStream) -> bool {
+    stream
+        .write_all(b"GET /v1/daemon HTTP/1.0\r\n\r\n")
+        .and_then(|()| stream.read_exact(&mut [0]))
+        .is_ok()
+}

@@ -1,0 +1,98 @@
+use std::time::Duration;
+
+use tendle_api::session::{Instance, Target, Wait};
+use tendle_core::{Code, Error, Result, lifecycle::StateName};
+use tokio::time::{Instant, timeout_at};
+
+use super::batch::Batch;
+use crate::{
+    cli,
+    output::{Printer, notice},
+    remote::Remote,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(required = true, value_name = "NAME", value_parser = cli::session)]
+    names: Vec<Target>,
+    /// Wait for this state instead, and exit 0
+    #[arg(long, value_name = "running|paused|stopped|failed")]
+    state: Option<StateName>,
+    /// Give up after this long, and exit 6
+    #[arg(long, value_name = "SECS", value_parser = cli::seconds)]
+    timeout: Option<Duration>,
+}
+
+/// What a command exits with for a session that has ended or is paused.
+pub fn outcome(instance: &Instance) -> Result<u8> {
+    if let Some(breach) = &instance.breach {
+        let what =
+            if instance.state.has_ended() { "stopped" } else { "paused, with its work intact" };
+        return Err(Error {
+            message: format!("'{}' is {what}: {}", instance.name, breach.message),
+            ..breach.clone()
+        });
+    }
+    instance.exit_code.ok_or_else(|| {
+        let cause = instance.failed_cause.as_deref().unwrap_or_default();
+        let hint = format!("see how far it came with `tendle logs {}`", instance.name);
+        Error::new(Code::ProgramLost, format!("session '{}' failed: {cause}", instance.name), hint)
+    })
+}
+
+pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
+    let (mut batch, deadline) =
+        (Batch::default(), args.timeout.map(|timeout| Instant::now() + timeout));
+    // A wrong name is reported now, and not after hours of waiting for the others.
+    for name in &args.names {
+        batch
+            .instances
+            .push(remote.persist(async |client| client.show(name).await).await?.instance);
+    }
+    for instance in &mut batch.instances {
+        if instance.state.has_ended() || Some(instance.state) == args.state {
+            continue;
+        }
+        if let Some(breach) =
+            instance.breach.as_ref().filter(|_| !out.json && instance.state == StateName::Paused)
+        {
+            notice(&format!("waiting for '{}', which is paused: {breach}", instance.name));
+        }
+        let target = Target::Id(instance.id);
+        let wait =
+            remote.carry_on(async |client| client.wait(&target, Wait { state: args.state }).await);
+        *instance = match deadline {
+            None => wait.await?.instance,
+            Some(deadline) => {
+                timeout_at(deadline, wait).await.map_err(|_| timed_out(instance))??.instance
+            }
+        };
+    }
+    let judge = |instance: &Instance| match args.state {
+        None => outcome(instance),
+        Some(state) if state == instance.state => Ok(0),
+        Some(state) => {
+            let message = format!(
+                "session '{}' is {}, and so will never be {state}",
+                instance.name, instance.state
+            );
+            Err(Error::new(
+                Code::WrongState,
+                message,
+                format!("see how it ended with `tendle logs {}`", instance.name),
+            ))
+        }
+    };
+    let first_failure = batch.instances.iter().map(judge).find(|outcome| *outcome != Ok(0));
+    batch.finish(out)?;
+    first_failure.unwrap_or(Ok(0))
+}
+
+fn timed_out(instance: &Instance) -> Error {
+    let name = &instance.name;
+    Error::new(
+        Code::TimedOut,
+        format!("timed out waiting for session '{name}'"),
+        format!("run `tendle show {name}`"),
+    )
+}
