@@ -1,0 +1,1 @@
+"""Measures tendle beside its peers. Run it with scripts/bench."""

@@ -1,0 +1,67 @@
+"""Runs the chosen parts, and prints their results as Markdown."""
+
+import argparse
+import signal
+import sys
+import time
+
+from . import machine, report
+from .options import Options
+from .parts import gateway, keepers, ledger, streams
+from .process import Failure
+
+PARTS = {
+    "gateway": gateway.run,
+    "streams": streams.run,
+    "ledger": ledger.run,
+    "keepers": keepers.run,
+}
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse() -> tuple[list[str], Options]:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description="Measures tendle beside nginx and TensorZero, and prints Markdown.",
+        epilog="A failed request or check ends the run with an error; a missed target does not. "
+        "TENDLE_BIN names a binary to use instead of building one. "
+        "The ledger part needs 2 GB in TMPDIR (default /var/tmp).",
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (all)")
+    for flag, default, meaning in [
+        ("--rounds", 5, "interleaved rounds to take the median of"),
+        ("--seconds", 3, "length of each timed load"),
+        ("--calls", 10_000_000, "size of the full ledger"),
+    ]:
+        parser.add_argument(flag, type=positive, default=default, help=f"{meaning} ({default})")
+    args = parser.parse_args()
+    for name in args.parts:
+        if name not in PARTS:
+            parser.error(f"no part is called {name!r}; choose from {', '.join(PARTS)}")
+    return args.parts or list(PARTS), Options(args.rounds, args.seconds, args.calls)
+
+
+def main() -> None:
+    names, options = parse()
+    # As exceptions, these unwind through the code that stops every server.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    machine.prepare()
+    report.text("# Benchmark")
+    report.text(machine.describe())
+    for name in names:
+        began = time.monotonic()
+        PARTS[name](options)
+        report.progress(f"{name} took {time.monotonic() - began:.0f} s")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Failure as failure:
+        sys.exit(f"error: {failure}")

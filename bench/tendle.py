@@ -1,0 +1,92 @@
+"""A tendle with a state directory of its own."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from . import chat
+from .client import Endpoint
+from .process import Finished, command, require, scratch, wait_until
+
+SESSION = "agent"
+POOL = "team"
+DOLLARS = "1000000"
+
+
+def binary() -> str:
+    return os.environ["TENDLE_BIN"]
+
+
+class Tendle:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.database = home / "state" / "tendle.db"
+        self.variables = {"HOME": str(home), "TENDLE_HOME": str(self.database.parent)}
+
+    def run(self, *arguments: str) -> Finished:
+        return command([binary(), *arguments], self.variables)
+
+    def shell(self, script: str) -> Finished:
+        """Runs a pipeline, in which "$0" is tendle."""
+        return command(["bash", "-o", "pipefail", "-c", script, binary()], self.variables)
+
+    def json(self, *arguments: str) -> Any:
+        return json.loads(self.run("--json", *arguments).output)
+
+    def daemon_pid(self) -> int:
+        return int(self.json("daemon", "status")["pid"])
+
+    def gateway(self, to: Endpoint, name: str = "tendle") -> Endpoint:
+        """Starts a session with a budget of its own and a pool's, and returns its gateway."""
+        self.shell(f'echo made-up-key | "$0" key add k --provider openai --base-url {to.base_url}')
+        self.run("budget", "set", POOL, "--dollars", DOLLARS)
+        flags = ["--name", SESSION, "--key", "k", "--pool", POOL, "--budget-dollars", DOLLARS]
+        script = 'echo "$OPENAI_BASE_URL"; exec sleep 86400'
+        self.run("run", "--detach", "--isolation", "none", *flags, "--", "sh", "-c", script)
+
+        def urls() -> list[str]:
+            return re.findall(r"http://127\.0\.0\.1:\S+", self.run("logs", SESSION).output)
+
+        wait_until(urls, "the session to print its gateway")
+        return Endpoint(name, urls()[0], self.daemon_pid())
+
+    def usage(self) -> Any:
+        return self.json("usage", SESSION)["usage"]
+
+    def check_ledger(self, completed: int, earlier: int = 0) -> int:
+        """Returns how many calls were metered, leaving out those that a client cut off."""
+        wait_until(lambda: self.usage()["open_calls"] == 0, "every call to be settled")
+        usage = self.usage()
+        metered: int = usage["calls"] - usage["estimated_calls"] - earlier
+        require(metered >= completed, f"{completed} calls completed, but the ledger has {usage}")
+        tokens = (completed + earlier) * chat.INPUT_TOKENS
+        require(usage["cumulative_input_tokens"] >= tokens, f"tokens are missing from {usage}")
+        require(usage["unpriced_calls"] == 0, f"{chat.MODEL} has no price: {usage}")
+        return metered
+
+    def close(self) -> None:
+        try:
+            names = [
+                session["name"]
+                for session in self.json("list")["instances"]
+                if session["state"] not in ("stopped", "failed")
+            ]
+            if names:
+                self.run("stop", "--timeout", "2", *names)
+        finally:
+            self.run("daemon", "stop")
+
+
+@contextmanager
+def start() -> Iterator[Tendle]:
+    with scratch() as home:
+        tendle = Tendle(home)
+        try:
+            tendle.run("daemon", "start")
+            yield tendle
+        finally:
+            tendle.close()
