@@ -1,7 +1,7 @@
 //! The frames in which a session's output is spooled and sent to an attached client.
 //!
 //! A frame is its payload's length (4 bytes), its stream (1), its time (8), then the payload.
-//! Numbers are little-endian.
+//! Numbers are little-endian. An empty payload ends its stream.
 
 use crate::Moment;
 

@@ -104,7 +104,10 @@ impl Supervisor {
         let mut reader_at = self.session.reader_at.subscribe();
         while !self.is_removed {
             let (has_unread, renewal) = (self.has_unread_output(), self.next_renewal_check());
-            let keeper_speaks = async { Some(self.link.as_mut()?.listen().await) };
+            let keeper_speaks = async {
+                self.link.as_mut()?.listen().await;
+                Some(())
+            };
             tokio::select! {
                 biased;
                 Some((order, reply)) = self.mailbox.recv() => {

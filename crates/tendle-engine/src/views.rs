@@ -23,7 +23,8 @@ use crate::{
 
 impl Engine {
     pub(crate) fn present(&self, session: &Session) -> Show {
-        self.present_at(session, &session.view.borrow().clone())
+        let view = session.view.borrow().clone();
+        self.present_at(session, &view)
     }
 
     pub(crate) fn present_at(&self, session: &Session, view: &View) -> Show {

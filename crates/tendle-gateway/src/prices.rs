@@ -208,7 +208,7 @@ mod tests {
 
     #[test]
     fn every_line_of_the_table_is_understood() {
-        let catalogs = catalog_lines().map(|line| Regex::new(&line.url).unwrap()).count();
+        let catalogs = catalog_lines().inspect(|line| drop(Regex::new(&line.url).unwrap())).count();
         let models = TABLE
             .lines()
             .skip(1 + catalogs)

@@ -260,7 +260,11 @@ impl Keeper {
                     break true;
                 }
             };
-            self.outputs.extend(is_open.then_some((stream, pipe)));
+            if is_open {
+                self.outputs.push((stream, pipe));
+            } else {
+                self.queue(stream, &[]);
+            }
         }
         self.write_spool();
     }

@@ -31,14 +31,10 @@ impl Engine {
                 standing.map(|standing| Breach::Limit { standing, needs: *needs })
             }
             Breach::Unpriced { model, .. } => {
-                let is_unpriced = self
-                    .reported_rates(
-                        record,
-                        record.config.settings().model.as_ref().unwrap_or(model),
-                        0,
-                    )
-                    .is_none()
-                    && self.reported_rates(record, model, 0).is_none();
+                // If the config's model is not what the next line names, that line pauses it again.
+                let mut models = [model].into_iter().chain(&record.config.settings().model);
+                let is_unpriced =
+                    models.all(|model| self.reported_rates(record, model, 0).is_none());
                 (is_unpriced && pages.has_dollar_limit(&scope, today)).then(|| breach.clone())
             }
         };
@@ -62,14 +58,15 @@ impl Supervisor {
             return;
         }
         let (scope, today) = (self.session.scope.clone(), self.engine.now().day());
-        let spent = spent_limit(self.engine.books.lock().of(&scope), today);
-        match (spent, unpriced) {
-            (Some(breach), _) => self.enforce(breach).await,
-            (None, Some(model)) => {
-                self.enforce_if_standing(&Breach::Unpriced { session: scope.name.clone(), model })
-                    .await
-            }
-            (None, None) => {}
+        let breach = {
+            let pages = self.engine.books.lock();
+            let unpriced = unpriced.filter(|_| pages.has_dollar_limit(&scope, today));
+            let unpriced =
+                unpriced.map(|model| Breach::Unpriced { session: scope.name.clone(), model });
+            spent_limit(pages.of(&scope), today).or(unpriced)
+        };
+        if let Some(breach) = breach {
+            self.enforce(breach).await;
         }
     }
 

@@ -49,6 +49,9 @@ impl Assembler {
                 }
             };
             let (line, last_at, last_position) = &mut self.unfinished[index];
+            if payload.is_empty() && !line.is_empty() {
+                emit(Raw { source, at: *last_at, position, bytes: &std::mem::take(line) });
+            }
             while !payload.is_empty() {
                 let room =
                     &payload[..payload.len().min((MAX_LINE_BYTES + 1).saturating_sub(line.len()))];

@@ -1,0 +1,90 @@
+//! One daemon for each state directory, for as long as it is wanted.
+
+use std::{collections::HashSet, fs, os::unix::fs::PermissionsExt};
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn twenty_racing_commands_share_one_daemon() {
+    let mut tendle = Tendle::new();
+    // Far longer than a socket's path may be.
+    tendle.home = tendle.path("long-".repeat(40));
+    assert_eq!(tendle.json("daemon status")["running"], false);
+    assert!(!tendle.home.exists(), "looking starts nothing");
+
+    let racers: Vec<_> = (0..20).map(|_| tendle.command("daemon start").spawn().unwrap()).collect();
+    let answers: HashSet<_> =
+        racers.into_iter().map(|racer| text(&racer.wait_with_output().unwrap().stdout)).collect();
+    assert_eq!(
+        answers,
+        [format!("the daemon is running, with pid {}\n", tendle.daemon_pid().unwrap())].into()
+    );
+    tendle.fails("daemon run", 4, "wrong_state");
+    tendle.ok("run -- true");
+}
+
+#[test]
+fn while_the_daemon_is_stopped_programs_run_and_calls_wait() {
+    let provider = Provider::fixed(3, 4);
+    let tendle = Tendle::with_keys(&provider);
+    let gateway = tendle.session("a", "");
+    tendle.ok("run -d --name b -- until [ -e go ]; do sleep 0.02; done; exit 3");
+    let (pid, ending, spawner) =
+        (tendle.pid("a"), tendle.pid("b"), parent(parent(tendle.pid("a"))));
+    tendle.ok("daemon stop");
+    let waiting = gateway.begin(json!({}));
+    drop(gateway.begin(json!({"user": "gave up"})));
+    fs::write(tendle.path("go"), "").unwrap();
+    until(|| !is_alive(ending) && !is_alive(spawner));
+    assert_eq!((tendle.daemon_pid(), provider.count()), (None, 0));
+
+    assert_eq!((tendle.pid("a"), &tendle.show("b")["exit_code"]), (pid, &json!(3)));
+    assert_eq!(Message::read(waiting).status(), 200);
+    assert_eq!((provider.count(), tendle.counts("a")), (1, [3, 4, 1, 0]));
+}
+
+#[test]
+fn a_stopping_daemon_lets_open_calls_end() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let provider = Provider::start(move |_, wire| (held.pass(), wire.json(&usage(3, 4))).1);
+    let tendle = Tendle::with_keys(&provider);
+    let call = tendle.session("a", "").begin(json!({}));
+    until(|| provider.count() == 1);
+    signal(tendle.daemon_pid().unwrap(), Signal::TERM);
+    until(|| tendle.daemon_pid().is_none());
+    latch.open();
+    assert_eq!(Message::read(call).json(), usage(3, 4));
+    assert_eq!(tendle.counts("a"), [3, 4, 1, 0]);
+}
+
+#[test]
+fn a_dead_spawner_is_replaced() {
+    let tendle = Tendle::new();
+    tendle.ok("run -d --name a -- exec sleep 600");
+    let spawner = parent(parent(tendle.pid("a")));
+    signal(spawner, Signal::KILL);
+    until(|| !is_alive(spawner));
+    tendle.ok("run -- true");
+    tendle.kill_daemon();
+    assert_eq!(tendle.show("a")["state"], "running");
+}
+
+#[test]
+fn a_daemon_that_cannot_start_says_why() {
+    let tendle = Tendle::new();
+    tendle.ok("list");
+    tendle.database().pragma_update(None, "user_version", 999).unwrap();
+    tendle.fails("list", 1, "format_too_new");
+    fs::write(
+        tendle.home.join("tendle.db"),
+        "not a database, though long enough to be taken for one",
+    )
+    .unwrap();
+    tendle.fails("list", 1, "state_damaged");
+    fs::set_permissions(&tendle.home, fs::Permissions::from_mode(0o777)).unwrap();
+    assert!(tendle.fails("list", 1, "unsafe_state_directory").contains("chmod 700"));
+}

@@ -1,0 +1,53 @@
+mod http;
+mod provider;
+mod tendle;
+
+use std::{
+    fs,
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+pub use http::{Gateway, Message, chat};
+pub use provider::{Latch, Provider, Wire, usage};
+use rustix::process::{Pid, Signal, kill_process};
+pub use tendle::{SECRET, Tendle, text};
+
+/// Waits for a condition, and fails the test if it does not come.
+#[track_caller]
+pub fn until(mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !condition() {
+        assert!(Instant::now() < deadline, "the condition never held");
+        sleep(Duration::from_millis(5));
+    }
+}
+
+pub fn signal(pid: u64, signal: Signal) {
+    kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+}
+
+/// A field of /proc/PID/stat, counted from the one after the name.
+fn stat(pid: u64, field: usize) -> Option<String> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    stat.rsplit_once(") ")?.1.split(' ').nth(field).map(Into::into)
+}
+
+pub fn is_alive(pid: u64) -> bool {
+    stat(pid, 0).is_some_and(|state| state != "Z")
+}
+
+pub fn is_frozen(pid: u64) -> bool {
+    stat(pid, 0).is_some_and(|state| state == "T")
+}
+
+pub fn parent(pid: u64) -> u64 {
+    stat(pid, 1).unwrap().parse().unwrap()
+}
+
+/// A shell command that prints a usage line. `sequence` may be a shell expression.
+pub fn usage_line(sequence: &str, input: u64, output: u64) -> String {
+    format!(
+        r#"echo "KTESIO_USAGE {{\"sequence\":{sequence},\"input_tokens\":{input},\"output_tokens\":{output}}}""#
+    )
+}
