@@ -150,7 +150,8 @@ pub enum Breach {
     /// Less than `needs` is left of a limit.
     Limit { standing: Standing, needs: u64 },
     /// A limit in dollars cannot be kept, because the model has no price.
-    Unpriced { session: Name, model: String },
+    /// `is_configured`: the config chose the model, and so can choose another.
+    Unpriced { session: Name, model: String, is_configured: bool },
 }
 
 impl Breach {
@@ -185,7 +186,7 @@ impl Breach {
                     format!("run `tendle budget raise {holder} --{unit} {more}{per}`{resume}");
                 Error::new(Code::BudgetSpent, message, hint)
             }
-            Self::Unpriced { session, model } => Error::new(
+            Self::Unpriced { session, model, .. } => Error::new(
                 Code::Unpriced,
                 format!("model '{model}' has no known price, so a dollar budget cannot be kept"),
                 format!(

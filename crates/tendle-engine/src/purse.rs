@@ -90,6 +90,7 @@ impl Purse {
                 return Err(Breach::Unpriced {
                     session: scope.name.clone(),
                     model: fallback.model,
+                    is_configured: false,
                 }
                 .error(None));
             }

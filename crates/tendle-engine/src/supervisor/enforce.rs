@@ -30,11 +30,10 @@ impl Engine {
                     .find(|now| now.same_limit(old) && now.left() < *needs);
                 standing.map(|standing| Breach::Limit { standing, needs: *needs })
             }
-            Breach::Unpriced { model, .. } => {
-                // If the config's model is not what the next line names, that line pauses it again.
-                let mut models = [model].into_iter().chain(&record.config.settings().model);
+            Breach::Unpriced { model, is_configured, .. } => {
+                let configured = record.config.settings().model.as_ref().filter(|_| *is_configured);
                 let is_unpriced =
-                    models.all(|model| self.reported_rates(record, model, 0).is_none());
+                    self.reported_rates(record, configured.unwrap_or(model), 0).is_none();
                 (is_unpriced && pages.has_dollar_limit(&scope, today)).then(|| breach.clone())
             }
         };
@@ -53,7 +52,7 @@ impl Supervisor {
     /// A program that reports its usage is held back as soon as a limit is spent. One that uses the
     /// gateway is held back at its next call, since it may well finish without another.
     pub(super) async fn check_reported_spend(&mut self) {
-        let unpriced = self.lines.unpriced_model.take();
+        let unpriced = self.lines.unpriced.take();
         if self.lines.cursor.closed || self.lines.cursor.counted_lines == 0 {
             return;
         }
@@ -61,8 +60,7 @@ impl Supervisor {
         let breach = {
             let pages = self.engine.books.lock();
             let unpriced = unpriced.filter(|_| pages.has_dollar_limit(&scope, today));
-            let unpriced =
-                unpriced.map(|model| Breach::Unpriced { session: scope.name.clone(), model });
+
             spent_limit(pages.of(&scope), today).or(unpriced)
         };
         if let Some(breach) = breach {

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tendle_core::{
+    budget::Breach,
     output::{Frame, Stream},
     rates::Rates,
     usage::{Basis, Charge, Tally},
@@ -28,13 +29,13 @@ pub struct Lines {
     seen: HashMap<u64, u64>,
     /// The cursor as the store has it.
     saved_offset: u64,
-    /// A model without a price that the last lines named.
-    pub(super) unpriced_model: Option<String>,
+    /// One of the last lines had no price.
+    pub(super) unpriced: Option<Breach>,
 }
 
 impl Lines {
     pub fn new(cursor: Cursor, seen: HashMap<u64, u64>) -> Self {
-        Self { saved_offset: cursor.offset, cursor, seen, unpriced_model: None }
+        Self { saved_offset: cursor.offset, cursor, seen, unpriced: None }
     }
 
     pub(super) fn saved_offset(&self) -> u64 {
@@ -147,8 +148,10 @@ impl Supervisor {
                 .engine
                 .reported_rates(&record, model, tokens.input)
                 .map(|rates| rates.cost(&tokens.into()));
-            if cost.is_none() && self.lines.unpriced_model.is_none() {
-                self.lines.unpriced_model = Some(model.into());
+            if cost.is_none() && self.lines.unpriced.is_none() {
+                let (session, is_configured) = (scope.name.clone(), line.model.is_none());
+                self.lines.unpriced =
+                    Some(Breach::Unpriced { session, model: model.into(), is_configured });
             }
             let charge = Charge { model: String::new(), tokens, cost, basis: Basis::Reported };
             by_model.entry(model).or_default().add(&Tally::from(&charge));
