@@ -24,6 +24,8 @@ use crate::{
 
 /// The most that a session's requests take in memory together. More of them wait unread.
 const REQUEST_MEMORY_BYTES: usize = 4 * MAX_BODY_BYTES;
+/// A connection keeps its buffer for as long as its stream lasts. This also bounds a request's headers.
+const CONNECTION_BUFFER_BYTES: usize = 32 << 10;
 const MAX_KNOWN_MODELS: usize = 256;
 
 /// What a session's calls have shown about a model.
@@ -55,7 +57,10 @@ impl<L: Ledger> Door<L> {
             Ok::<_, Infallible>(self.answer(request, is_stranger).await)
         });
         // A client that goes away is the only error here, and its call has noticed by itself.
-        let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+        let _ = http1::Builder::new()
+            .max_buf_size(CONNECTION_BUFFER_BYTES)
+            .serve_connection(TokioIo::new(stream), service)
+            .await;
     }
 
     pub(crate) fn known(&self, model: &str) -> Known {

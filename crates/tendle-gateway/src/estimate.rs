@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
+use aho_corasick::packed::Searcher;
 use tendle_core::{
     Moment,
     usage::{Tokens, Usage},
@@ -39,10 +39,9 @@ const REFERENCES: [&str; 12] = [
 const ATTACHMENTS: [&str; 5] =
     ["\"base64\"", ";base64,", "\"inlineData\"", "\"inline_data\"", "\"input_audio\""];
 
-static REFERENCE_FINDERS: LazyLock<Vec<Finder>> =
-    LazyLock::new(|| REFERENCES.map(Finder::new).into());
-static ATTACHMENT_FINDERS: LazyLock<Vec<Finder>> =
-    LazyLock::new(|| ATTACHMENTS.map(Finder::new).into());
+/// Finds all of them in one pass, with the vector instructions of any x86-64 or ARM64 processor.
+static SIGNS: LazyLock<Option<Searcher>> =
+    LazyLock::new(|| Searcher::new(REFERENCES.iter().chain(&ATTACHMENTS)));
 
 #[derive(Clone, Copy, Debug)]
 pub struct Size {
@@ -65,8 +64,13 @@ pub struct Precedent {
 
 impl Size {
     pub fn of(body: &[u8], continues: bool) -> Self {
-        let has = |finders: &[Finder]| finders.iter().any(|finder| finder.find(body).is_some());
-        let (bytes, has_attachments) = (body.len() as u64, has(&ATTACHMENT_FINDERS));
+        let (bytes, mut has_references, mut has_attachments) =
+            (body.len() as u64, continues || SIGNS.is_none(), false);
+        for sign in SIGNS.iter().flat_map(|signs| signs.find_iter(body)) {
+            let is_reference = sign.pattern().as_usize() < REFERENCES.len();
+            has_references |= is_reference;
+            has_attachments |= !is_reference;
+        }
         let mut weight = bytes;
         if has_attachments {
             let is_base64 = |block: &[u8]| {
@@ -82,13 +86,7 @@ impl Size {
                 was_base64 = base64;
             }
         }
-        Self {
-            bytes,
-            weight,
-            has_attachments,
-            has_references: continues || has(&REFERENCE_FINDERS),
-            continues,
-        }
+        Self { bytes, weight, has_attachments, has_references, continues }
     }
 
     /// The most input tokens that the call can have. No token is shorter than a byte.
