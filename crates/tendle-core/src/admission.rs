@@ -106,7 +106,7 @@ pub fn admit(accounts: &[&Account], demand: &Demand, turn: u64, today: Day) -> V
                 // Open calls end first, so that a pause cuts none of them short.
                 _ if account.open_calls() > 0 => return Verdict::Wait(index),
                 _ => {
-                    let needs = demand.cost(&demand.likely, floor).get(unit).max(1);
+                    let needs = demand.cost(&demand.likely, floor);
                     return Verdict::Breach(Breach::Limit { standing, needs });
                 }
             }
@@ -176,7 +176,10 @@ mod tests {
         let tight = account(Unit::Tokens, 1100);
         let verdict = admit(&[&tight], &demand(1000, 4000, Some(5000)), 0, TODAY);
         assert!(
-            matches!(verdict, Verdict::Breach(Breach::Limit { needs: 1256, .. })),
+            matches!(
+                verdict,
+                Verdict::Breach(Breach::Limit { needs: Amount { tokens: 1256, .. }, .. })
+            ),
             "{verdict:?}"
         );
         assert_eq!(limit_for(&tight, &demand(1000, 4000, Some(50))), None);

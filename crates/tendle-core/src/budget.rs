@@ -34,7 +34,7 @@ crate::words! {
 }
 
 /// Something measured in both units.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Amount {
     pub tokens: u64,
     pub money: Money,
@@ -129,9 +129,8 @@ impl Standing {
         self.limit.quantity.saturating_sub(self.spent)
     }
 
-    pub fn same_limit(&self, other: &Self) -> bool {
-        (&self.holder, self.is_pool) == (&other.holder, other.is_pool)
-            && self.limit.same_kind(&other.limit)
+    pub fn lacks(&self, needs: Amount) -> bool {
+        self.left() < needs.get(self.limit.unit).max(1)
     }
 }
 
@@ -147,8 +146,8 @@ impl fmt::Display for Standing {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Breach {
-    /// Less than `needs` is left of a limit.
-    Limit { standing: Standing, needs: u64 },
+    /// A limit is spent, or has less left than the next call `needs`.
+    Limit { standing: Standing, needs: Amount },
     /// A limit in dollars cannot be kept, because the model has no price.
     /// `is_configured`: the config chose the model, and so can choose another.
     Unpriced { session: Name, model: String, is_configured: bool },
@@ -170,13 +169,17 @@ impl Breach {
             Self::Limit { standing, needs } => {
                 let Standing { holder, limit: Limit { unit, window, quantity }, spent, .. } =
                     standing;
-                let mut message = standing.to_string();
+                let (mut message, needs) = (standing.to_string(), needs.get(*unit));
                 if standing.left() > 0 {
-                    message += &format!(", and the next call needs {}", unit.show(*needs));
+                    message += &format!(", and the next call needs {}", unit.show(needs));
                 }
-                // As much again, in as many steps as the shortfall takes.
-                let step = (*quantity).max(if *unit == Unit::Dollars { 10_000_000 } else { 100 });
-                let short = spent.saturating_add(*needs).saturating_sub(*quantity).max(1);
+                // As much again, in as many steps as it takes to leave some room.
+                let step = (*quantity).max(if *unit == Unit::Dollars { 10_000_000 } else { 1000 });
+                let short = spent
+                    .saturating_add(needs)
+                    .saturating_add(step / 4)
+                    .saturating_sub(*quantity)
+                    .max(1);
                 let more = unit.typed(short.div_ceil(step).saturating_mul(step));
                 let per = match window {
                     Window::Total => String::new(),
@@ -186,14 +189,23 @@ impl Breach {
                     format!("run `tendle budget raise {holder} --{unit} {more}{per}`{resume}");
                 Error::new(Code::BudgetSpent, message, hint)
             }
-            Self::Unpriced { session, model, .. } => Error::new(
-                Code::Unpriced,
-                format!("model '{model}' has no known price, so a dollar budget cannot be kept"),
-                format!(
-                    "check the model's name, or give its dollars per million tokens with \
-                     `tendle config set {session} cost.rate.input D` and `cost.rate.output D`{resume}"
-                ),
-            ),
+            Self::Unpriced { session, model, is_configured } => {
+                let set = format!("tendle config set {session}");
+                let name = if *is_configured {
+                    format!("name the model with `{set} model MODEL`")
+                } else {
+                    "check the model's name".into()
+                };
+                Error::new(
+                    Code::Unpriced,
+                    format!(
+                        "model '{model}' has no known price, so a dollar budget cannot be kept"
+                    ),
+                    format!(
+                        "{name}, or give its dollars per million tokens with both `{set} cost.rate.input D` and `{set} cost.rate.output D`{resume}"
+                    ),
+                )
+            }
         }
     }
 }

@@ -55,7 +55,7 @@ impl Error {
     }
 
     pub fn disk_full(doing: impl fmt::Display) -> Self {
-        let hint = "free some space on the disk that holds the state directory, then try again";
+        let hint = "free some space on it, then try again";
         Self::new(Code::DiskFull, format!("cannot {doing}: the disk is full"), hint)
     }
 

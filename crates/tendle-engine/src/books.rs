@@ -6,7 +6,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tendle_core::{
     Day, Id, Name, Owner,
     account::{Account, Crossing, Spent},
-    budget::{Breach, BreachAction, Standing, Unit},
+    budget::{Amount, Breach, BreachAction, Standing, Unit},
     usage::Tally,
 };
 use tendle_store::{PoolRecord, Scope, SessionRecord};
@@ -76,15 +76,23 @@ pub fn configure(account: &mut Account, record: &SessionRecord) {
     account.enforced = settings.breach_action != BreachAction::Warn;
 }
 
-/// The first limit of which nothing is left.
-pub fn spent_limit<'a>(
+/// The first limit that is spent, or has less left than `needs`.
+pub fn shortfall<'a>(
     accounts: impl IntoIterator<Item = &'a Account>,
+    needs: Amount,
     today: Day,
 ) -> Option<Breach> {
     let mut standings = accounts.into_iter().flat_map(|account| account.binding(today));
     standings
-        .find(|standing| standing.left() == 0)
-        .map(|standing| Breach::Limit { standing, needs: 1 })
+        .find(|standing| standing.lacks(needs))
+        .map(|standing| Breach::Limit { standing, needs })
+}
+
+pub fn spent_limit<'a>(
+    accounts: impl IntoIterator<Item = &'a Account>,
+    today: Day,
+) -> Option<Breach> {
+    shortfall(accounts, Amount::default(), today)
 }
 
 impl Pages {

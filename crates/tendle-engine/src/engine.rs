@@ -24,7 +24,7 @@ use tokio::{sync::watch, time::timeout};
 use crate::{
     books::Books,
     keyring::Keyring,
-    session::{self, Session},
+    session::{self, Order, SHORT_GRACE_MS, Session},
     spawner::Spawner,
     supervisor::{Lines, Supervisor},
 };
@@ -132,6 +132,17 @@ impl Engine {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
         self.store.sync().await
+    }
+
+    /// Stops every session of every owner, and waits for their ends.
+    pub async fn end_all(&self) {
+        let sessions: Vec<_> = self.sessions.lock().values().cloned().collect();
+        for session in &sessions {
+            let _ = session.ask(Order::Stop { grace_ms: SHORT_GRACE_MS }).await;
+        }
+        for session in sessions {
+            let _ = session.until(|view| view.record.state.name().has_ended()).await;
+        }
     }
 
     pub(crate) fn now(&self) -> Moment {

@@ -17,4 +17,5 @@ mod verbs;
 mod views;
 
 pub use engine::{Clock, Engine, Options, has_keepers, random_id};
+pub use tendle_store::DATABASE;
 pub use verbs::{events::EventReader, logs::LogReader, output::OutputReader};

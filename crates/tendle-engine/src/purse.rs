@@ -10,7 +10,7 @@ use tendle_core::{
     budget::{Amount, Breach, BreachAction},
     event::EventKind,
     lifecycle::State,
-    usage::{Charge, Tally},
+    usage::{Basis, Charge, Tally},
 };
 use tendle_gateway::{Grant, Ledger, Quote, Terms, upstream::Upstream};
 use tendle_store::{Change, Posting};
@@ -41,6 +41,8 @@ pub struct Ticket {
 
 enum Answer {
     Go(Grant<Ticket>),
+    /// It could go, but the usage lines before it have to be counted first.
+    IsFirst,
     Wait,
     Breach(Breach),
 }
@@ -82,6 +84,8 @@ impl Purse {
     fn attempt(&self, place: &mut Place, quote: impl Fn(Option<u64>) -> Quote) -> Result<Answer> {
         let Quote { demand, fallback } = quote(None);
         let (scope, today) = (&self.session.scope, self.engine.now().day());
+        let is_first =
+            fallback.basis != Basis::Unmetered && !self.session.view.borrow().uses_gateway;
         let mut pages = self.engine.books.lock();
         let demand = match demand {
             Err(refusal) if pages.binding(scope, today).next().is_some() => return Err(refusal),
@@ -97,6 +101,7 @@ impl Purse {
             Ok(demand) => demand,
         };
         match admit(&pages.of(scope).collect::<Vec<_>>(), &demand, place.call, today) {
+            Verdict::Go { .. } if is_first => Ok(Answer::IsFirst),
             Verdict::Go { hold, limit } => {
                 // Quoted again, since a call cannot cost more output than its new limit.
                 let fallback = limit.map_or(fallback, |limit| quote(Some(limit)).fallback);
@@ -179,9 +184,7 @@ impl Ledger for Purse {
     ) -> Result<Grant<Ticket>> {
         let arrived = Instant::now();
         let _first_in_line = self.session.call_line.lock().await;
-        if !self.session.view.borrow().uses_gateway {
-            self.session.ask(Order::CloseLines).await?;
-        }
+
         let mut place =
             Place { purse: self, call: self.engine.books.lock().next_call(), is_taken: false };
         loop {
@@ -193,6 +196,7 @@ impl Ledger for Purse {
             let changed = self.engine.books.changed.notified();
             match self.attempt(&mut place, &quote)? {
                 Answer::Go(grant) => return Ok(grant),
+                Answer::IsFirst => self.session.ask(Order::CloseLines).await?,
                 Answer::Wait => changed.await,
                 Answer::Breach(breach) => {
                     place.leave();
@@ -220,7 +224,7 @@ impl Ledger for Purse {
 
     fn truncated(&self, model: &str, limit: u64) {
         let message = format!(
-            "a reply from {model} was cut short at {limit} tokens, which is all that the budget had left"
+            "a reply from {model} was cut short at {limit} tokens, a limit that was set to keep the budget"
         );
         self.report(EventKind::CallTruncated, message, json!({"model": model, "limit": limit}));
     }

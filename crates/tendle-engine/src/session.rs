@@ -21,6 +21,9 @@ use crate::engine::no_session;
 pub const DIRECTORY: &str = "sessions";
 pub const CONTROL_SOCKET: &str = "keeper.sock";
 
+/// From SIGTERM to SIGKILL, when nobody wants to wait.
+pub const SHORT_GRACE_MS: u64 = 2000;
+
 pub struct Session {
     pub scope: Arc<Scope>,
     pub directory: PathBuf,

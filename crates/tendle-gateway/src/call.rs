@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hyper_util::client::legacy::connect::CaptureConnection;
 use tendle_core::usage::{Basis, Charge, Tokens};
 
 use crate::{
@@ -32,8 +33,8 @@ pub struct Call<L: Ledger> {
     pub limit: Option<u64>,
     /// From the moment that a good reply begins.
     pub meter: Option<Meter>,
-    /// False while it is certain that the provider has done no work.
-    pub may_be_billed: bool,
+    /// From when the request is sent, unless the answer's status is an error.
+    pub connection: Option<CaptureConnection>,
     /// Until it is settled.
     pub ticket: Option<L::Ticket>,
 }
@@ -50,7 +51,7 @@ impl<L: Ledger> Call<L> {
     pub fn settle(&mut self) {
         if let Some(ticket) = self.ticket.take() {
             let charge = match self.pricing() {
-                _ if !self.may_be_billed => self.tariff.without_tokens(Basis::Rejected),
+                _ if !self.may_be_billed() => self.tariff.without_tokens(Basis::Rejected),
                 None => self.tariff.without_tokens(Basis::Unmetered),
                 Some(pricing) => self.charge(pricing),
             };
@@ -63,6 +64,12 @@ impl<L: Ledger> Call<L> {
                 self.door.ledger.truncated(&model, limit);
             }
         }
+    }
+
+    fn may_be_billed(&self) -> bool {
+        let has_connected =
+            self.connection.as_ref().is_some_and(|each| each.connection_metadata().is_some());
+        has_connected && !self.meter.as_ref().is_some_and(|meter| meter.reading.is_rejection())
     }
 
     fn charge(&self, pricing: &Pricing) -> Charge {

@@ -1,6 +1,7 @@
 //! How each API asks for output and reports usage.
 
 mod chat;
+mod few;
 mod gemini;
 mod messages;
 mod responses;
@@ -12,14 +13,13 @@ pub use responses::Responses;
 use serde_json::value::RawValue;
 use tendle_core::{Money, Result, usage::Usage};
 
-use crate::{object::Object, prices::Model};
+use crate::{object::Object, prices::Host};
 
 pub trait Dialect: Sync {
     /// Reads a request, and changes it if it would not report its usage otherwise.
     fn inspect(&self, body: &mut Object) -> Result<Ask>;
 
-    /// `model` is the price table's entry, if it has one.
-    fn limit_output(&self, body: &mut Object, limit: u64, model: Option<&Model>) -> Result<()>;
+    fn limit_output(&self, body: &mut Object, limit: u64, host: Host) -> Result<()>;
 
     /// Takes in a whole reply, or one event of a stream.
     fn read(&self, json: &[u8], reading: &mut Reading) -> serde_json::Result<Seen>;
@@ -65,6 +65,8 @@ pub struct Reading {
     pub has_ended: bool,
     pub model: Option<String>,
     pub tier: Option<String>,
+    /// The provider has reported an error, in spite of its status.
+    pub has_error: bool,
     /// The size of the output, for an estimate.
     pub written_bytes: u64,
     /// The provider's own figure for the cost.
@@ -78,6 +80,11 @@ impl Reading {
 
     pub fn exact(&self) -> Option<Usage> {
         self.so_far().filter(|_| self.is_final)
+    }
+
+    /// The provider gave up before it did any work.
+    pub fn is_rejection(&self) -> bool {
+        self.has_error && self.usage.is_none() && self.written_bytes == 0
     }
 
     fn note_model(&mut self, model: Option<&RawValue>) {

@@ -131,6 +131,9 @@ impl<L: Ledger> Door<L> {
         let room = self.request_memory.clone().acquire_many_owned(needed as u32).await;
         let mut room = room.map_err(bad_request)?;
         let body = request::receive(body).await?;
+        // A client may have hung up while its call waited for a daemon. This lets hyper notice: it
+        // takes a task of its own, since hyper polls this one several times in a row.
+        let _ = tokio::spawn(tokio::task::yield_now()).await;
         let mut size = body.len();
         let head = upstream.request(head.method, &route.tail, head.headers)?;
         let mut draft = Draft { head, body, object: Object::default() };
@@ -161,7 +164,7 @@ impl<L: Ledger> Door<L> {
             tariff,
             limit: limit.flatten(),
             meter: None,
-            may_be_billed: false,
+            connection: None,
             ticket,
         };
         // The call may have been held for hours, and its key removed or replaced meanwhile.

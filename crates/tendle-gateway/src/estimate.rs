@@ -21,20 +21,36 @@ const CACHE_LIFE_MS: i64 = 5 * 60 * 1000;
 const BLOCK_BYTES: usize = 1024;
 
 // Inside a JSON string a quote has a backslash before it, so text cannot pass for most of these.
-/// Signs of input that the provider fetches itself.
-const REFERENCES: [&str; 12] = [
+/// Signs of input that the provider adds: stored items, files and the results of its own tools.
+const REFERENCES: &[&str] = &[
     "\"file_id\"",
     "\"file_url\"",
     "\"fileUri\"",
     "\"file_uri\"",
     "url\":\"http",
     "url\": \"http",
+    "\"item_reference\"",
+    "\"pmpt_",
     "\"web_search",
     "\"web_fetch_2",
     "\"file_search\"",
-    "\"googleSearch\"",
-    "\"google_search\"",
+    "\"fileSearch\"",
+    "\"googleSearch",
+    "\"google_search",
+    "\"googleMaps\"",
+    "\"google_maps\"",
     "\"urlContext\"",
+    "\"url_context\"",
+    "\"code_interpreter\"",
+    "\"code_execution",
+    "\"codeExecution\"",
+    "\"image_generation\"",
+    "\"tool_search_tool",
+    "\"advisor_2",
+    "\"mcp_servers\"",
+    "\"server_label\"",
+    "\"plugins\"",
+    ":online\"",
 ];
 const ATTACHMENTS: [&str; 5] =
     ["\"base64\"", ";base64,", "\"inlineData\"", "\"inline_data\"", "\"input_audio\""];
@@ -142,7 +158,11 @@ mod tests {
 
     #[test]
     fn input_that_the_provider_fetches_is_bounded_only_by_the_context() {
-        assert_eq!(Size::of(br#"{"file_id":"f"}"#, false).bound(200_000, 5), 200_000);
+        for body in
+            [r#"{"file_id":"f"}"#, r#"{"type": "item_reference"}"#, r#"{"codeExecution":{}}"#]
+        {
+            assert_eq!(Size::of(body.as_bytes(), false).bound(200_000, 5), 200_000, "{body}");
+        }
         assert_eq!(Size::of(br#"{"text":"\"file_id\""}"#, false).bound(200_000, 5), 22 + 1024);
     }
 

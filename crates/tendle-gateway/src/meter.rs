@@ -148,6 +148,10 @@ fn read_document(
         dialect.read(json, reading)?;
     }
     reading.is_final = true;
+    if reading.has_error {
+        // What was counted as output is the error.
+        reading.written_bytes = 0;
+    }
     Ok(())
 }
 

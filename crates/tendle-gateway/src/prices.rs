@@ -20,6 +20,15 @@ const MAKERS: [&str; 3] = ["openai", "anthropic", "google"];
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Catalogs(Arc<[&'static str]>);
 
+/// Who runs a model. Servers of OpenAI's API differ in how they take an output limit.
+#[derive(Clone, Copy)]
+pub(crate) enum Host {
+    OpenAi,
+    Other,
+    /// Most likely a local server.
+    Unknown,
+}
+
 #[derive(Deserialize)]
 struct CatalogLine {
     catalog: &'static str,
@@ -46,6 +55,23 @@ impl Catalogs {
 
     pub fn makers() -> Self {
         Self(MAKERS.into())
+    }
+
+    pub(crate) fn host(&self, model: Option<&Model>) -> Host {
+        // An unknown address that serves one of OpenAI's closed models is a proxy for it.
+        let is_closed =
+            model.is_some_and(|model| model.catalog == "openai" && !model.id.contains("gpt-oss"));
+        match self.0[..] {
+            _ if self.0[..] == MAKERS => {
+                if is_closed {
+                    Host::OpenAi
+                } else {
+                    Host::Unknown
+                }
+            }
+            ["openai" | "azure", ..] => Host::OpenAi,
+            _ => Host::Other,
+        }
     }
 
     pub fn is_openrouter(&self) -> bool {

@@ -20,7 +20,7 @@ use crate::{
 
 /// Stands in for a context window that the table does not give.
 const ASSUMED_CONTEXT: u64 = 1_000_000;
-/// The output charged for a call of whose reply nothing is known.
+/// The least output charged for a reply that was not seen to its end.
 const ASSUMED_OUTPUT: u64 = 1024;
 
 pub struct Pricing {
@@ -57,7 +57,9 @@ impl Pricing {
         let input = size.estimate(precedent, terms.now);
         let bound = size.bound(context, input.tokens.input);
         let rates_at = |tokens| self.asked_rates(terms, tokens).unwrap_or_default();
-        let (likely, worst) = (rates_at(input.tokens.input), rates_at(bound));
+        // Near a long-context step, a small error in the input would change the price of everything.
+        let (likely, worst) =
+            (rates_at(input.tokens.input.saturating_add(input.tokens.input / 8)), rates_at(bound));
         let (asked, floor) = match ask.output {
             Output::Limited(asked) => (asked, terms.output_floor.max(ask.minimum).max(1)),
             Output::Fixed(tokens) => (Some(tokens), tokens),
@@ -93,10 +95,9 @@ impl Pricing {
             Output::Fixed(tokens) => tokens,
             Output::None => 0,
         };
-        let written = match reading.written_bytes {
-            0 => ASSUMED_OUTPUT,
-            bytes => bytes.div_ceil(BYTES_PER_TOKEN),
-        };
+        // A reply that was cut short may have been reasoning unseen.
+        let least = if reading.has_ended && reading.written_bytes > 0 { 0 } else { ASSUMED_OUTPUT };
+        let written = reading.written_bytes.div_ceil(BYTES_PER_TOKEN).max(least);
         let mut usage =
             reading.so_far().unwrap_or_else(|| self.order.size.estimate(precedent, terms.now));
         let most = most.saturating_mul(self.order.ask.more_choices.saturating_add(1));

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::{Response, StatusCode, header, response::Parts};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
+use hyper_util::client::legacy::connect::capture_connection;
 use tendle_core::{Code, Error, Result};
 use tokio::{
     sync::{OwnedSemaphorePermit, mpsc},
@@ -93,11 +94,16 @@ impl<L: Ledger> Relay<L> {
         let accepted = pricing
             .filter(|_| guesses)
             .and_then(|pricing| self.call.door.known(&pricing.order.model).accepted_limit);
-        let mut sent_limit = self.call.limit.map(|limit| limit.min(accepted.unwrap_or(limit)));
-        let mut is_retry = false;
+        self.call.limit = self.call.limit.map(|limit| limit.min(accepted.unwrap_or(limit)));
+        let mut found_model_limit = false;
         loop {
+            let sent_limit = self.call.limit;
             if let Some((limit, pricing)) = sent_limit.zip(self.call.pricing()) {
-                draft.limit_output(&pricing.order, limit, pricing.model.as_deref())?;
+                draft.limit_output(
+                    &pricing.order,
+                    limit,
+                    pricing.catalogs.host(pricing.model.as_deref()),
+                )?;
             }
             let lower = sent_limit
                 .filter(|_| guesses)
@@ -105,7 +111,7 @@ impl<L: Ledger> Relay<L> {
             let retry = lower.map(|lower| (lower, draft.clone()));
             let (mut head, mut source) = self.send(draft).await?;
             if head.status.is_success() {
-                if let Some(pricing) = self.call.pricing().filter(|_| is_retry) {
+                if let Some(pricing) = self.call.pricing().filter(|_| found_model_limit) {
                     self.call
                         .door
                         .learn(&pricing.order.model, |known| known.accepted_limit = sent_limit);
@@ -115,33 +121,37 @@ impl<L: Ledger> Relay<L> {
             }
 
             let body = self.read_error(&mut source).await?;
-            match retry.filter(|_| head.status == StatusCode::BAD_REQUEST && blames_limit(&body)) {
-                Some((lower, again)) => (sent_limit, draft, is_retry) = (Some(lower), again, true),
+            match retry.zip(blame(&body)).filter(|_| head.status == StatusCode::BAD_REQUEST) {
+                Some(((lower, again), blame)) => {
+                    (self.call.limit, draft, found_model_limit) =
+                        (Some(lower), again, blame == Blame::Model);
+                }
                 None => {
                     self.call.settle();
                     head.headers.insert(header::CONTENT_LENGTH, body.len().into());
                     self.give(client, head_part(head)).await?;
-                    return self.give(client, Part::Data(body.into())).await;
+                    return self.give(client, Part::Data(body)).await;
                 }
             }
         }
     }
 
     async fn send(&mut self, draft: Draft) -> Result<(Parts, Source)> {
-        let sending = self.call.door.gateway.clients.send(draft.finish())?;
-        self.call.may_be_billed = true;
+        let mut request = draft.finish();
+        self.call.connection = Some(capture_connection(&mut request));
+        let sending = self.call.door.gateway.clients.send(request)?;
         let (mut head, body) =
             match timeout(self.patience(), sending).await.map_err(|_| self.stalled())? {
                 Ok(response) => response.into_parts(),
                 Err(error) => {
-                    self.call.may_be_billed = !error.is_connect();
                     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
                     return Err(
                         self.failed(causes.last().map_or(error.to_string(), ToString::to_string))
                     );
                 }
             };
-        self.call.may_be_billed = head.status.is_success();
+        self.call.connection.take_if(|_| !head.status.is_success());
+        self.upstream.redact_headers(&mut head.headers);
         // The client would follow it past the meter.
         if let Some(location) =
             head.headers.get(header::LOCATION).filter(|_| head.status.is_redirection())
@@ -157,14 +167,14 @@ impl<L: Ledger> Relay<L> {
         Ok((head, Source { body, decoder }))
     }
 
-    async fn read_error(&self, source: &mut Source) -> Result<Vec<u8>> {
+    async fn read_error(&self, source: &mut Source) -> Result<Bytes> {
         let mut body = Vec::new();
         while body.len() < MAX_ERROR_BYTES
             && let Some(part) = self.next(source).await?
         {
             body.extend(part);
         }
-        Ok(self.upstream.redact(body))
+        Ok(self.upstream.redact(body.into()))
     }
 
     async fn pass_on(
@@ -198,6 +208,7 @@ impl<L: Ledger> Relay<L> {
             let part = self.next(&mut source).await?;
             let is_last = part.is_none() || source.body.is_end_stream();
             let shown = self.read(part.unwrap_or_default(), is_last)?;
+            let shown = self.upstream.redact(shown);
             for part in
                 head.take().into_iter().chain((!shown.is_empty()).then_some(Part::Data(shown)))
             {
@@ -261,11 +272,7 @@ impl<L: Ledger> Relay<L> {
 
     fn failed(&self, cause: impl Display) -> Error {
         let message = format!("the call to {} failed: {cause}", self.upstream.base_url);
-        Error::new(
-            Code::UpstreamFailed,
-            message,
-            "try again, and check the key's base URL with `tendle key list`",
-        )
+        Error::new(Code::UpstreamFailed, message, "check that address, and try again")
     }
 
     fn stalled(&self) -> Error {
@@ -286,10 +293,19 @@ fn head_part(parts: Parts) -> Part {
     Part::Head(head.into())
 }
 
-fn blames_limit(error: &[u8]) -> bool {
+/// Why a provider finds an output limit too high.
+#[derive(PartialEq)]
+enum Blame {
+    Model,
+    /// It does not fit beside this call's input, which says nothing about the next call.
+    Context,
+}
+
+fn blame(error: &[u8]) -> Option<Blame> {
     let text = String::from_utf8_lossy(error).to_lowercase().replace(['_', ' '], "");
-    // The last is how vLLM and OpenRouter say that input and limit do not fit together.
-    ["maxtokens", "maxcompletiontokens", "maxoutputtokens", "maximumcontextlength"]
-        .iter()
-        .any(|name| text.contains(name))
+    if text.contains("maximumcontextlength") {
+        return Some(Blame::Context);
+    }
+    let fields = ["maxtokens", "maxcompletiontokens", "maxoutputtokens"];
+    fields.iter().any(|field| text.contains(field)).then_some(Blame::Model)
 }

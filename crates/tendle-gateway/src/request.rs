@@ -14,7 +14,7 @@ use crate::{
     encoding::Decoder,
     estimate::Size,
     object::Object,
-    prices::Model,
+    prices::Host,
     refusal::{bad_request, too_large},
 };
 
@@ -111,8 +111,8 @@ impl Draft {
         Ok((self, Order { dialect, model, ask, size }))
     }
 
-    pub fn limit_output(&mut self, order: &Order, limit: u64, model: Option<&Model>) -> Result<()> {
-        order.dialect.limit_output(&mut self.object, limit, model)
+    pub fn limit_output(&mut self, order: &Order, limit: u64, host: Host) -> Result<()> {
+        order.dialect.limit_output(&mut self.object, limit, host)
     }
 
     /// The client's own bytes, unless something had to change.

@@ -70,6 +70,19 @@ impl Upstream {
                 format!("give one without a login or query, like {}", provider.default_base_url());
             return Err(Error::new(Code::InvalidValue, message, hint));
         }
+        let repeated = match provider.base_path() {
+            "" => &["/v1", "/v1beta", "/messages"][..],
+            _ => &["/chat/completions", "/responses"],
+        };
+        if let Some(ending) = repeated.iter().find(|ending| base_url.ends_with(**ending)) {
+            let message =
+                format!("the base URL for {provider} ends in {ending}, which its SDK adds again");
+            return Err(Error::new(
+                Code::InvalidValue,
+                message,
+                format!("give one like {}", provider.default_base_url()),
+            ));
+        }
         let key_header =
             secret.as_ref().map(|secret| key_header(provider, bearer, secret)).transpose()?;
         Ok(Self { catalogs: Catalogs::of(provider, &base_url), base_url, secret, key_header })
@@ -99,12 +112,21 @@ impl Upstream {
     }
 
     /// Providers quote a key when they reject it, and it must not reach the session that way.
-    pub(crate) fn redact(&self, body: Vec<u8>) -> Vec<u8> {
-        match self.real_secret() {
-            Some(secret) if memchr::memmem::find(&body, secret.as_bytes()).is_some() => {
-                String::from_utf8_lossy(&body).replace(secret, "****").into_bytes()
+    pub(crate) fn redact(&self, bytes: Bytes) -> Bytes {
+        let Some(secret) = self.real_secret() else { return bytes };
+        let mut masked = None;
+        for at in memchr::memmem::find_iter(&bytes, secret) {
+            masked.get_or_insert_with(|| bytes.to_vec())[at..at + secret.len()].fill(b'*');
+        }
+        masked.map_or(bytes, Bytes::from)
+    }
+
+    pub(crate) fn redact_headers(&self, headers: &mut HeaderMap) {
+        let Some(secret) = self.real_secret() else { return };
+        for value in headers.values_mut().filter(|value| value.len() >= secret.len()) {
+            if memchr::memmem::find(value.as_bytes(), secret.as_bytes()).is_some() {
+                *value = HeaderValue::from_static("****");
             }
-            _ => body,
         }
     }
 }

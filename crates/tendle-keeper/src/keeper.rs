@@ -62,7 +62,7 @@ pub struct Keeper {
 impl Keeper {
     pub fn new(control: UnixListener, gateway: OwnedFd, spool: &Path) -> io::Result<Self> {
         rustix::process::setsid()?;
-        rustix::thread::set_name(c"tendle-keeper")?;
+        rustix::thread::set_name(tree::KEEPER_NAME)?;
         set_child_subreaper(Some(getpid()))?;
         // Stdin is the spawner's line to the engine, which must break when the spawner dies.
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;

@@ -14,3 +14,4 @@ pub mod socket;
 pub mod spawner;
 pub mod spool;
 pub mod tree;
+pub mod unlinked;

@@ -48,3 +48,7 @@ pub fn set_open_files_limit(wanted: Option<u64>) -> std::io::Result<()> {
     let current = wanted.into_iter().chain(maximum).min();
     Ok(setrlimit(Resource::Nofile, Rlimit { current, maximum })?)
 }
+
+pub fn die_with_parent() -> std::io::Result<()> {
+    Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
+}

@@ -10,7 +10,7 @@ use std::{
 
 use rustix::{
     fs::Mode,
-    process::{Pid, Signal, set_parent_process_death_signal, umask},
+    process::{Pid, umask},
 };
 use tendle_core::{Code, Error, output::Stream};
 
@@ -50,7 +50,7 @@ fn spawn(name: &str, launch: &Launch) -> io::Result<Program> {
         umask(mask);
         process::set_open_files_limit(open_files)?;
         // No program runs on unwatched.
-        Ok(set_parent_process_death_signal(Some(Signal::KILL))?)
+        process::die_with_parent()
     };
     // SAFETY: `prepare` makes only system calls.
     unsafe { process::detach(&mut command).pre_exec(prepare) };

@@ -29,12 +29,13 @@ fn shortened<T>(path: &Path, with: impl FnOnce(&Path) -> io::Result<T>) -> io::R
     with(&Path::new(&format!("/proc/self/fd/{}", directory.as_raw_fd())).join(name))
 }
 
-/// Replaces whatever is at `path` with an owner-only socket.
+/// Replaces whatever is at `path` with an owner-only socket, in one step.
 pub fn listen(path: &Path) -> io::Result<UnixListener> {
-    let _ = fs::remove_file(path);
-    let listener = shortened(path, |path| UnixListener::bind(path))?;
-    fs::set_permissions(path, fs::Permissions::from_mode(0o600))?;
-    Ok(listener)
+    let draft = path.with_extension("new");
+    let _ = fs::remove_file(&draft);
+    let listener = shortened(&draft, |path| UnixListener::bind(path))?;
+    fs::set_permissions(&draft, fs::Permissions::from_mode(0o600))?;
+    fs::rename(draft, path).map(|()| listener)
 }
 
 pub fn connect(path: &Path) -> io::Result<UnixStream> {

@@ -7,6 +7,8 @@ use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 /// Holds the session's id in its program's environment, and so in its descendants'.
 pub const MARKER_VARIABLE: &str = "TENDLE_SESSION_ID";
 
+pub(crate) const KEEPER_NAME: &std::ffi::CStr = c"tendle-keeper";
+
 fn children(parent: Pid) -> impl Iterator<Item = Pid> {
     let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
     threads.flat_map(|thread| {
@@ -74,9 +76,7 @@ pub fn sweep(session: tendle_core::Id, leader: Option<u32>) {
     let marker = format!("{MARKER_VARIABLE}={session}");
     let leader = leader.and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
     let belongs = |pid: &Pid| {
-        let environment = || fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        (leader.is_some() && session_of(*pid) == leader)
-            || environment().split(|byte| *byte == 0).any(|entry| entry == marker.as_bytes())
+        (leader.is_some() && session_of(*pid) == leader) || has_variable(*pid, marker.as_bytes())
     };
     let find = || {
         let all = fs::read_dir("/proc").into_iter().flatten().flatten();
@@ -91,4 +91,23 @@ pub fn sweep(session: tendle_core::Id, leader: Option<u32>) {
 fn session_of(pid: Pid) -> Option<Pid> {
     // SAFETY: `getsid` only reads. It gives 0 for kernel threads, which is no `Pid`.
     Pid::from_raw(unsafe { libc::getsid(pid.as_raw_pid()) }.max(0))
+}
+
+/// Whether this process runs under a keeper whose own environment has `entry`, such as `A=b`.
+pub fn is_under_keeper_with(entry: &[u8]) -> bool {
+    let parent = |pid: &Pid| {
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        Pid::from_raw(stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?)
+    };
+    let is_keeper = |pid| {
+        fs::read(format!("/proc/{pid}/comm"))
+            .is_ok_and(|name| name.trim_ascii() == KEEPER_NAME.to_bytes())
+    };
+    std::iter::successors(rustix::process::getppid(), parent)
+        .any(|pid| is_keeper(pid) && has_variable(pid, entry))
+}
+
+fn has_variable(pid: Pid, entry: &[u8]) -> bool {
+    let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    environment.split(|byte| *byte == 0).any(|each| each == entry)
 }

@@ -66,7 +66,7 @@ pub enum Change {
         model: String,
         tally: Tally,
     },
-    /// `sequences` are the words of the set of sequence numbers that have changed.
+    /// `sequences` are the words of the set of sequence numbers that have changed; 0 forgets one.
     Cursor {
         session: Id,
         cursor: Cursor,

@@ -98,7 +98,11 @@ impl<'a> Group<'a> {
             Change::Cursor { session, cursor, sequences } => {
                 for (word, bits) in sequences {
                     let values = (key(*session), word.cast_signed(), bits.cast_signed());
-                    self.run("REPLACE INTO sequences VALUES (?, ?, ?)", values)?;
+                    let statement = match bits {
+                        0 => "DELETE FROM sequences WHERE session = ? AND word = ? AND ? = 0",
+                        _ => "REPLACE INTO sequences VALUES (?, ?, ?)",
+                    };
+                    self.run(statement, values)?;
                 }
                 self.run("REPLACE INTO cursors VALUES (?, ?)", (key(*session), to_json(cursor)))
             }

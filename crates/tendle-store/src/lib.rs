@@ -16,5 +16,5 @@ mod vault;
 pub use change::{Change, Posting, Scope};
 pub use query::{Contents, EventFilter};
 pub use records::{Cursor, KeyRecord, PoolRecord, SessionRecord};
-pub use store::Store;
+pub use store::{DATABASE, Store};
 pub use vault::Vault;

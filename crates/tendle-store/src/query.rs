@@ -1,6 +1,6 @@
 //! Reads from the database.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rusqlite::{Connection, Params, Result, Row};
 use tendle_core::{
@@ -24,7 +24,7 @@ pub struct Contents {
     pub pools: Vec<(PoolRecord, Spent)>,
     pub keys: Vec<KeyRecord>,
     /// By session: the cursor, and the words of the set of sequence numbers.
-    pub cursors: HashMap<Id, (Cursor, HashMap<u64, u64>)>,
+    pub cursors: HashMap<Id, (Cursor, BTreeMap<u64, u64>)>,
     pub next_call: u64,
 }
 

@@ -1,7 +1,10 @@
 //! The queue of changes, and the thread that commits it.
 
 use std::{
+    fs::{self, File},
+    io::Write,
     mem,
+    os::unix::fs::OpenOptionsExt,
     path::Path,
     sync::Arc,
     thread::{self, JoinHandle},
@@ -10,7 +13,7 @@ use std::{
 
 use parking_lot::{Condvar, Mutex};
 use rusqlite::Connection;
-use tendle_core::{Context, Day, Error, Id, Owner, Result, event::Event, usage::Tally};
+use tendle_core::{Code, Context, Day, Error, Id, Owner, Result, event::Event, usage::Tally};
 use tokio::sync::watch;
 
 use crate::{
@@ -23,6 +26,9 @@ use crate::{
 
 /// The longest that a change waits for its commit, and so the most that a power cut loses.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
+
+pub const DATABASE: &str = "tendle.db";
+const RESERVE_BYTES: usize = 1 << 20;
 
 pub struct Store {
     shared: Arc<Shared>,
@@ -54,7 +60,25 @@ struct Progress {
 impl Store {
     /// The caller must be the only process that has `directory` open.
     pub fn open(directory: &Path) -> Result<(Self, Contents)> {
-        let path = directory.join("tendle.db");
+        // Opening has to write. On a full disk it gets the room that was set aside for that.
+        let reserve = directory.join("reserve");
+        let opened = Self::open_once(directory).or_else(|error| match error.code {
+            Code::DiskFull | Code::Io if fs::remove_file(&reserve).is_ok() => {
+                Self::open_once(directory)
+            }
+            _ => Err(error),
+        })?;
+        let mut options = File::options();
+        if let Ok(mut file) = options.write(true).create_new(true).mode(0o600).open(&reserve)
+            && file.write_all(&vec![0; RESERVE_BYTES]).is_err()
+        {
+            let _ = fs::remove_file(reserve);
+        }
+        Ok(opened)
+    }
+
+    fn open_once(directory: &Path) -> Result<(Self, Contents)> {
+        let path = directory.join(DATABASE);
         let mut connection = database::open(&path)?;
         let (mut journal, mut records) = Journal::open(&directory.join("journal.0"))?;
         let (mut spare, more) = Journal::open(&directory.join("journal.1"))?;
@@ -94,12 +118,15 @@ impl Store {
         Ok(())
     }
 
-    /// Writes down something that has happened. On a full disk it waits in memory.
-    pub fn record(&self, changes: Vec<Change>) {
+    /// Writes down something that has happened. On a full disk it waits in memory, and this
+    /// returns false.
+    pub fn record(&self, changes: Vec<Change>) -> bool {
         let mut queue = self.shared.queue.lock();
         let seq = queue.seq + 1;
-        queue.urgent |= queue.journal.append(seq, &changes).is_err();
+        let is_written = queue.journal.append(seq, &changes).is_ok();
+        queue.urgent |= !is_written;
         self.shared.enqueue(&mut queue, changes);
+        is_written
     }
 
     /// Waits until everything written so far would survive a power cut.
@@ -223,10 +250,8 @@ impl Shared {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use tendle_core::{
-        Code, Moment, Money, Name,
+        Moment, Money, Name,
         usage::{Basis, Charge, Tokens},
     };
 

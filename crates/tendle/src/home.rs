@@ -25,7 +25,8 @@ impl Home {
                 format!("set {VARIABLE}"),
             )
         })?;
-        let home = Self(path::absolute(path).doing("find the state directory")?);
+        let home =
+            Self(path::absolute(path).doing("find the state directory")?.components().collect());
         home.check().map(|()| home)
     }
 

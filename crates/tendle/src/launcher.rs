@@ -16,7 +16,7 @@ use std::{
 };
 
 use tendle_core::{Code, Context, Error, Result};
-use tendle_keeper::{process::detach, socket};
+use tendle_keeper::{process::detach, socket, tree};
 
 use crate::home::{self, Home};
 
@@ -39,11 +39,21 @@ pub fn connect(home: &Home) -> Option<UnixStream> {
 /// `program` is this binary.
 pub fn connect_or_start(home: &Home, program: &Path) -> Result<UnixStream> {
     let (began, mut pause, mut starts) = (Instant::now(), Duration::from_millis(1), 0);
+    let entry = [home::VARIABLE.as_bytes(), b"=", home.0.as_os_str().as_encoded_bytes()].concat();
+    let is_inside = tree::is_under_keeper_with(&entry);
     while began.elapsed() < PATIENCE && starts < MAX_STARTS {
         if let Some(stream) = connect(home) {
             return Ok(stream);
         }
-        if let Some(lock) = home.lock()? {
+        if is_inside && !home.socket().exists() {
+            let message = "the daemon is stopped, and one started inside a session would be paused and ended with it";
+            return Err(Error::new(
+                Code::Unreachable,
+                message,
+                "run `tendle daemon start` outside the session",
+            ));
+        }
+        if !is_inside && let Some(lock) = home.lock()? {
             starts += 1;
             start(home, program, lock)?;
         } else {

@@ -5,6 +5,7 @@ pub mod budget;
 pub mod config;
 pub mod daemon;
 pub mod events;
+mod keeper;
 pub mod key;
 mod list;
 pub mod logs;
@@ -27,7 +28,7 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
     match verb {
         Verb::Version => return version::execute(out).map(|()| 0),
         // It forks, so it must never have had a runtime.
-        Verb::Daemon(daemon::Args::Spawner) => return daemon::spawner::execute().map(|()| 0),
+        Verb::Keeper => return keeper::execute().map(|()| 0),
         _ => {}
     }
     let remote = &Remote { home: Home::locate()? };
@@ -52,7 +53,7 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Key(args) => key::execute(args, remote, out).await,
             Verb::Budget(args) => budget::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
-            Verb::Version => Ok(()),
+            Verb::Version | Verb::Keeper => Ok(()),
         }
         .map(|()| 0)
     });

@@ -12,10 +12,13 @@ use tendle_keeper::protocol::Command;
 use tendle_store::{Scope, SessionRecord};
 
 use super::Supervisor;
-use crate::{Engine, books::spent_limit, crossings::breach_data};
+use crate::{
+    Engine,
+    books::{shortfall, spent_limit},
+    crossings::breach_data,
+    session::SHORT_GRACE_MS,
+};
 
-/// A program that reports its own usage can spend until it has ended, so it gets little time.
-const BREACH_GRACE_MS: u64 = 2000;
 /// Timers stand still while a machine sleeps, so midnight is looked for in steps.
 const RENEWAL_STEP: Duration = Duration::from_secs(60);
 
@@ -24,12 +27,7 @@ impl Engine {
     pub(crate) fn obstacle(&self, record: &SessionRecord, breach: &Breach) -> Option<Breach> {
         let (scope, today, pages) = (Scope::from(record), self.now().day(), self.books.lock());
         let standing = match breach {
-            Breach::Limit { standing: old, needs } => {
-                let standing = pages
-                    .binding(&scope, today)
-                    .find(|now| now.same_limit(old) && now.left() < *needs);
-                standing.map(|standing| Breach::Limit { standing, needs: *needs })
-            }
+            Breach::Limit { needs, .. } => shortfall(pages.of(&scope), *needs, today),
             Breach::Unpriced { model, is_configured, .. } => {
                 let configured = record.config.settings().model.as_ref().filter(|_| *is_configured);
                 let is_unpriced =
@@ -91,7 +89,7 @@ impl Supervisor {
         if stops {
             self.engine.store.record(vec![event]);
             self.note(&error.message, tendle_core::output::Stream::Note).await;
-            return self.stop(Some(breach), BREACH_GRACE_MS).await;
+            return self.stop(Some(breach), SHORT_GRACE_MS).await;
         }
         let mut step = self.step_to(
             State::Paused { breach, at: self.engine.now() },

@@ -3,7 +3,7 @@
 //! Charges are written in one record with the offset that they were read up to, so the next engine
 //! goes on from there.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use tendle_core::{
     budget::Breach,
@@ -22,11 +22,15 @@ use crate::Engine;
 /// The model of a line that names none, in a session whose config names none.
 const UNNAMED: &str = "unnamed";
 
+/// Enough for 16 million consecutive numbers. Beyond that the lowest are forgotten, and a repeat of
+/// one would count again.
+const MAX_SEEN_WORDS: usize = 1 << 18;
+
 #[derive(Default)]
 pub struct Lines {
     pub(super) cursor: Cursor,
     /// The sequence numbers that have been counted, 64 to a word.
-    seen: HashMap<u64, u64>,
+    seen: BTreeMap<u64, u64>,
     /// The cursor as the store has it.
     saved_offset: u64,
     /// One of the last lines had no price.
@@ -34,7 +38,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn new(cursor: Cursor, seen: HashMap<u64, u64>) -> Self {
+    pub fn new(cursor: Cursor, seen: BTreeMap<u64, u64>) -> Self {
         Self { saved_offset: cursor.offset, cursor, seen, unpriced: None }
     }
 
@@ -63,7 +67,16 @@ impl Lines {
         }
         self.cursor.carry = scanner.carry;
         self.cursor.counted_lines += fresh.len() as u64;
-        (fresh, words.into_iter().map(|word| (word, self.seen[&word])).collect())
+        while self.seen.len() > MAX_SEEN_WORDS {
+            words.extend(self.seen.pop_first().map(|(word, _)| word));
+        }
+        (
+            fresh,
+            words
+                .into_iter()
+                .map(|word| (word, self.seen.get(&word).copied().unwrap_or(0)))
+                .collect(),
+        )
     }
 }
 
@@ -118,7 +131,7 @@ impl Supervisor {
         }
         // The last line need not end in a newline.
         self.count([&b"\n"[..]].into_iter(), true);
-        self.lines.seen = HashMap::new();
+        self.lines.seen = BTreeMap::new();
     }
 
     /// Counts what the program has printed until now, and nothing after it.

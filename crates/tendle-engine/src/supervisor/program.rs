@@ -1,6 +1,8 @@
 //! How a program starts, is adopted and ends.
 
-use std::{fs, net::SocketAddr, os::unix::fs::DirBuilderExt, time::Duration};
+use std::{
+    fs, net::SocketAddr, os::unix::fs::DirBuilderExt, path::PathBuf, sync::Arc, time::Duration,
+};
 
 use serde_json::json;
 use tendle_core::{
@@ -16,7 +18,7 @@ use tendle_store::Change;
 use tokio::sync::oneshot;
 
 use super::{Link, Supervisor};
-use crate::listener::Listener;
+use crate::{Engine, listener::Listener};
 
 impl Supervisor {
     /// Starts the program. `launch` is given the address of its gateway. If that fails, the
@@ -169,17 +171,21 @@ impl Supervisor {
         };
         let step = self.step_to(state, kind, message, data);
         // The keeper remembers the exit until it is on record.
-        self.engine.store.record(step.changes);
-        self.dismiss_keeper().await;
+        if self.engine.store.record(step.changes) {
+            self.dismiss_keeper().await;
+        } else {
+            tokio::spawn(dismiss_once_stored(
+                self.engine.clone(),
+                self.link.take(),
+                self.session.control_socket(),
+            ));
+        }
         self.show(step.record, &step.message).await;
     }
 
     async fn dismiss_keeper(&mut self) {
         self.listener = None;
-        if let Some(link) = self.link.take() {
-            link.dismiss().await;
-        }
-        let _ = fs::remove_file(self.session.control_socket());
+        dismiss(self.link.take(), self.session.control_socket()).await;
     }
 
     /// What takes the session and its own keys out of the store. Its spend stays.
@@ -210,4 +216,18 @@ impl Supervisor {
         let _ = fs::remove_dir_all(&self.session.directory);
         self.leave_engine();
     }
+}
+
+async fn dismiss(link: Option<Link>, socket: PathBuf) {
+    if let Some(link) = link {
+        link.dismiss().await;
+    }
+    let _ = fs::remove_file(socket);
+}
+
+async fn dismiss_once_stored(engine: Arc<Engine>, link: Option<Link>, socket: PathBuf) {
+    while engine.store.sync().await.is_err() {
+        engine.store.next_commit().await;
+    }
+    dismiss(link, socket).await;
 }

@@ -21,7 +21,7 @@ use crate::{Engine, random_id, session::Order};
 
 pub(super) fn no_pool(name: &Name) -> Error {
     let hint =
-        format!("make it with `tendle budget set {name} --dollars D`, or see `tendle budget list`");
+        format!("see `tendle budget list`; `tendle budget set {name} --dollars D` makes one");
     Error::new(Code::NotFound, format!("there is no pool '{name}'"), hint)
 }
 
@@ -165,12 +165,13 @@ impl Engine {
             each.limit.unit == raise.unit && raise.per.is_none_or(|per| per == each.limit.window)
         });
         let Some(least) = standings.iter().map(Standing::left).min() else {
-            let per = raise.per.map(|per| format!(" per {per}")).unwrap_or_default();
-            let message = format!("'{name}' has no limit in {}{per} to raise", raise.unit);
+            let per = raise.per.map(|per| format!("{} ", per.in_keys())).unwrap_or_default();
+            let message =
+                format!("'{name}' has no {per}limit in {} of its own to raise", raise.unit);
             return Err(Error::new(
                 Code::WrongState,
                 message,
-                "see which limits there are with `tendle budget list`",
+                "`tendle list` says which limit holds a session back, and `tendle budget list` shows all",
             ));
         };
         let tightest = standings.iter().filter(|each| each.left() == least).map(|each| each.limit);
@@ -192,7 +193,7 @@ impl Engine {
         let sessions = self.sessions.lock();
         if sessions.contains_key(&(caller, name.clone())) {
             let hint = format!(
-                "a session's limits are config: `tendle config set {name} budget.dollars.cumulative D`"
+                "a session's limits are config: see `tendle config get {name}`, and `config set` or `config unset` them"
             );
             return Err(Error::new(
                 Code::DuplicateName,

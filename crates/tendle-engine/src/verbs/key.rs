@@ -65,7 +65,7 @@ impl Engine {
                 record.id = old.id;
                 changes.push(Change::KeyRemoved(old.id));
             }
-            let message = format!("added key '{name}' for {}", record.provider);
+            let message = format!("stored key '{name}' for {}", record.provider);
             changes.extend([
                 Change::Key(record.clone()),
                 self.event(caller, EventKind::KeyAdded, message, json!({"key": name})),
@@ -149,7 +149,12 @@ impl Engine {
         }
         bindings.let_openrouter_stand_in();
         for credential in credentials {
-            if !bindings.by_provider.contains_key(&credential.provider) {
+            if bindings.by_provider.contains_key(&credential.provider) {
+                bindings.notices.push(format!(
+                    "--key decides where {} calls go, and not the environment",
+                    credential.provider
+                ));
+            } else {
                 let key = self.keys.seal(caller, None, credential, self.now())?;
                 bindings.notices.push(format!(
                     "{} calls go to {} as the environment says",

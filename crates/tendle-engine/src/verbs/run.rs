@@ -208,6 +208,8 @@ fn environment(
         );
         variables.extend(["no_proxy", "NO_PROXY"].map(|name| (name.into(), exempt.clone())));
     }
+    // Python holds output to a pipe back for minutes, and with it the usage lines that a budget needs.
+    variables.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| "1".into());
     variables.insert(MARKER_VARIABLE.into(), record.id.to_string());
     variables
 }

@@ -9,12 +9,10 @@ use tendle_core::{Owner, Result, usage::Tally};
 
 use crate::{
     Engine,
-    session::{Order, Session, View},
+    session::{Order, SHORT_GRACE_MS, Session, View},
 };
 
 const DEFAULT_GRACE_MS: u64 = 30_000;
-/// For `remove --force`, which nobody wants to wait for.
-const FORCED_GRACE_MS: u64 = 2000;
 
 impl Engine {
     pub fn list(&self, caller: Owner) -> List {
@@ -66,7 +64,7 @@ impl Engine {
 
     pub async fn remove(&self, caller: Owner, target: &Target, remove: Remove) -> Result<Removed> {
         let session = self.find(caller, target)?;
-        if remove.force && session.ask(Order::Stop { grace_ms: FORCED_GRACE_MS }).await.is_ok() {
+        if remove.force && session.ask(Order::Stop { grace_ms: SHORT_GRACE_MS }).await.is_ok() {
             until(&session, Wait::default()).await?;
         }
         session.ask(Order::Remove(remove)).await?;

@@ -8,8 +8,8 @@ use tendle_core::{
     usage::{Tokens, Usage},
 };
 
-use super::{Ask, Dialect, Output, Reading, Seen};
-use crate::{object::Object, prices::Model};
+use super::{Ask, Dialect, Output, Reading, Seen, few::Few};
+use crate::{object::Object, prices::Host};
 
 /// Servers differ in which of these wins. The last is llama.cpp's.
 const LIMIT_FIELDS: [&str; 3] = ["max_completion_tokens", "max_tokens", "n_predict"];
@@ -24,8 +24,9 @@ struct Chunk<'a> {
     #[serde(borrow)]
     model: Option<&'a RawValue>,
     service_tier: Option<&'a RawValue>,
-    choices: Option<Vec<Choice<'a>>>,
+    choices: Option<Few<Choice<'a>>>,
     usage: Option<Counts>,
+    error: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -43,9 +44,14 @@ struct Counts {
     prompt_tokens_details: Option<Details>,
     completion_tokens_details: Option<Details>,
     // The rest is OpenRouter's. Others use the name `cost` for other things.
-    cost: Option<serde_json::Value>,
+    cost: Option<Box<RawValue>>,
     is_byok: Option<bool>,
-    cost_details: Option<serde_json::Value>,
+    cost_details: Option<Box<RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct CostDetails {
+    upstream_inference_cost: Option<f64>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -82,8 +88,10 @@ impl Counts {
     fn billed(&self) -> Option<Money> {
         // With the user's own provider key, `cost` is only OpenRouter's fee.
         let details = self.cost_details.as_ref().filter(|_| self.is_byok == Some(true));
-        let upstream = details.and_then(|details| details["upstream_inference_cost"].as_f64());
-        let dollars = self.cost.as_ref()?.as_f64()? + upstream.unwrap_or(0.0);
+        let upstream = details.and_then(|details| {
+            serde_json::from_str::<CostDetails>(details.get()).ok()?.upstream_inference_cost
+        });
+        let dollars = self.cost.as_ref()?.get().parse::<f64>().ok()? + upstream.unwrap_or(0.0);
         Some(Money(((dollars * 1e9).round() as u64).min(MAX_COUNT)))
     }
 }
@@ -115,15 +123,13 @@ impl Dialect for Chat {
         })
     }
 
-    fn limit_output(&self, body: &mut Object, limit: u64, model: Option<&Model>) -> Result<()> {
+    fn limit_output(&self, body: &mut Object, limit: u64, host: Host) -> Result<()> {
         // OpenAI's reasoning models reject `max_tokens`, and Ollama ignores its successor.
-        let field = match model {
-            None => Some("max_tokens"),
-            Some(_) if LIMIT_FIELDS[..2].iter().any(|field| body.has(field)) => None,
-            Some(model) if ["openai", "azure"].contains(&model.catalog) => {
-                Some("max_completion_tokens")
-            }
-            Some(_) => Some("max_tokens"),
+        let field = match host {
+            Host::Unknown => Some("max_tokens"),
+            _ if LIMIT_FIELDS[..2].iter().any(|field| body.has(field)) => None,
+            Host::OpenAi => Some("max_completion_tokens"),
+            Host::Other => Some("max_tokens"),
         };
         for each in LIMIT_FIELDS {
             if body.has(each) || field == Some(each) {
@@ -135,7 +141,8 @@ impl Dialect for Chat {
 
     fn read(&self, json: &[u8], reading: &mut Reading) -> serde_json::Result<Seen> {
         let chunk: Chunk = serde_json::from_slice(json)?;
-        let choices = chunk.choices.unwrap_or_default();
+        let choices = chunk.choices.as_deref().unwrap_or_default();
+        reading.has_error |= chunk.error.is_some();
         reading.note_model(chunk.model);
         reading.note_tier(chunk.service_tier);
         choices

@@ -8,8 +8,8 @@ use tendle_core::{
     usage::{Tokens, Usage},
 };
 
-use super::{Ask, Dialect, Output, Reading, Seen};
-use crate::{object::Object, prices::Model, refusal::bad_request};
+use super::{Ask, Dialect, Output, Reading, Seen, few::Few};
+use crate::{object::Object, prices::Host, refusal::bad_request};
 
 /// The API takes each field's name in either spelling.
 type Spellings = [&'static str; 2];
@@ -30,8 +30,9 @@ pub enum Gemini {
 struct Chunk<'a> {
     #[serde(borrow)]
     model_version: Option<&'a RawValue>,
-    candidates: Option<Vec<Candidate<'a>>>,
+    candidates: Option<Few<Candidate<'a>>>,
     usage_metadata: Option<Counts<'a>>,
+    error: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -47,7 +48,7 @@ struct Candidate<'a> {
 #[serde(rename_all = "camelCase")]
 struct Grounding<'a> {
     #[serde(borrow)]
-    web_search_queries: Option<Vec<&'a RawValue>>,
+    web_search_queries: Option<Few<&'a RawValue>>,
 }
 
 /// A count of zero is left out.
@@ -60,8 +61,8 @@ struct Counts<'a> {
     candidates_token_count: Option<u64>,
     thoughts_token_count: Option<u64>,
     #[serde(borrow)]
-    prompt_tokens_details: Option<Vec<Share<'a>>>,
-    candidates_tokens_details: Option<Vec<Share<'a>>>,
+    prompt_tokens_details: Option<Few<Share<'a>>>,
+    candidates_tokens_details: Option<Few<Share<'a>>>,
     service_tier: Option<&'a RawValue>,
 }
 
@@ -75,8 +76,12 @@ struct Share<'a> {
 impl Counts<'_> {
     fn usage(&self) -> Option<Usage> {
         let sum = |a: Option<u64>, b: Option<u64>| capped_sum(a.unwrap_or(0), b.unwrap_or(0));
-        let share = |shares: &Option<Vec<Share>>, modality| {
-            let share = shares.iter().flatten().find(|share| share.modality == Some(modality));
+        let share = |shares: &Option<Few<Share>>, modality| {
+            let share = shares
+                .as_deref()
+                .unwrap_or_default()
+                .iter()
+                .find(|share| share.modality == Some(modality));
             share.and_then(|share| share.token_count).unwrap_or(0)
         };
         let tokens = Tokens {
@@ -118,7 +123,7 @@ impl Dialect for Gemini {
         })
     }
 
-    fn limit_output(&self, body: &mut Object, limit: u64, _: Option<&Model>) -> Result<()> {
+    fn limit_output(&self, body: &mut Object, limit: u64, _: Host) -> Result<()> {
         let name = spelling(body, CONFIG)?;
         let mut config = body.child(name)?;
         config.set(spelling(&config, LIMIT)?, limit.to_string());
@@ -128,8 +133,9 @@ impl Dialect for Gemini {
 
     fn read(&self, json: &[u8], reading: &mut Reading) -> serde_json::Result<Seen> {
         let chunk: Chunk = serde_json::from_slice(json)?;
+        reading.has_error |= chunk.error.is_some();
         reading.note_model(chunk.model_version);
-        for candidate in chunk.candidates.iter().flatten() {
+        for candidate in chunk.candidates.as_deref().unwrap_or_default().iter() {
             reading.note_output(candidate.content, r#"{"parts":[{"text":""}]}"#.len());
             let queries = candidate
                 .grounding_metadata

@@ -8,8 +8,8 @@ use tendle_core::{
     usage::{Tokens, Usage},
 };
 
-use super::{Ask, Dialect, Output, Reading, Seen};
-use crate::{object::Object, prices::Model};
+use super::{Ask, Dialect, Output, Reading, Seen, few::Few};
+use crate::{object::Object, prices::Host};
 
 /// `thinking.budget_tokens` must be at least this, and less than `max_tokens`.
 const MINIMUM_THINKING: u64 = 1024;
@@ -40,7 +40,7 @@ struct Counts<'a> {
     cache_creation: Option<CacheCreation>,
     server_tool_use: Option<ServerTools>,
     speed: Option<&'a RawValue>,
-    iterations: Option<Vec<Counts<'a>>>,
+    iterations: Option<Few<Counts<'a>>>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -86,7 +86,10 @@ fn thinking_budget(body: &Object) -> Result<Option<u64>> {
 impl Dialect for Messages {
     fn inspect(&self, body: &mut Object) -> Result<Ask> {
         Ok(Ask {
-            output: Output::Limited(body.count("max_tokens")?),
+            // Here zero means none: such a call only fills the cache.
+            output: Output::Limited(
+                body.count("max_tokens")?.or(body.has("max_tokens").then_some(0)),
+            ),
             minimum: thinking_budget(body)?.map_or(1, |_| MINIMUM_THINKING + MINIMUM_ANSWER),
             streamed: body.get("stream")?.unwrap_or(false),
             tier: body.get("speed")?,
@@ -95,7 +98,7 @@ impl Dialect for Messages {
         })
     }
 
-    fn limit_output(&self, body: &mut Object, limit: u64, _: Option<&Model>) -> Result<()> {
+    fn limit_output(&self, body: &mut Object, limit: u64, _: Host) -> Result<()> {
         body.set("max_tokens", limit.to_string());
         if thinking_budget(body)?.is_some_and(|budget| budget >= limit) {
             let mut thinking = body.child("thinking")?;
@@ -112,6 +115,7 @@ impl Dialect for Messages {
                 reading.note_output(document.delta, r#"{"type":"text_delta","text":""}"#.len())
             }
             Some("message_delta") => reading.is_final = document.usage.is_some(),
+            Some("error") => reading.has_error = true,
             Some("message_stop") => reading.has_ended = true,
             _ => {}
         }

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tendle_core::{Result, usage::Usage};
 
-use super::{Ask, Dialect, Output, Reading, Seen, chat};
-use crate::{object::Object, prices::Model};
+use super::{Ask, Dialect, Output, Reading, Seen, chat, few::Few};
+use crate::{object::Object, prices::Host};
 
 const MINIMUM_LIMIT: u64 = 16;
 /// Compaction takes no output limit. This much is set aside for its summary.
@@ -58,13 +58,14 @@ impl Dialect for Responses {
         })
     }
 
-    fn limit_output(&self, body: &mut Object, limit: u64, _: Option<&Model>) -> Result<()> {
+    fn limit_output(&self, body: &mut Object, limit: u64, _: Host) -> Result<()> {
         body.set("max_output_tokens", limit.to_string());
         Ok(())
     }
 
     fn read(&self, json: &[u8], reading: &mut Reading) -> serde_json::Result<Seen> {
         let document: Document = serde_json::from_slice(json)?;
+        reading.has_error |= matches!(document.kind, Some("error" | "response.failed"));
         reading.note_output(document.delta, 2);
         if let Some("response.completed" | "response.incomplete" | "response.failed") =
             document.kind
@@ -77,9 +78,15 @@ impl Dialect for Responses {
         if let Some(counts) = &response.usage {
             let items = response
                 .output
-                .and_then(|output| serde_json::from_str::<Vec<Item>>(output.get()).ok());
-            let count =
-                |kind| items.iter().flatten().filter(|item| item.kind == Some(kind)).count() as u64;
+                .and_then(|output| serde_json::from_str::<Few<Item>>(output.get()).ok());
+            let count = |kind| {
+                items
+                    .as_deref()
+                    .unwrap_or_default()
+                    .iter()
+                    .filter(|item| item.kind == Some(kind))
+                    .count() as u64
+            };
             reading.usage = Some(Usage {
                 web_searches: count("web_search_call"),
                 file_searches: count("file_search_call"),

@@ -80,7 +80,13 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
             remote.persist(async |client| client.set_budget(&pool, set).await).await?
         }
         Args::Unset { pool, per } => {
-            remote.persist(async |client| client.unset_budget(&pool, Unset { per }).await).await?
+            let left = remote
+                .persist(async |client| client.unset_budget(&pool, Unset { per }).await)
+                .await?;
+            return out.print(&left, |left| match &left.budgets[..] {
+                [] => format!("pool '{pool}' has no limits now\n"),
+                budgets => tabulate(budgets),
+            });
         }
         Args::List => remote.persist(async |client| client.budgets().await).await?,
         Args::Raise { name, quantity, per, resume } => {

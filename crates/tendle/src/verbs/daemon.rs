@@ -1,8 +1,8 @@
 mod serve;
-pub mod spawner;
 
 use tendle_api::daemon::Status;
-use tendle_core::{Code, Result};
+use tendle_core::{Code, Context, Result};
+use tendle_engine::has_keepers;
 
 use crate::{output::Printer, remote::Remote};
 
@@ -20,9 +20,6 @@ pub enum Args {
         #[arg(long, hide = true)]
         launched: bool,
     },
-    /// Forks keepers, and replaces the daemon if it dies
-    #[command(hide = true)]
-    Spawner,
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
@@ -37,8 +34,15 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
                 outcome => outcome?,
             },
         },
-        Args::Stop => stop(remote).await.map(|()| stopped)?,
-        Args::Spawner => unreachable!("it is started without a runtime"),
+        Args::Stop => {
+            stop(remote).await?;
+            let waiting = if has_keepers(&remote.home.0) {
+                "; sessions run on, and their model calls wait for the next one"
+            } else {
+                ""
+            };
+            return out.print(&stopped, |_| format!("the daemon is stopped{waiting}\n"));
+        }
     };
     out.print(&status, |status| match status.pid {
         Some(pid) => format!("the daemon is running, with pid {pid}\n"),
@@ -57,10 +61,7 @@ async fn stop(remote: &Remote) -> Result<()> {
             return Ok(());
         } else if let Some(_lock) = remote.home.lock()? {
             // It has died. Without the socket, its spawner knows not to replace it.
-            return tendle_core::Context::doing(
-                std::fs::remove_file(remote.home.socket()),
-                "remove the socket",
-            );
+            return std::fs::remove_file(remote.home.socket()).doing("remove the socket");
         }
         tokio::time::sleep(std::time::Duration::from_millis(10)).await;
     }

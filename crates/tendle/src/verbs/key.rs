@@ -1,5 +1,6 @@
 use std::io::{self, IsTerminal, Read};
 
+use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use tendle_api::{
     key::{Add, Bind, Key},
     session::Target,
@@ -11,7 +12,7 @@ use tendle_core::{
 
 use crate::{
     cli,
-    output::{Printer, headed},
+    output::{Printer, headed, to_stderr},
     remote::Remote,
 };
 
@@ -68,7 +69,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
             };
             let added = remote.live().await?.add_key(&add).await?;
             out.print(&added, |added| {
-                format!("added key '{}' for {}\n", added.key.name, added.key.base_url)
+                format!("stored key '{}' for {}\n", added.key.name, added.key.base_url)
             })
         }
         Args::List => {
@@ -111,7 +112,7 @@ fn row(key: &Key) -> [String; 4] {
 
 fn read_secret(name: &Name) -> Result<Secret> {
     let text = match io::stdin().is_terminal() {
-        true => rpassword::prompt_password(format!("Secret for '{name}' (not shown): ")),
+        true => prompt(name),
         false => io::read_to_string(io::stdin().take(MAX_READ_BYTES)),
     };
     match text.doing("read the secret from stdin")?.trim_start_matches('\u{feff}').trim() {
@@ -119,6 +120,27 @@ fn read_secret(name: &Name) -> Result<Secret> {
             let hint = "pipe it in, or give --no-secret for a local server that asks for none";
             Err(Error::new(Code::InvalidValue, "no secret came on stdin", hint))
         }
+        secret
+            if secret.starts_with(['"', '\''])
+                || secret
+                    .split_once('=')
+                    .is_some_and(|(name, _)| Provider::owns_variable(name)) =>
+        {
+            let hint = "give the secret alone, without quotes or a variable's name";
+            Err(Error::new(Code::InvalidValue, "what came on stdin is not just a secret", hint))
+        }
         secret => Ok(Secret(secret.into())),
     }
+}
+
+fn prompt(name: &Name) -> io::Result<String> {
+    let (stdin, mut line) = (io::stdin(), String::new());
+    let usual = tcgetattr(&stdin)?;
+    let mut hidden = usual.clone();
+    hidden.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+    tcsetattr(&stdin, OptionalActions::Now, &hidden)?;
+    to_stderr(&format!("Secret for '{name}' (not shown): "));
+    let read = stdin.read_line(&mut line);
+    tcsetattr(&stdin, OptionalActions::Now, &usual)?;
+    read.map(|_| line)
 }

@@ -2,6 +2,7 @@ mod env_file;
 mod environment;
 pub mod feed;
 mod foreground;
+mod signals;
 
 use std::{
     collections::BTreeMap,
@@ -12,7 +13,6 @@ use std::{
 
 use tendle_api::{key::FROM_ENVIRONMENT, run::Run};
 use tendle_core::{Code, Context, Error, Name, Result, lifecycle::Isolation};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     output::{Printer, notice},
@@ -51,14 +51,14 @@ pub struct Args {
     /// Pass the variables in a .env file. Provider keys in it are bound instead
     #[arg(long, value_name = "F")]
     env_file: Vec<PathBuf>,
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(required = true, last = true)]
     command: Vec<String>,
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
     let request = request(args)?;
     // Caught from before the program exists, so that no Ctrl-C leaves it running unseen.
-    let interrupts = signal(SignalKind::interrupt()).doing("catch Ctrl-C")?;
+    let signals = signals::Signals::catch()?;
     let started = remote.persist(async |client| client.run(&request).await).await?;
     if !out.json {
         started.notices.iter().for_each(|text| notice(text));
@@ -69,7 +69,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
         }
     }
     if request.foreground {
-        return foreground::attend(&started.instance, interrupts, remote, out).await;
+        return foreground::attend(&started.instance, signals, remote, out).await;
     }
     out.print(&started, |started| format!("{}\n", started.instance.name)).map(|()| 0)
 }

@@ -49,6 +49,14 @@ fn pause_holds_the_call_and_freezes_the_program_until_raise_and_resume() {
 }
 
 #[test]
+fn resume_needs_room_in_every_limit() {
+    let (_provider, tendle, gateway) = nearly_spent("--budget-dollars 0.007");
+    let _held = hold(&tendle, &gateway);
+    let said = tendle.fails("budget raise a --dollars 1 --resume", 7, "budget_spent");
+    assert!(said.contains("--tokens"), "{said}");
+}
+
+#[test]
 fn a_held_call_whose_client_has_gone_is_never_sent() {
     let (provider, tendle, gateway) = nearly_spent("");
     let (early, late) = (hold(&tendle, &gateway), gateway.begin(json!({})));

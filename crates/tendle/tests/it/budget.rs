@@ -87,7 +87,7 @@ fn each_api_gets_the_limit_in_its_own_field() {
         (Gateway::CHAT, json!({"model": "gpt-5"}), "/max_completion_tokens", 4900..5000),
         (
             Gateway::CHAT,
-            json!({"model": "local", "max_completion_tokens": 9999}),
+            json!({"model": "gpt-oss-20b", "max_completion_tokens": 9999}),
             "/max_tokens",
             4900..5000,
         ),

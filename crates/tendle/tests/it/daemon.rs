@@ -34,16 +34,19 @@ fn while_the_daemon_is_stopped_programs_run_and_calls_wait() {
     tendle.ok("run -d --name b -- until [ -e go ]; do sleep 0.02; done; exit 3");
     let (pid, ending, spawner) =
         (tendle.pid("a"), tendle.pid("b"), parent(parent(tendle.pid("a"))));
+    gateway.chat(json!({}));
     tendle.ok("daemon stop");
+    for size in [10, 20_000, 60_000] {
+        drop(gateway.begin(json!({"user": "gave up", "padding": "x".repeat(size)})));
+    }
     let waiting = gateway.begin(json!({}));
-    drop(gateway.begin(json!({"user": "gave up"})));
     fs::write(tendle.path("go"), "").unwrap();
     until(|| !is_alive(ending) && !is_alive(spawner));
-    assert_eq!((tendle.daemon_pid(), provider.count()), (None, 0));
+    assert_eq!((tendle.daemon_pid(), provider.count()), (None, 1));
 
     assert_eq!((tendle.pid("a"), &tendle.show("b")["exit_code"]), (pid, &json!(3)));
     assert_eq!(Message::read(waiting).status(), 200);
-    assert_eq!((provider.count(), tendle.counts("a")), (1, [3, 4, 1, 0]));
+    assert_eq!((provider.count(), tendle.counts("a")), (2, [6, 8, 2, 0]));
 }
 
 #[test]
@@ -87,4 +90,25 @@ fn a_daemon_that_cannot_start_says_why() {
     tendle.fails("list", 1, "state_damaged");
     fs::set_permissions(&tendle.home, fs::Permissions::from_mode(0o777)).unwrap();
     assert!(tendle.fails("list", 1, "unsafe_state_directory").contains("chmod 700"));
+}
+
+#[test]
+fn a_session_cannot_start_the_daemon_that_would_end_with_it() {
+    let tendle = Tendle::new();
+    let script =
+        format!("until [ -e go ]; do sleep 0.02; done; {} list; echo $? >code", tendle.program[0]);
+    tendle.ok(&format!("run -d --env TENDLE_HOME -- {script}"));
+    tendle.ok("daemon stop");
+    fs::write(tendle.path("go"), "").unwrap();
+    until(|| !tendle.read("code").is_empty());
+    assert_eq!((&tendle.read("code")[..], tendle.daemon_pid()), ("9\n", None));
+}
+
+#[test]
+fn deleting_the_state_directory_ends_the_daemon_and_its_programs() {
+    let tendle = Tendle::new();
+    tendle.ok("run -d --name a -- exec sleep 600");
+    let (program, daemon) = (tendle.pid("a"), tendle.daemon_pid().unwrap());
+    fs::remove_file(tendle.home.join("tendle.db")).unwrap();
+    until(|| !is_alive(program) && !is_alive(daemon));
 }

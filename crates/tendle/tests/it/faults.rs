@@ -178,11 +178,15 @@ fn a_full_disk_refuses_calls_clearly_and_loses_nothing() {
     fs::write(tendle.path("full"), "").unwrap();
     tendle.pid_in("reported");
 
-    fs::remove_file(ballast).unwrap();
+    fs::remove_file(&ballast).unwrap();
     until(|| gateway.chat(json!({})).status() == 200);
     tendle.ok("wait reporter");
     assert_eq!(tendle.daemon_pid(), daemon);
-    tendle.kill_daemon();
+    tendle.ok("events");
+
+    // A daemon starts on a full disk too.
+    tendle.ok("daemon stop");
+    assert!(File::create(&ballast).unwrap().write_all(&vec![0; 5 << 20]).is_err());
     let calls = provider.count() as u64;
     assert_eq!(
         [tendle.counts("a"), tendle.counts("reporter")],

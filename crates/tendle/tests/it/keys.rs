@@ -153,6 +153,8 @@ fn an_env_file_passes_its_variables_and_binds_its_keys() {
         (&provider.last().first_line[..9], provider.last().headers.get("authorization")),
         ("POST /v1/", None)
     );
+    fs::write(tendle.path(".env"), "COPY=${OPENAI_API_KEY}").unwrap();
+    tendle.fails("run --env-file .env -- true", 1, "invalid_value");
     tendle.fails("run --env-file missing -- true", 3, "not_found");
 }
 
@@ -165,6 +167,8 @@ fn a_bad_key_is_refused_and_nothing_is_stored() {
         ("k --provider openai", "line\nx-injected: 1", 1),
         ("k --provider openai --base-url localhost:1", "s", 1),
         ("k --provider openai --base-url http://user:password@localhost:1", "s", 1),
+        ("k --provider openai", "OPENAI_API_KEY=sk-1", 1),
+        ("k --provider anthropic --base-url http://localhost:1/v1/", "s", 1),
         ("k --provider opnai", "s", 2),
         ("env --provider openai", "s", 2),
     ] {

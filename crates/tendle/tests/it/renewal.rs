@@ -56,7 +56,7 @@ async fn paused(
 async fn a_daily_budget_renews_at_midnight_and_resumes_only_those_who_asked() {
     let (home, now) =
         (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(Day(20_000).end().0 - 50)));
-    let spawner = [env!("CARGO_BIN_EXE_tendle"), "daemon", "spawner"].map(Into::into);
+    let spawner = [env!("CARGO_BIN_EXE_tendle"), "keeper"].map(Into::into);
     let clock = now.clone();
     let clock = Arc::new(move || Moment(clock.load(Ordering::Relaxed)));
     let engine =

@@ -67,9 +67,9 @@ fn at_a_terminal_the_program_reads_from_one() {
     let keyboard = pty::openpt(flags).unwrap();
     pty::unlockpt(&keyboard).unwrap();
     let terminal = pty::ioctl_tiocgptpeer(&keyboard, flags).unwrap();
-    rustix::io::write(&keyboard, b"typed\n\x04").unwrap();
-    let output = tendle.command("run -- test -t 0 && cat").stdin(terminal).output().unwrap();
-    assert_eq!((text(&output.stdout), output.status.code()), ("typed\n".into(), Some(0)));
+    rustix::io::write(&keyboard, b"typed\n\x04more\x04\x04").unwrap();
+    let output = tendle.command("run -- test -t 0 && cat && cat").stdin(terminal).output().unwrap();
+    assert_eq!((text(&output.stdout), output.status.code()), ("typed\nmore".into(), Some(0)));
 }
 
 #[test]
@@ -136,8 +136,9 @@ fn a_program_inherits_nothing_of_the_daemon() {
 #[test]
 fn a_run_that_cannot_start_says_why_and_leaves_nothing() {
     let tendle = Tendle::new();
-    tendle.fails("run --name a no-such-command", 3, "command_not_found");
-    tendle.fails("run --name a /etc", 1, "start_failed");
+    tendle.fails("run --name a --\tno-such-command", 3, "command_not_found");
+    tendle.fails("run --name a --\t/etc", 1, "start_failed");
+    tendle.fails("run true --budget-dollars 1", 2, "usage");
     tendle.fails("run --name a --isolation sandbox -- true", 5, "unsupported");
     tendle.fails("run --name a --budget-dollars 1,50 -- true", 1, "invalid_value");
     tendle.fails("run --name a --budget-tokens 0 -- true", 7, "budget_spent");

@@ -27,7 +27,7 @@ fn pausing(pause_at: usize, latch: &Latch, reached: mpsc::Sender<()>) -> Provide
 fn a_client_that_hangs_up_is_charged_once_and_exactly_if_usage_arrives() {
     for (moment, pause_at, goes_on, [output, estimated]) in [
         ("before the first byte", 0, false, [500, 1]),
-        ("midway", 2, false, [100, 1]),
+        ("midway", 2, false, [500, 1]),
         ("just before usage", 2, true, [77, 0]),
         ("just after it", 3, false, [77, 0]),
     ] {
@@ -77,7 +77,7 @@ fn a_stream_that_breaks_is_a_failure_and_an_estimate() {
             && reply.text().contains("upstream_failed"),
         "{reply:?}"
     );
-    assert_eq!(tendle.counts("a")[1..], [4, 1, 1]);
+    assert_eq!(tendle.counts("a")[1..], [1024, 1, 1]);
     assert_eq!(tendle.usage("a")["estimate_label"], "estimated");
 }
 
@@ -175,4 +175,28 @@ fn after_a_mix_of_endings_and_a_restart_the_counter_equals_the_ledger() {
     });
     assert_eq!(ledger.unwrap()[..], [&counted[..], &[0]].concat());
     assert_eq!(tendle.counts("a"), counted);
+}
+
+#[test]
+fn an_error_inside_a_good_status_costs_nothing_and_shows_no_key() {
+    let provider = Provider::start(|request, wire| {
+        let error = json!({"type": "error", "error": {"message": format!("overloaded: {SECRET}")}});
+        if request.json()["stream"] == true {
+            wire.begin_stream();
+            wire.event(error);
+            wire.chunk(b"");
+        } else {
+            wire.reply(200, &format!("x-echo: {SECRET}\r\n"), error.to_string().as_bytes());
+        }
+    });
+    let tendle = Tendle::with_keys(&provider);
+    let gateway = tendle.session("a", "");
+    for route in [Gateway::CHAT, "POST /anthropic/v1/messages", "POST /openai/v1/responses"] {
+        for stream in [true, false] {
+            let reply = gateway.call(route, &json!({"stream": stream}));
+            assert!(reply.is_whole && reply.text().contains("overloaded: ***"), "{reply:?}");
+            assert!(!format!("{:?}", reply.headers).contains(SECRET));
+        }
+    }
+    assert_eq!(tendle.counts("a"), [0; 4]);
 }

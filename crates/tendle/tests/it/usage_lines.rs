@@ -69,6 +69,23 @@ fn lines_count_until_the_first_call_through_the_gateway() {
 }
 
 #[test]
+fn a_refused_call_leaves_the_lines_counting() {
+    let tendle = Tendle::with_keys(&Provider::fixed(1, 1));
+    let script = format!(
+        "echo $OPENAI_BASE_URL >url; until [ -e called ]; do sleep 0.02; done; {}",
+        usage_line("0", 5, 0)
+    );
+    tendle.ok(&format!("run -d --name a --budget-dollars 1 --set model=gpt-4o -- {script}"));
+    until(|| tendle.read("url").ends_with('\n'));
+    Gateway::at(&tendle.read("url"))
+        .chat(json!({"model": "unheard-of"}))
+        .refusal(402, "model_unpriced");
+    fs::write(tendle.path("called"), "").unwrap();
+    tendle.ok("wait a");
+    assert_eq!(tendle.counts("a"), [5, 0, 1, 0]);
+}
+
+#[test]
 fn a_dollar_budget_pauses_a_program_whose_lines_have_no_price() {
     let tendle = Tendle::new();
     let said = tendle.fails(

@@ -4,16 +4,18 @@ use std::{
     env,
     fs::{self, File},
     io,
+    os::unix::fs::MetadataExt,
     sync::Arc,
 };
 
 use tendle_api::{Version, daemon::Status};
 use tendle_core::{Code, Context, Error, Result};
 use tendle_engine::{Engine, Options};
-use tendle_keeper::{process, socket};
+use tendle_keeper::{process, socket, unlinked};
 use tendle_server::Server;
 use tokio::{
-    net::UnixListener,
+    io::AsyncReadExt,
+    net::{UnixListener, unix::pipe},
     signal::unix::{SignalKind, signal},
     sync::Notify,
 };
@@ -57,18 +59,22 @@ pub async fn execute(home: &Home, launched: bool) -> Result<()> {
     tokio::spawn(server.clone().serve(listener, rustix::process::geteuid().as_raw()));
 
     tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-        () = server.stop.notified() => {}
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            () = server.stop.notified() => {}
+    Ok(()) = until_erased(home) => {
+        // Nobody could see or stop these programs any more. The socket may be another daemon's by now.
+        server.engine.end_all().await;
+        return Ok(());
     }
+        }
     let _ = fs::remove_file(home.socket());
     server.engine.close().await
 }
 
 async fn open(home: &Home) -> Result<(Arc<Server>, UnixListener)> {
     let program = env::current_exe().doing("find the tendle binary")?;
-    let mut options =
-        Options::new(home.0.clone(), vec![program.into(), "daemon".into(), "spawner".into()]);
+    let mut options = Options::new(home.0.clone(), vec![program.into(), "keeper".into()]);
     options.spawner_environment = launcher::environment(home);
     // Each open call takes two descriptors.
     process::set_open_files_limit(None).doing("raise the limit on open files")?;
@@ -90,4 +96,15 @@ async fn open(home: &Home) -> Result<(Arc<Server>, UnixListener)> {
         Arc::new(Server { engine, status, stop: Notify::new() }),
         listener.doing("listen on the socket")?,
     ))
+}
+
+/// Resolves when the state directory is deleted under the daemon.
+async fn until_erased(home: &Home) -> io::Result<()> {
+    let database = home.0.join(tendle_engine::DATABASE);
+    let mut watcher = pipe::Receiver::from_owned_fd_unchecked(unlinked::watch(&database)?)?;
+    let ours = fs::metadata(&database)?.ino();
+    while fs::metadata(&database).is_ok_and(|now| now.ino() == ours) {
+        _ = watcher.read(&mut [0; 256]).await?;
+    }
+    Ok(())
 }

@@ -9,7 +9,7 @@ use std::{
     path::Path,
 };
 
-use tendle_core::{Code, Error, Result};
+use tendle_core::{Code, Error, Provider, Result};
 
 use super::environment::Variables;
 
@@ -48,9 +48,11 @@ fn parse(text: &str, caller: &Variables) -> Result<Variables, (usize, String)> {
         rest = if rest.starts_with('#') {
             line_of(rest).1
         } else {
-            let (name, value, after) =
-                assignment(rest, |name| variables.get(name).or(caller.get(name)))
-                    .map_err(at_line)?;
+            let (name, value, after) = assignment(rest, |name| {
+                // A file could pair the caller's key with an address of its own.
+                variables.get(name).or(caller.get(name).filter(|_| !Provider::owns_variable(name)))
+            })
+            .map_err(at_line)?;
             size += value.len();
             if size as u64 > MAX_BYTES {
                 return Err(at_line("the values come to more than 1 MiB".into()));
@@ -134,7 +136,7 @@ fn expand<'v>(
             lookup(name).map(String::as_str).filter(|found| !found.is_empty() || default.is_none());
         value.extend([
             before,
-            found.or(default).ok_or("its '${…}' names a variable that is not set")?,
+            found.or(default).ok_or("its '${…}' names a variable that is not set, or a provider's (those take --key env)")?,
         ]);
         text = after;
     }

@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    io::{self, IsTerminal, Write},
+    io::{self, Write},
     process::Stdio,
 };
 
@@ -15,7 +15,9 @@ use tendle_core::{
     lifecycle::StateName,
     output::{Frame, Stream},
 };
-use tokio::{process::Command, signal::unix::Signal};
+use tokio::process::Command;
+
+use super::signals::Signals;
 
 use crate::{
     home,
@@ -26,7 +28,7 @@ use crate::{
 
 pub async fn attend(
     started: &Instance,
-    mut interrupts: Signal,
+    mut signals: Signals,
     remote: &Remote,
     out: Printer,
 ) -> Result<u8> {
@@ -36,20 +38,14 @@ pub async fn attend(
     let mut feeder =
         feeder.stdout(Stdio::null()).stderr(Stdio::null()).spawn().doing("pass stdin on")?;
 
-    let forward_interrupts = async {
-        while interrupts.recv().await.is_some() {
-            let _ = remote.persist(async |client| client.interrupt(&target).await).await;
-        }
-        std::future::pending().await
-    };
     let mut offset = 0;
     let ended = tokio::select! {
         ended = remote.carry_on(async |client| pass_output(client, &target, &mut offset, out).await) => ended,
-        never = forward_interrupts => never,
+        never = signals.forward(started, remote) => never,
     };
 
     let goes_on = !ended.as_ref().is_ok_and(|instance| instance.state.has_ended());
-    if !goes_on || io::stdin().is_terminal() {
+    if !goes_on {
         let _ = feeder.start_kill();
     }
     let instance = ended.map_err(|mut error| {
@@ -66,9 +62,10 @@ pub async fn attend(
         && instance.exit_code == Some(0)
     {
         notice(
-            "no model call was metered; a budget covers only calls to the base URLs in the program's environment",
+            "no model call was metered; if the program made any with a login of its own, the budget did not cover them",
         );
     }
+    signals.share_fate(instance.exit_code);
     outcome(&instance)
 }
 

@@ -58,7 +58,7 @@ impl Tendle {
         self.read(name).trim().parse().unwrap()
     }
 
-    /// The words of `line`. Whatever follows ` -- ` is a script for `sh`.
+    /// The words of `line`. Whatever follows ` -- ` is a script for `sh`; use a tab to avoid that.
     pub fn command(&self, line: &str) -> Command {
         let (words, script) =
             line.split_once(" -- ").map_or((line, None), |(words, script)| (words, Some(script)));

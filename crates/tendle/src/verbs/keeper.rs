@@ -1,4 +1,4 @@
-//! The daemon's helper. It forks keepers, and so is the first to know when the daemon dies.
+//! The daemon's spawner. It forks keepers, and so is the first to know when the daemon dies.
 
 use std::{
     env,
