@@ -1,0 +1,5 @@
+"""What the tests share: a closed network, a scratch tendle, and the programs that it runs."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness.checks", "harness.tendle")

@@ -1,0 +1,109 @@
+"""The tendle binary, with a scratch home and nothing of the caller's environment."""
+
+import json
+import os
+import re
+import select
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from harness.waiting import PATIENCE_SECONDS, wait_until
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("TENDLE_BIN", REPOSITORY / "target/debug/tendle")).absolute()
+SESSION = "job"
+STOPPED_BY_BUDGET = 7
+
+Result = subprocess.CompletedProcess[str]
+
+
+def secret_of(provider: str) -> str:
+    return f"made-up-{provider}-key"
+
+
+class Tendle:
+    """Runs one session, named `SESSION`."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.home = scratch / "home"
+        self.workspace = scratch / "workspace"
+        temporary = scratch / "tmp"
+        for directory in (self.home, self.workspace, temporary):
+            directory.mkdir()
+        self._environment = {
+            "PATH": "/usr/bin:/bin",
+            "HOME": str(self.home),
+            "TMPDIR": str(temporary),
+            "TENDLE_HOME": str(scratch / "state"),
+        }
+
+    def attempt(self, *arguments: str, stdin: str = "") -> Result:
+        return subprocess.run(
+            [BINARY, *arguments],
+            cwd=self.workspace,
+            env=self._environment,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            check=False,
+            timeout=PATIENCE_SECONDS,
+        )
+
+    def do(self, *arguments: str, stdin: str = "") -> str:
+        result = self.attempt(*arguments, stdin=stdin)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def report(self, *arguments: str) -> Any:
+        return json.loads(self.do("--json", *arguments))
+
+    def add_keys(self, url: str) -> None:
+        for provider, path in (("anthropic", ""), ("openai", "/v1"), ("gemini", "")):
+            place = ("--provider", provider, "--base-url", url + path)
+            self.do("key", "add", provider, *place, stdin=secret_of(provider))
+
+    def files_to_write(self, count: int) -> dict[Path, str]:
+        return {self.workspace / f"{n}.txt": f"File {n}.\n" for n in range(count)}
+
+    def run(self, *arguments: str, exits: int | None = 0) -> Result:
+        result = self.attempt("run", "--name", SESSION, "--isolation", "none", *arguments)
+        assert exits in (None, result.returncode), result.stdout + result.stderr
+        return result
+
+    def state(self) -> str:
+        return str(self.report("show", SESSION)["instance"]["state"])
+
+    def usage(self) -> Any:
+        """The session's figures, once none of its calls is open."""
+        wait_until(
+            lambda: self.report("usage", SESSION)["usage"]["open_calls"] == 0, "every call settles"
+        )
+        return self.report("usage", SESSION)["usage"]
+
+    def follow_advice(self, paused: Result) -> None:
+        """Types the commands that `run` printed when the budget paused its session."""
+        commands = re.findall(r"`tendle ((?:budget raise|resume) [^`]*)`", paused.stderr)
+        assert any(command.startswith("budget raise") for command in commands), paused.stderr
+        assert any("resume" in command for command in commands), paused.stderr
+        for command in commands:
+            self.do(*shlex.split(command))
+
+    def finish(self) -> None:
+        result = self.attempt("wait", SESSION)
+        assert result.returncode == 0, result.stderr + self.do("logs", SESSION)
+
+    def kill_daemon(self) -> None:
+        daemon = os.pidfd_open(self.report("daemon", "status")["pid"])
+        try:
+            signal.pidfd_send_signal(daemon, signal.SIGKILL)
+            assert select.select([daemon], [], [], PATIENCE_SECONDS)[0], "the daemon lives on"
+        finally:
+            os.close(daemon)
+
+    def close(self) -> None:
+        for session in self.report("list")["instances"]:
+            self.do("remove", "--force", session["name"])
+        self.do("daemon", "stop")

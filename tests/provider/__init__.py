@@ -1,0 +1,1 @@
+"""A scripted model provider, with one module for each API that it speaks."""

@@ -1,0 +1,49 @@
+"""Gemini's content generation and embeddings."""
+
+from provider.turn import TEXT, WORDS, Api, Ask, Counts, Json, Turn
+
+
+def read(path: str, body: Json) -> Ask:
+    model, _, action = path.rpartition("/")[2].partition(":")
+    limit = body.get("generationConfig", {}).get("maxOutputTokens")
+    return Ask(model, action == "streamGenerateContent", limit)
+
+
+def usage(counts: Counts) -> Json:
+    return {
+        "promptTokenCount": counts.input,
+        "cachedContentTokenCount": counts.cache_read,
+        "candidatesTokenCount": counts.output - counts.reasoning,
+        "thoughtsTokenCount": counts.reasoning,
+        "totalTokenCount": counts.input + counts.output,
+    }
+
+
+def chunk(turn: Turn, text: str, counts: Counts, ending: Json) -> Json:
+    candidate = {"index": 0, "content": {"role": "model", "parts": [{"text": text}]}, **ending}
+    return {"candidates": [candidate], "modelVersion": turn.model, "usageMetadata": usage(counts)}
+
+
+def last_chunk(turn: Turn, text: str) -> Json:
+    reason = "MAX_TOKENS" if turn.is_cut_short else "STOP"
+    return chunk(turn, text, turn.counts, {"finishReason": reason})
+
+
+def whole(body: Json, turn: Turn) -> Json:
+    return last_chunk(turn, TEXT)
+
+
+def stream(body: Json, turn: Turn) -> list[Json | str]:
+    first, last = WORDS
+    return [chunk(turn, first, Counts(turn.counts.input, output=1), {}), last_chunk(turn, last)]
+
+
+def embedding(body: Json, turn: Turn) -> Json:
+    return {
+        "embeddings": [{"values": [0.5, -0.5]}],
+        "usageMetadata": {"promptTokenCount": turn.counts.input},
+    }
+
+
+GENERATION = Api("gemini", read, whole, stream)
+EMBEDDING = Api("gemini", read, embedding)
