@@ -15,6 +15,7 @@ mod spawner;
 mod supervisor;
 mod verbs;
 mod views;
+mod wiring;
 
 pub use engine::{Clock, Engine, Options, has_keepers, random_id};
 pub use tendle_store::DATABASE;

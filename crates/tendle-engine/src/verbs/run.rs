@@ -1,6 +1,6 @@
 //! Creates a session and starts its program.
 
-use std::{collections::BTreeMap, net::SocketAddr, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use tendle_api::{
     Version,
@@ -8,7 +8,7 @@ use tendle_api::{
     session::Target,
 };
 use tendle_core::{
-    Code, Error, Id, Name, Owner, Provider, Result,
+    Code, Error, Id, Name, Owner, Result,
     account::Spent,
     config::Config,
     lifecycle::{Isolation, State},
@@ -24,10 +24,9 @@ use crate::{
     random_id,
     session::Session,
     supervisor::{Lines, Supervisor},
+    wiring::{STAND_IN_KEY, wire},
 };
 
-/// What a program finds where a key would be. The gateway ignores it.
-const STAND_IN_KEY: &str = "tendle-stand-in-key";
 const DEFAULT_UMASK: u32 = 0o022;
 
 impl Engine {
@@ -43,13 +42,24 @@ impl Engine {
         self.withhold_keys(&mut run, &mut bindings)?;
         let (supervisor, record) = self.create(caller, &run, &bindings)?;
         let (session, open_files) = (supervisor.session.clone(), self.options.open_files);
-        let launched = supervisor.launch(move |gateway| Launch {
-            environment: environment(run.environment, &record, gateway),
+        let mut environment: BTreeMap<_, _> =
+            run.environment.into_iter().map(|(name, value)| (name, value.0)).collect();
+        environment
+            .extend(record.config.variables().map(|(name, value)| (name.into(), value.into())));
+        // Python holds output to a pipe back for minutes, and with it the usage lines that a budget needs.
+        environment.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| "1".into());
+        environment.insert(MARKER_VARIABLE.into(), record.id.to_string());
+        let mut launch = Launch {
+            environment,
             command: run.command,
             directory: run.directory,
             umask: run.umask.unwrap_or(DEFAULT_UMASK),
             terminal_input: run.terminal_input,
             open_files,
+        };
+        let launched = supervisor.launch(move |gateway| {
+            wire(&mut launch, gateway, &record.token);
+            launch
         });
         launched.await.unwrap_or_else(|_| Err(session.wrong_state("start")))?;
         Ok(self.started(&session, bindings.notices))
@@ -180,36 +190,4 @@ impl Engine {
         let pools = record.pools.iter().map(|id| &pages.accounts[id]);
         spent_limit(pools, today).map_or(Ok(()), |breach| Err(breach.error(None)))
     }
-}
-
-fn environment(
-    given: BTreeMap<String, Secret>,
-    record: &SessionRecord,
-    gateway: SocketAddr,
-) -> BTreeMap<String, String> {
-    let mut variables: BTreeMap<_, _> =
-        given.into_iter().map(|(name, value)| (name, value.0)).collect();
-    variables.extend(record.config.variables().map(|(name, value)| (name.into(), value.into())));
-    for provider in Provider::ALL {
-        for name in provider.key_variables() {
-            if *name == provider.stand_in_variable() || variables.contains_key(*name) {
-                variables.insert((*name).into(), STAND_IN_KEY.into());
-            }
-        }
-        let url = tendle_gateway::base_url(gateway, &record.token.0, *provider);
-        variables.extend(provider.url_variables().iter().map(|name| ((*name).into(), url.clone())));
-    }
-    // A proxy that the program was given cannot reach this machine's loopback, and must not see the token.
-    if variables.keys().any(|name| name.to_lowercase().ends_with("_proxy")) {
-        let exempt = ["no_proxy", "NO_PROXY"].iter().find_map(|name| variables.get(*name));
-        let exempt = exempt.map_or_else(
-            || gateway.ip().to_string(),
-            |others| format!("{others},{}", gateway.ip()),
-        );
-        variables.extend(["no_proxy", "NO_PROXY"].map(|name| (name.into(), exempt.clone())));
-    }
-    // Python holds output to a pipe back for minutes, and with it the usage lines that a budget needs.
-    variables.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| "1".into());
-    variables.insert(MARKER_VARIABLE.into(), record.id.to_string());
-    variables
 }
