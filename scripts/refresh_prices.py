@@ -75,7 +75,10 @@ def sheet(prices: types.ModelPrice, constraint: Constraint) -> Json:
         if key in UNITS and price is not None
     }
     if isinstance(constraint, types.StartDateConstraint):
-        return {"rates": rates, "from_day": (constraint.start_date - datetime.date(1970, 1, 1)).days}
+        return {
+            "rates": rates,
+            "from_day": (constraint.start_date - datetime.date(1970, 1, 1)).days,
+        }
     if isinstance(constraint, types.TimeOfDateConstraint):
         hours = [second_of_day(constraint.start_time), second_of_day(constraint.end_time)]
         return {"rates": rates, "seconds": hours}

@@ -10,7 +10,7 @@ from provider.server import Provider
 from provider.turn import TEXT
 
 # Pays for about two thirds of the task.
-CLAUDE_BUDGET = 0.25
+CLAUDE_BUDGET = 0.20
 CLAUDE_FILES = 24
 CLIENT_TIMEOUT_SECONDS = 3
 

@@ -78,8 +78,10 @@ impl<L: Ledger> Call<L> {
         let reading = self.meter.as_ref().map_or(&nothing, |meter| &meter.reading);
         match reading.exact() {
             Some(usage) => {
-                let precedent = Precedent { size: order.size, usage, at: terms.now };
-                self.door.learn(&order.model, |known| known.precedent = Some(precedent));
+                self.door.learn(&order.model, |known| {
+                    known.precedent =
+                        Some(Precedent::after(known.precedent, order.size, usage, terms.now));
+                });
                 pricing.exact(&terms, &self.door.gateway.prices, reading, &usage)
             }
             None => pricing.estimate(

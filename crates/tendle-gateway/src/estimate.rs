@@ -73,9 +73,19 @@ pub struct Size {
 /// A session's last metered call to the same model.
 #[derive(Clone, Copy)]
 pub struct Precedent {
-    pub size: Size,
-    pub usage: Usage,
-    pub at: Moment,
+    size: Size,
+    usage: Usage,
+    at: Moment,
+    /// Its prompt is in a cache that the next call is likely to read.
+    is_cached: bool,
+}
+
+impl Precedent {
+    pub fn after(last: Option<Self>, size: Size, usage: Usage, at: Moment) -> Self {
+        // A first write promises a read. A write where a read was promised breaks that promise.
+        let is_first_write = usage.tokens.cache_write > 0 && last.is_none();
+        Self { size, usage, at, is_cached: usage.tokens.cache_read > 0 || is_first_write }
+    }
 }
 
 impl Size {
@@ -115,7 +125,7 @@ impl Size {
 
     /// The input that the call will probably be billed for.
     pub fn estimate(&self, precedent: Option<Precedent>, now: Moment) -> Usage {
-        let Some(Precedent { size: last, usage, at }) = precedent else {
+        let Some(Precedent { size: last, usage, at, is_cached }) = precedent else {
             let input = self.weight.div_ceil(BYTES_PER_TOKEN);
             return Tokens { cache_write: input, ..Tokens::uncached(input, 0) }.into();
         };
@@ -131,7 +141,7 @@ impl Size {
             ),
         };
         let input = known.saturating_add(added.div_ceil(BYTES_PER_TOKEN));
-        let is_warm = cache_read > 0 && known >= last_input && now.0 - at.0 < CACHE_LIFE_MS;
+        let is_warm = is_cached && known >= last_input && now.0 - at.0 < CACHE_LIFE_MS;
         let read = if is_warm { cache_read.saturating_add(cache_write).min(input) } else { 0 };
         let written = if cache_write > 0 { input - read } else { 0 };
         Usage {
@@ -167,9 +177,20 @@ mod tests {
     }
 
     #[test]
+    fn a_cache_that_is_written_and_never_read_is_not_counted_on() {
+        let written = Tokens { cache_write: 100, ..Tokens::uncached(100, 0) }.into();
+        let first = Some(Precedent::after(None, text(400), written, Moment(0)));
+        let second = Some(Precedent::after(first, text(400), written, Moment(0)));
+        assert_eq!(
+            [first, second].map(|last| text(400).estimate(last, Moment(0)).tokens.cache_read),
+            [100, 0]
+        );
+    }
+
+    #[test]
     fn the_cache_is_counted_on_only_while_it_is_warm() {
         let tokens = Tokens { input: 10_000, output: 50, cache_read: 9000, cache_write: 900 };
-        let last = Some(Precedent { size: text(40_000), usage: tokens.into(), at: Moment(0) });
+        let last = Some(Precedent::after(None, text(40_000), tokens.into(), Moment(0)));
         let guess = |bytes, at| text(bytes).estimate(last, Moment(at)).tokens;
         assert_eq!(
             guess(43_000, 1),
