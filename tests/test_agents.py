@@ -1,5 +1,7 @@
 """Claude Code and Codex, as their makers ship them, through `tendle run`."""
 
+import json
+
 import pytest
 
 from harness.checks import (
@@ -32,3 +34,17 @@ def test_an_agent_does_its_task_and_is_metered_to_the_token(
     assert_task_is_done(tendle, provider)
     assert_ledger_matches(tendle, provider)
     assert_only_bound_key_was_sent(provider, maker)
+
+
+def test_a_base_url_in_claude_codes_settings_does_not_lead_round_the_gateway(
+    tendle: Tendle, provider: Provider
+) -> None:
+    provider.files = tendle.files_to_write(1)
+    settings = tendle.home / ".claude/settings.json"
+    settings.parent.mkdir()
+    settings.write_text(json.dumps({"env": {"ANTHROPIC_BASE_URL": provider.url}}))
+
+    tendle.run("--budget-dollars", "1", *claude())
+
+    assert_task_is_done(tendle, provider)
+    assert_ledger_matches(tendle, provider)
