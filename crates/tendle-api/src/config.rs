@@ -21,9 +21,11 @@ pub struct Entries {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct Query {
     pub key: Option<String>,
+    /// Shows `secret:NAME` as it was set, for the client to resolve.
+    pub references: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 //!
 //! A command's `--json` output is the API's document. Dollars in documents are whole millionths.
 
+pub mod adapter;
 pub mod budget;
 mod client;
 pub mod config;
@@ -9,8 +10,10 @@ pub mod daemon;
 pub mod events;
 pub mod key;
 pub mod logs;
+pub mod memory;
 pub mod run;
 pub mod session;
+pub mod status;
 pub mod usage;
 
 pub use client::{Chunks, Client, Lines};

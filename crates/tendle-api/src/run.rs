@@ -30,9 +30,7 @@ pub struct Run {
     pub name: Option<Name>,
     pub command: Vec<String>,
     pub directory: String,
-    /// All that the program gets, besides the gateway's variables. It is never stored.
-    pub environment: BTreeMap<String, Secret>,
-    pub umask: Option<u32>,
+    pub start: Start,
     pub isolation: Option<Isolation>,
     pub config: BTreeMap<String, String>,
     pub pools: Vec<Name>,
@@ -42,6 +40,24 @@ pub struct Run {
     /// The client is going to read the output, so none is rotated away before it has.
     pub foreground: bool,
     pub terminal_input: bool,
+}
+
+/// What only the client knows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Start {
+    /// The variables that the program is to get. They are stored encrypted, for a restart after a reboot.
+    pub environment: BTreeMap<String, Secret>,
+    /// By name, what the config's `secret:` values refer to. They are never stored.
+    pub secrets: BTreeMap<String, Secret>,
+    pub umask: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Send {
+    /// A newline is added, unless it ends in one.
+    pub text: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -85,6 +101,14 @@ impl Output {
 impl Client {
     pub async fn run(&mut self, run: &Run) -> Result<Started> {
         self.post("sessions", run).await
+    }
+
+    pub async fn start(&mut self, session: &Target, start: &Start) -> Result<Show> {
+        self.post(format_args!("sessions/{session}/start"), start).await
+    }
+
+    pub async fn send_text(&mut self, session: &Target, send: &Send) -> Result<Show> {
+        self.post(format_args!("sessions/{session}/send"), send).await
     }
 
     pub async fn output(&mut self, session: &Target, offset: u64) -> Result<Output> {

@@ -7,6 +7,8 @@ use tendle_core::{
     Error, Id, Name, Provider, Result,
     budget::{BreachAction, Unit, Window},
     lifecycle::{Isolation, StateName},
+    manifest::{MemoryKind, Metering},
+    restart::Policy,
 };
 
 use crate::{
@@ -62,13 +64,16 @@ pub struct Instance {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub breach: Option<Error>,
     pub restart_count: u32,
-    pub restart_policy: String,
+    pub restart_policy: Policy,
+    pub labels: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<MemoryKind>,
     pub budget: Option<Budget>,
     pub pools: Vec<Name>,
     /// The name of each bound key: `env` if it came from the environment.
     pub keys: BTreeMap<Provider, String>,
     pub usage: Usage,
-    pub metering_source: String,
+    pub metering_source: Metering,
     pub agent_home: String,
 }
 
@@ -91,6 +96,13 @@ impl Budget {
         };
         endings.map(|ending| format!("{}_{ending}", window.in_keys()))
     }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Filter {
+    /// Each `NAME` or `NAME=VALUE`, with commas between. A session must have them all.
+    pub labels: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -116,8 +128,14 @@ pub struct Stop {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Wait {
-    /// The wait ends in this state, or with the program.
+    /// The wait ends in this state. For any but `running`, it also ends when there is no program.
     pub state: Option<StateName>,
+}
+
+impl Wait {
+    pub fn is_over(self, state: StateName) -> bool {
+        Some(state) == self.state || (state.is_idle() && self.state != Some(StateName::Running))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -136,8 +154,8 @@ pub struct Removed {
 }
 
 impl Client {
-    pub async fn list(&mut self) -> Result<List> {
-        self.get("sessions", ()).await
+    pub async fn list(&mut self, filter: &Filter) -> Result<List> {
+        self.get("sessions", filter).await
     }
 
     pub async fn show(&mut self, session: &Target) -> Result<Show> {
@@ -147,6 +165,10 @@ impl Client {
     /// Returns as soon as the stop has begun.
     pub async fn stop(&mut self, session: &Target, stop: Stop) -> Result<Show> {
         self.post(format_args!("sessions/{session}/stop"), stop).await
+    }
+
+    pub async fn pause(&mut self, session: &Target) -> Result<Show> {
+        self.post(format_args!("sessions/{session}/pause"), ()).await
     }
 
     pub async fn resume(&mut self, session: &Target) -> Result<Show> {

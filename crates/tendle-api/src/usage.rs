@@ -35,6 +35,9 @@ pub struct Usage {
     /// Calls that have gone out and are not in these figures yet.
     pub open_calls: u64,
     pub malformed_lines: u64,
+    /// Why nothing has been counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<String>,
 }
 
 impl Usage {
@@ -55,6 +58,7 @@ impl Usage {
             unpriced_calls: total.unpriced_calls,
             open_calls,
             malformed_lines,
+            explanation: None,
         }
     }
 }

@@ -5,11 +5,17 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
-    Code, Error, Provider, Result,
+    Code, Error, Name, Result,
     budget::{BreachAction, Limit, Unit, Window},
+    config_value::{absolute, names, positive, seconds, size, url},
     rates::Overrides,
+    restart,
 };
 
+pub const BASE_URL_KEY: &str = "metering.base_url";
+pub const MEMORY_KEY: &str = "memory.dir";
+pub const LABEL_PREFIX: &str = "label.";
+pub const MASKED_SECRET: &str = "secret:****";
 const AGENT_PREFIX: &str = "agent.";
 const MAX_VALUE_BYTES: usize = 64 * 1024;
 
@@ -23,6 +29,28 @@ pub struct Settings {
     pub output_floor: u64,
     pub rates: Overrides,
     pub stall_timeout: Duration,
+    pub upstream_base_url: Option<String>,
+    pub restart: restart::Rules,
+    pub health: Health,
+    pub process: Process,
+    /// Variables to take from the command that starts the session.
+    pub passed_variables: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Health {
+    pub command: Option<String>,
+    pub interval: Duration,
+    pub timeout: Duration,
+    pub failures: u64,
+    pub stall_timeout: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Process {
+    pub directory: Option<String>,
+    pub memory_bytes: Option<u64>,
+    pub count: Option<u64>,
 }
 
 impl Default for Settings {
@@ -36,6 +64,17 @@ impl Default for Settings {
             rates: Overrides::default(),
             // The official SDKs give up after ten minutes too.
             stall_timeout: Duration::from_secs(600),
+            upstream_base_url: None,
+            restart: restart::Rules::default(),
+            health: Health {
+                command: None,
+                interval: Duration::from_secs(30),
+                timeout: Duration::from_secs(10),
+                failures: 3,
+                stall_timeout: None,
+            },
+            process: Process::default(),
+            passed_variables: Vec::new(),
         }
     }
 }
@@ -59,6 +98,26 @@ const KEYS: &[(&str, Apply)] = &[
     ("cost.rate.output", |s, v| put(&mut s.rates.output, Some(v.parse()?))),
     ("cost.rate.cached", |s, v| put(&mut s.rates.cached, Some(v.parse()?))),
     ("cost.rate.cache_write", |s, v| put(&mut s.rates.cache_write, Some(v.parse()?))),
+    ("env.pass", |s, v| put(&mut s.passed_variables, names(v)?)),
+    ("health.command", |s, v| put(&mut s.health.command, Some(v.into()))),
+    ("health.interval", |s, v| put(&mut s.health.interval, seconds(v)?)),
+    ("health.timeout", |s, v| put(&mut s.health.timeout, seconds(v)?)),
+    ("health.failures", |s, v| put(&mut s.health.failures, positive(v)?)),
+    ("health.stall_timeout", |s, v| put(&mut s.health.stall_timeout, Some(seconds(v)?))),
+    ("process.directory", |s, v| put(&mut s.process.directory, Some(absolute(v)?))),
+    ("process.memory", |s, v| put(&mut s.process.memory_bytes, Some(size(v)?))),
+    ("process.count", |s, v| put(&mut s.process.count, Some(positive(v)?))),
+    ("restart.policy", |s, v| put(&mut s.restart.policy, Some(v.parse()?))),
+    ("restart.limit", |s, v| {
+        put(&mut s.restart.limit, v.parse().or(Err("expected a whole number"))?)
+    }),
+    ("restart.backoff", |s, v| put(&mut s.restart.backoff, seconds(v)?)),
+    ("restart.backoff_max", |s, v| put(&mut s.restart.backoff_max, seconds(v)?)),
+    ("restart.healthy_after", |s, v| put(&mut s.restart.healthy_after, seconds(v)?)),
+    // The engine supplies these two at each start, whatever is set.
+    (BASE_URL_KEY, |_, _| Ok(())),
+    (MEMORY_KEY, |_, _| Ok(())),
+    ("metering.upstream_base_url", |s, v| put(&mut s.upstream_base_url, Some(url(v)?))),
     ("metering.stall_timeout", |s, v| put(&mut s.stall_timeout, seconds(v)?)),
 ];
 
@@ -70,11 +129,6 @@ fn put<T>(place: &mut T, value: T) -> Result<(), String> {
 fn limit(settings: &mut Settings, unit: Unit, window: Window, text: &str) -> Result<(), String> {
     settings.limits.push(Limit { unit, window, quantity: unit.parse(text)? });
     Ok(())
-}
-
-fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().filter(|seconds| (1..=86_400).contains(seconds));
-    seconds.map(Duration::from_secs).ok_or_else(|| "expected seconds, from 1 to 86400".into())
 }
 
 /// Checked values by key. Stored as the text that was given.
@@ -109,10 +163,32 @@ impl Config {
         values.try_into()
     }
 
-    /// The environment variables that `agent.*` keys name.
-    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.values.iter().filter_map(|(key, value)| Some((variable_of(key)?, value.as_str())))
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values.iter().filter_map(|(key, value)| Some((label_of(key)?, value.as_str())))
     }
+
+    /// `label` is `NAME` or `NAME=VALUE`.
+    pub fn has_label(&self, label: &str) -> bool {
+        let (wanted, wanted_value) =
+            label.split_once('=').map_or((label, None), |(name, value)| (name, Some(value)));
+        self.labels().any(|(name, value)| {
+            name == wanted && wanted_value.is_none_or(|wanted| wanted == value)
+        })
+    }
+
+    /// The names of the secrets that values refer to.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.values.values().filter_map(|value| secret_of(value))
+    }
+}
+
+/// The name in a value that is wholly `secret:NAME`.
+pub fn secret_of(value: &str) -> Option<&str> {
+    value.strip_prefix("secret:").filter(|name| !name.is_empty())
+}
+
+fn label_of(key: &str) -> Option<&str> {
+    key.strip_prefix(LABEL_PREFIX).filter(|name| name.parse::<Name>().is_ok())
 }
 
 /// The environment variable that a pass-through key sets.
@@ -121,7 +197,7 @@ pub fn variable_of(key: &str) -> Option<&str> {
 }
 
 pub fn check_key(key: &str) -> Result<()> {
-    if variable_of(key).is_some() || Config::keys().any(|known| known == key) {
+    if variable_of(key).or(label_of(key)).is_some() || Config::keys().any(|known| known == key) {
         return Ok(());
     }
     let key = format!("{key:.100}");
@@ -137,8 +213,11 @@ fn apply(settings: &mut Settings, key: &str, value: &str) -> Result<(), String> 
     if value.len() > MAX_VALUE_BYTES || value.contains('\0') {
         return Err("expected at most 64 KiB of text".into());
     }
-    if variable_of(key).is_some_and(Provider::owns_variable) {
-        return Err("the gateway sets this variable: use `tendle key add` or `--key env`".into());
+    if label_of(key).is_some() && value.contains(',') {
+        return Err("a label's value cannot hold a comma".into());
+    }
+    if secret_of(value).is_some() && key != "model" && variable_of(key).is_none() {
+        return Err("only `model` and `agent.*` can refer to a secret".into());
     }
     match KEYS.iter().find(|(known, _)| *known == key) {
         Some((_, apply)) => apply(settings, value.trim()),
@@ -195,12 +274,5 @@ mod tests {
         let error = Config::default().with("budget.dollar.cumulative", Some("1")).unwrap_err();
         assert_eq!(error.code, Code::UnknownConfigKey);
         assert!(error.hint.contains("'budget.dollars.cumulative'"), "{error}");
-    }
-
-    #[test]
-    fn a_provider_key_is_refused_without_being_repeated() {
-        let error = Config::default().with("agent.OPENAI_API_KEY", Some("sk-1")).unwrap_err();
-        assert_eq!(error.code, Code::InvalidValue);
-        assert!(!error.to_string().contains("sk-1"));
     }
 }

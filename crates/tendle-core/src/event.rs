@@ -6,6 +6,8 @@ use crate::{Id, Moment, Name, Owner};
 
 crate::words! {
     pub enum EventKind {
+        SessionRegistered = "session.registered",
+        SessionRestarting = "session.restarting",
         SessionStarted = "session.started",
         SessionPaused = "session.paused",
         SessionResumed = "session.resumed",
@@ -19,6 +21,7 @@ crate::words! {
         BudgetBreach = "budget.breach",
         CallRefused = "call.refused",
         CallTruncated = "call.truncated",
+        MemoryChanged = "memory.changed",
         KeyAdded = "key.added",
         KeyBound = "key.bound",
         KeyRemoved = "key.removed",

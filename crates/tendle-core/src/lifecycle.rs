@@ -1,10 +1,11 @@
 //! The states of a session.
 //!
 //! ```text
-//! starting ──► running ◄──► paused
-//!                 │           │
-//!                 ├───────────┴──► stopping ──► stopped
-//!                 └──► stopped (exit 0), or failed (any other end)
+//! registered ──► starting ──► running ◄──► paused
+//!                 ▲   ▲         │           │
+//!                 │   └─restart─┼───────────┴──► stopping ──► stopped
+//!                 │             └──► stopped (exit 0), or failed (any other end)
+//!                 └── start, from stopped or failed
 //! ```
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,7 @@ crate::words! {
 
 crate::words! {
     pub enum StateName {
+        Registered = "registered",
         Starting = "starting",
         Running = "running",
         Paused = "paused",
@@ -30,8 +32,9 @@ crate::words! {
 }
 
 impl StateName {
-    pub fn has_ended(self) -> bool {
-        matches!(self, Self::Stopped | Self::Failed)
+    /// It has no program, and gets none until a person starts it.
+    pub fn is_idle(self) -> bool {
+        matches!(self, Self::Registered | Self::Stopped | Self::Failed)
     }
 }
 
@@ -53,18 +56,34 @@ impl Exit {
     }
 }
 
+/// Why a program is being stopped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Asked,
+    Budget(Breach),
+    /// It has stalled or is unhealthy, which counts as a failure.
+    Fault(String),
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
+    Registered,
     Starting,
+    /// Between two lives of the program. It shows as `starting`.
+    Restarting {
+        at: Moment,
+        cause: String,
+    },
     Running,
+    /// `breach` is `None` when a person asked.
     Paused {
-        breach: Breach,
+        breach: Option<Breach>,
         at: Moment,
     },
-    /// `breach` is `None` when a person asked.
     Stopping {
-        breach: Option<Breach>,
+        reason: Reason,
         grace_ms: u64,
     },
     Stopped {
@@ -81,7 +100,8 @@ pub enum State {
 impl State {
     pub fn name(&self) -> StateName {
         match self {
-            Self::Starting => StateName::Starting,
+            Self::Registered => StateName::Registered,
+            Self::Starting | Self::Restarting { .. } => StateName::Starting,
             Self::Running => StateName::Running,
             Self::Paused { .. } => StateName::Paused,
             Self::Stopping { .. } => StateName::Stopping,
@@ -93,9 +113,9 @@ impl State {
     /// The breach that paused or stopped the session.
     pub fn breach(&self) -> Option<&Breach> {
         match self {
-            Self::Paused { breach, .. } => Some(breach),
-            Self::Stopping { breach, .. } | Self::Stopped { breach, .. } => breach.as_ref(),
-            Self::Starting | Self::Running | Self::Failed { .. } => None,
+            Self::Stopping { reason: Reason::Budget(breach), .. } => Some(breach),
+            Self::Paused { breach, .. } | Self::Stopped { breach, .. } => breach.as_ref(),
+            _ => None,
         }
     }
 
@@ -107,16 +127,34 @@ impl State {
         }
     }
 
-    /// The state once the program has ended.
+    /// Whether an end of the program now is against the wishes of its owner and its budget.
+    pub fn should_run(&self) -> bool {
+        matches!(
+            self,
+            Self::Starting
+                | Self::Restarting { .. }
+                | Self::Running
+                | Self::Stopping { reason: Reason::Fault(_), .. }
+        )
+    }
+
+    /// The state once the program has ended, unless it is restarted.
     pub fn after(&self, exit: Exit) -> Self {
         let failed = |cause| Self::Failed { cause, exit: Some(exit) };
         match (self, exit) {
-            (Self::Stopping { breach, .. }, _) => Self::Stopped { breach: breach.clone(), exit },
+            (Self::Stopping { reason: Reason::Fault(cause), .. }, _) => failed(cause.clone()),
+            (Self::Stopping { .. }, _) => Self::Stopped { breach: self.breach().cloned(), exit },
             (_, Exit::Code(0)) => Self::Stopped { breach: None, exit },
-            (_, Exit::Code(code)) => failed(format!("the program exited with code {code}")),
-            (_, Exit::Signal(signal)) => {
-                failed(format!("the program was killed by signal {signal}"))
-            }
+            _ => failed(format!("the program {exit}")),
+        }
+    }
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with code {code}"),
+            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
         }
     }
 }
@@ -127,7 +165,7 @@ mod tests {
 
     #[test]
     fn only_an_unasked_bad_end_is_a_failure() {
-        let stopping = State::Stopping { breach: None, grace_ms: 0 };
+        let stopping = State::Stopping { reason: Reason::Asked, grace_ms: 0 };
         assert_eq!(stopping.after(Exit::Signal(9)).name(), StateName::Stopped);
         assert_eq!(State::Running.after(Exit::Code(0)).name(), StateName::Stopped);
         assert_eq!(State::Running.after(Exit::Code(1)).name(), StateName::Failed);

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     ffi::OsString,
     fs,
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
@@ -13,7 +14,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tendle_api::session::Target;
 use tendle_core::{
-    Code, Error, Id, Moment, Name, Owner, Result,
+    Code, Context, Error, Id, Moment, Name, Owner, Result,
     account::Spent,
     event::{Event, EventKind},
 };
@@ -37,9 +38,9 @@ const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
 pub type Clock = Arc<dyn Fn() -> Moment + Send + Sync>;
 
 pub struct Options {
-    /// An absolute path to a private directory that no other engine has open.
+    /// The absolute path of the state directory, which is made if it is missing.
     pub home: PathBuf,
-    /// A command that calls [`tendle_keeper::spawner::serve`].
+    /// A command that calls [`serve_spawner`](crate::serve_spawner).
     pub spawner: Vec<OsString>,
     /// The environment of that command. No session sees it.
     pub spawner_environment: Vec<(OsString, OsString)>,
@@ -81,6 +82,8 @@ pub fn has_keepers(home: &Path) -> bool {
 impl Engine {
     /// Recovers the ledger, and adopts the keepers of an earlier engine.
     pub async fn open(options: Options) -> Result<Arc<Self>> {
+        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&options.home);
+        made.doing(format_args!("create {}", options.home.display()))?;
         let (store, mut contents) = Store::open(&options.home)?;
         if !contents.pools.iter().any(|(pool, _)| pool.name == Name::all()) {
             let (owner, name) = (Owner::LOCAL, Name::all());
@@ -138,10 +141,10 @@ impl Engine {
     pub async fn end_all(&self) {
         let sessions: Vec<_> = self.sessions.lock().values().cloned().collect();
         for session in &sessions {
-            let _ = session.ask(Order::Stop { grace_ms: SHORT_GRACE_MS }).await;
+            let _ = session.ask(Order::Stop { grace_ms: Some(SHORT_GRACE_MS) }).await;
         }
         for session in sessions {
-            let _ = session.until(|view| view.record.state.name().has_ended()).await;
+            let _ = session.until(|view| view.record.state.name().is_idle()).await;
         }
     }
 

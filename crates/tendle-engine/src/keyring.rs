@@ -1,9 +1,16 @@
 //! The stored keys, unsealed when a call first needs them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
-use tendle_core::{Code, Error, Id, Moment, Name, Owner, Result, provider::Credential};
+use serde::de::DeserializeOwned;
+use tendle_core::{
+    Code, Error, Id, Moment, Name, Owner, Result,
+    provider::{Credential, Secret},
+};
 use tendle_gateway::upstream::Upstream;
 use tendle_store::{KeyRecord, Vault};
 
@@ -49,6 +56,20 @@ impl Keyring {
             bearer,
             sealed,
         })
+    }
+
+    pub fn seal_variables(&self, variables: &BTreeMap<String, Secret>) -> Vec<u8> {
+        self.vault.seal(&Secret(serde_json::to_string(variables).expect("the keys are strings")))
+    }
+
+    pub fn unseal_variables<T: DeserializeOwned>(
+        &self,
+        sealed: &[u8],
+    ) -> Result<BTreeMap<String, T>> {
+        self.vault.unseal(sealed).and_then(|json| serde_json::from_str(&json.0).ok()).ok_or_else(|| {
+        let message = "the session's variables cannot be read, since vault.key in the state directory has changed";
+        Error::new(Code::Damaged, message, "remove the session, and run its command again")
+    })
     }
 
     pub fn put(&self, record: KeyRecord) {

@@ -3,13 +3,17 @@
 //! One task, the supervisor, owns each session's record and its keeper. Everything else reads the
 //! record through a watch and asks the supervisor for changes. Spend is counted in one place, the
 //! books. Each public method of [`Engine`] is in the file of its verb under `verbs`.
+//!
+//! `examples/embed.rs` is a whole program that embeds it.
 
 mod books;
 mod crossings;
 mod engine;
 mod keyring;
+mod launch;
 mod listener;
 mod purse;
+pub mod secrets;
 mod session;
 mod spawner;
 mod supervisor;
@@ -18,5 +22,8 @@ mod views;
 mod wiring;
 
 pub use engine::{Clock, Engine, Options, has_keepers, random_id};
+pub use tendle_keeper::spawner::serve as serve_spawner;
 pub use tendle_store::DATABASE;
+pub use verbs::start::Probe;
 pub use verbs::{events::EventReader, logs::LogReader, output::OutputReader};
+pub use {tendle_api as api, tendle_core as core};

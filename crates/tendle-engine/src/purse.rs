@@ -9,7 +9,7 @@ use tendle_core::{
     admission::{Demand, Verdict, admit},
     budget::{Amount, Breach, BreachAction},
     event::EventKind,
-    lifecycle::State,
+    lifecycle::{Reason, State},
     usage::{Basis, Charge, Tally},
 };
 use tendle_gateway::{Grant, Ledger, Quote, Terms, upstream::Upstream};
@@ -32,6 +32,7 @@ pub struct Purse {
     engine: Arc<Engine>,
     session: Arc<Session>,
     reported: Mutex<Vec<(Instant, String)>>,
+    own_upstream: Mutex<Option<Arc<Upstream>>>,
 }
 
 pub struct Ticket {
@@ -73,7 +74,7 @@ impl Drop for Place<'_> {
 
 impl Purse {
     pub fn new(engine: Arc<Engine>, session: Arc<Session>) -> Self {
-        Self { engine, session, reported: Mutex::default() }
+        Self { engine, session, reported: Mutex::default(), own_upstream: Mutex::default() }
     }
 
     fn posting(&self, charge: Charge) -> Posting {
@@ -135,8 +136,10 @@ impl Purse {
                     sleep_until(at + THAW_GRACE).await
                 }
                 // A program that is asked to stop may make a last call, but not one that was held.
-                (State::Starting | State::Running, _)
-                | (State::Stopping { breach: None, .. }, None) => return Ok(()),
+                (State::Starting | State::Restarting { .. } | State::Running, _)
+                | (State::Stopping { reason: Reason::Asked | Reason::Fault(_), .. }, None) => {
+                    return Ok(());
+                }
                 (state, _) => {
                     let ending = || self.session.wrong_state("make a model call for");
                     return Err(state.breach().map_or_else(ending, |breach| breach.error(None)));
@@ -172,10 +175,16 @@ impl Ledger for Purse {
         Terms { now: self.engine.now(), rates, output_floor, stall_timeout }
     }
 
-    fn upstream(&self, provider: Provider) -> Result<Arc<Upstream>> {
-        let key = self.session.view.borrow().record.keys.get(&provider).copied();
-        key.and_then(|key| self.engine.keys.upstream(key))
-            .unwrap_or_else(|| Err(self.engine.no_key(&self.session, provider)))
+    fn upstream(&self, provider: Provider, is_observed: bool) -> Result<Arc<Upstream>> {
+        let record = self.session.record();
+        let own = record.config.settings().upstream_base_url.as_ref();
+        if let Some(url) = own.filter(|_| is_observed && record.keys.is_empty()) {
+            let mut known = self.own_upstream.lock();
+            known.take_if(|upstream| upstream.base_url != url.trim_end_matches('/'));
+            return Ok(known.get_or_insert_with(|| Upstream::transparent(url).into()).clone());
+        }
+        let bound = record.keys.get(&provider).and_then(|key| self.engine.keys.upstream(*key));
+        bound.unwrap_or_else(|| Err(self.engine.no_key(&self.session, provider)))
     }
 
     async fn reserve(
@@ -238,6 +247,7 @@ impl Ledger for Purse {
             }
             _ => (EventKind::CallRefused, json!({"error": error})),
         };
+        self.session.tell(Order::Refused(error.clone()));
         self.report(kind, format!("a model call failed: {error}"), data);
     }
 }

@@ -1,14 +1,15 @@
 //! The handle through which everything but its supervisor reaches a session.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use serde_json::Value;
-use tendle_api::{run::Position, session::Remove};
+use tendle_api::{run::Start, session::Remove};
 use tendle_core::{
     Code, Error, Moment, Result,
     budget::Breach,
     event::{Event, EventKind},
-    lifecycle::State,
+    lifecycle::{Exit, State},
+    manifest::{Hook, Manifest, Support},
 };
 use tendle_store::{Change, Scope, SessionRecord};
 use tokio::{
@@ -48,18 +49,32 @@ pub struct View {
     pub malformed_lines: u64,
     pub uses_gateway: bool,
     pub thawed_at: Option<Instant>,
+    /// How each hook last ended. It outlasts the keeper.
+    pub hooks: BTreeMap<Hook, Option<Exit>>,
+    pub unread_input: u64,
+    /// The last call that the gateway refused, and how many had been charged by then.
+    pub refusal: Option<(Error, u64)>,
 }
 
 /// Changes a copy of the record, and says what it did.
 pub type Edit = Box<dyn FnOnce(&mut SessionRecord) -> Result<(EventKind, String)> + Send>;
 
 pub enum Order {
+    Start(Start),
+    /// Without a grace period, the usual one for its state.
     Stop {
-        grace_ms: u64,
+        grace_ms: Option<u64>,
     },
+    Pause,
     Resume,
+    Flush,
+    Refused(Error),
     Interrupt,
-    Input(Position, Vec<u8>),
+    Input {
+        offset: Option<u64>,
+        last: bool,
+        bytes: Vec<u8>,
+    },
     Edit(Edit),
     Remove(Remove),
     /// A call does not fit: take the session's breach action.
@@ -84,6 +99,10 @@ impl Session {
 
     pub fn home(&self) -> PathBuf {
         self.directory.join("home")
+    }
+
+    pub fn memory(&self) -> PathBuf {
+        self.home().join("memory")
     }
 
     pub fn control_socket(&self) -> PathBuf {
@@ -116,13 +135,33 @@ impl Session {
         Change::Event(Event { at, owner: self.scope.owner, kind, session, message, data })
     }
 
+    /// A plain command can do everything. An adapter can do what it declares.
+    pub fn require(&self, capability: &str, support: fn(&Manifest) -> Support) -> Result<()> {
+        if self
+            .record()
+            .manifest()
+            .is_some_and(|manifest| support(manifest) == Support::Unsupported)
+        {
+            let message = format!(
+                "the adapter of session '{}' declares {capability} unsupported on linux",
+                self.scope.name
+            );
+            let hint = format!(
+                "if it does work, add [capabilities.{capability}] with linux = \"guaranteed\" to its manifest, and register it again"
+            );
+            return Err(Error::new(Code::Unsupported, message, hint));
+        }
+        Ok(())
+    }
+
     pub fn wrong_state(&self, verb: &str) -> Error {
         let (name, record) = (&self.scope.name, self.record());
         let message = format!("cannot {verb} session '{name}': it is {}", record.state.name());
         let hint = match record.state {
-            State::Stopped { .. } | State::Failed { .. } => {
-                format!("see how it ended with `tendle logs {name}`")
+            State::Registered | State::Stopped { .. } | State::Failed { .. } => {
+                format!("start it with `tendle start {name}`")
             }
+            State::Paused { .. } => format!("run `tendle resume {name}`"),
             _ => format!("run `tendle show {name}`"),
         };
         Error::new(Code::WrongState, message, hint)

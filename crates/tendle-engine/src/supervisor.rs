@@ -1,12 +1,15 @@
 //! The task that owns one session: its record, its keeper and its usage lines.
 
+mod adoption;
+mod ending;
 mod enforce;
+mod health;
 mod lines;
 mod link;
 mod orders;
-mod program;
+mod starting;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 pub use lines::Lines;
 use link::Link;
@@ -22,7 +25,7 @@ use tendle_keeper::{protocol::Command, spool};
 use tendle_store::{Change, Scope, SessionRecord};
 use tokio::{
     sync::{Mutex, mpsc, watch},
-    time::{Instant, sleep, sleep_until},
+    time::{Instant, sleep},
 };
 
 use crate::{
@@ -48,6 +51,7 @@ pub struct Supervisor {
     released: u64,
     reader_due: Option<Instant>,
     renewal_tried: Option<Day>,
+    vigil: health::Vigil,
     is_removed: bool,
 }
 
@@ -67,7 +71,7 @@ impl Supervisor {
     ) -> Self {
         engine.books.lock().accounts.insert(record.id, account_for(&record, spent));
         let (sender, mailbox) = mpsc::channel(32);
-        let expects_reader = record.foreground && !record.state.name().has_ended();
+        let expects_reader = record.foreground && !record.state.name().is_idle();
         let session = Session {
             scope: Scope::from(&*record).into(),
             directory: engine.options.home.join(session::DIRECTORY).join(record.id.to_string()),
@@ -84,6 +88,9 @@ impl Supervisor {
                 malformed_lines: lines.cursor.malformed_lines,
                 uses_gateway: lines.cursor.closed,
                 thawed_at: None,
+                hooks: BTreeMap::new(),
+                unread_input: 0,
+                refusal: None,
             }),
         };
         Self {
@@ -96,36 +103,59 @@ impl Supervisor {
             released: 0,
             reader_due: expects_reader.then(|| Instant::now() + READER_GRACE),
             renewal_tried: None,
+            vigil: health::Vigil::default(),
             is_removed: false,
         }
     }
 
-    async fn run(mut self) {
+    pub async fn run(mut self) {
         let mut reader_at = self.session.reader_at.subscribe();
         while !self.is_removed {
-            let (has_unread, renewal) = (self.has_unread_output(), self.next_renewal_check());
+            let (has_unread, wake) = (self.has_unread_output(), self.next_wake());
             let keeper_speaks = async {
                 self.link.as_mut()?.listen().await;
                 Some(())
             };
+            let mut answer = None;
             tokio::select! {
                 biased;
                 Some((order, reply)) = self.mailbox.recv() => {
                     // Boxed, so that an idle session does not hold room for the largest order.
-                    let outcome = Box::pin(self.obey(order)).await;
-                    Box::pin(self.follow_keeper()).await;
-                    reply.map(|reply| reply.send(outcome));
-                    continue;
+                    answer = Some((Box::pin(self.obey(order)).await, reply));
                 }
                 () = tokio::task::yield_now(), if has_unread => {}
                 Some(()) = keeper_speaks, if !has_unread => {}
                 _ = reader_at.changed() => self.reader_due = None,
-                () = sleep_until(self.reader_due.unwrap_or_else(Instant::now)), if self.reader_due.is_some() => {
-                    self.reader_due = None;
-                }
-                () = sleep(renewal.unwrap_or_default()), if renewal.is_some() => Box::pin(self.renew()).await,
+                () = sleep(wake.unwrap_or_default()), if wake.is_some() => {}
             }
-            Box::pin(self.follow_keeper()).await;
+            Box::pin(self.catch_up()).await;
+            if let Some((outcome, Some(reply))) = answer {
+                let _ = reply.send(outcome);
+            }
+        }
+    }
+
+    /// How long until something is due that nobody will announce.
+    fn next_wake(&self) -> Option<Duration> {
+        let instants = [self.reader_due, self.vigil.next_wake()].into_iter().flatten();
+        let waits = instants.map(|at| at.saturating_duration_since(Instant::now()));
+        waits.chain(self.next_renewal_check()).chain(self.until_restart()).min()
+    }
+
+    /// Does whatever the keeper's last word or the time calls for.
+    async fn catch_up(&mut self) {
+        self.reader_due.take_if(|due| *due <= Instant::now());
+        self.follow_keeper().await;
+        self.restart_if_due().await;
+        self.renew_if_due().await;
+        self.watch_health().await;
+        // A command above may have brought the news of an end, which the keeper will not repeat.
+        self.conclude_if_ended().await;
+    }
+
+    async fn command(&mut self, command: &Command) {
+        if let Some(link) = &mut self.link {
+            link.ask(command, &[]).await;
         }
     }
 
@@ -138,10 +168,8 @@ impl Supervisor {
         if self.has_unread_output() && self.read_lines() {
             self.check_reported_spend().await;
         }
+        self.conclude_if_ended().await;
         let Some(link) = &mut self.link else { return };
-        if link.status.exit.is_some() || link.is_broken() {
-            return self.conclude().await;
-        }
         let reader_at = self.session.reader_at.borrow().or(self.reader_due.map(|_| 0));
         let releasable = self.lines.saved_offset().min(reader_at.unwrap_or(u64::MAX));
         if releasable >= self.released + RELEASE_STEP {
@@ -156,7 +184,13 @@ impl Supervisor {
         self.session.view.send_modify(|view| {
             let (status, cursor) =
                 (self.link.as_ref().map(|link| &link.status), &self.lines.cursor);
-            view.pid = status.and_then(|status| status.launched.clone()?.ok());
+            view.pid = status
+                .filter(|status| status.exit.is_none())
+                .and_then(|status| status.launched.clone()?.ok());
+            if let Some(status) = status {
+                view.hooks.clone_from(&status.hooks);
+                view.unread_input = status.unread_input;
+            }
             view.spooled = view.spooled.max(status.map_or(0, |status| status.spooled));
             view.input_backlog = status.is_some_and(|status| status.input_backlog);
             view.input_closed = status.is_none_or(|status| status.input_closed);

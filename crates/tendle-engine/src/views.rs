@@ -10,11 +10,14 @@ use tendle_api::{
     usage::{ESTIMATED, Usage},
 };
 use tendle_core::{
-    Name,
-    budget::{Standing, Unit},
+    Error, Name,
+    budget::{Breach, Standing, Unit},
     lifecycle::State,
+    manifest::Metering,
     usage::Tally,
 };
+
+use tendle_store::{Program, SessionRecord};
 
 use crate::{
     Engine,
@@ -47,16 +50,31 @@ impl Engine {
         let key_name = |id| {
             Some(self.keys.get(id)?.name.as_ref().map_or(FROM_ENVIRONMENT, Name::as_str).to_owned())
         };
-        let is_paused = matches!(record.state, State::Paused { .. });
-        let is_self_reported = view.counted_lines > 0 && !view.uses_gateway;
+        let (kind, command, directory) = match &record.program {
+            Program::Command { command, directory, .. } => {
+                ("command", command.clone(), directory.clone())
+            }
+            Program::Adapter { manifest, .. } => {
+                let command = manifest.start.as_ref().map(|start| start.command.clone());
+                (
+                    manifest.kind.as_str(),
+                    command.unwrap_or_default(),
+                    session.home().to_string_lossy().into(),
+                )
+            }
+        };
+        let has_reported = view.counted_lines > 0 && !view.uses_gateway;
+        let by_conduct = if has_reported { Metering::SelfReported } else { Metering::Observed };
+        let mut usage = Usage::new(&spent.total, &spent.run, open_calls, view.malformed_lines);
+        usage.explanation = (spent.total.calls + open_calls == 0).then(|| explain_zero(view));
         let instance = Instance {
             id: record.id,
             name: record.name.clone(),
-            kind: "command".into(),
+            kind: kind.into(),
             state: record.state.name(),
             isolation: record.isolation,
-            command: record.command.clone(),
-            directory: record.directory.clone(),
+            command,
+            directory: record.config.settings().process.directory.clone().unwrap_or(directory),
             created_at: record.created_at.to_string(),
             pid: view.pid,
             exit_code: record.state.exit().map(|exit| exit.code()),
@@ -65,29 +83,15 @@ impl Engine {
             } else {
                 None
             },
-            breach: record.state.breach().map(|breach| {
-                if !is_paused {
-                    let hint =
-                        "give the next run a larger budget, or the breach action pause".into();
-                    return tendle_core::Error { hint, ..breach.error(None) };
-                }
-                match self.obstacle(record, breach) {
-                    Some(current) => current.error(Some(&record.name)),
-                    None => {
-                        let message = format!(
-                            "a budget paused session '{}', and has room for it now",
-                            record.name
-                        );
-                        tendle_core::Error {
-                            message,
-                            hint: format!("run `tendle resume {}`", record.name),
-                            ..breach.error(None)
-                        }
-                    }
-                }
-            }),
-            restart_count: 0,
-            restart_policy: "never".into(),
+            breach: record.state.breach().map(|breach| self.advice(record, breach)),
+            restart_count: record.restarts,
+            restart_policy: record.restart_policy(),
+            labels: record
+                .config
+                .labels()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+            memory: record.memory,
             budget: (!standings.is_empty()).then(|| session::Budget {
                 breach_action: record.config.settings().breach_action,
                 estimate_label: standings
@@ -102,12 +106,50 @@ impl Engine {
                 .iter()
                 .filter_map(|(provider, id)| Some((*provider, key_name(*id)?)))
                 .collect(),
-            usage: Usage::new(&spent.total, &spent.run, open_calls, view.malformed_lines),
-            metering_source: if is_self_reported { "self-reported" } else { "engine-observed" }
-                .into(),
+            usage,
+            metering_source: record.manifest().map_or(by_conduct, |manifest| manifest.metering),
             agent_home: session.home().to_string_lossy().into(),
         };
         (instance, spent.total)
+    }
+
+    /// What a session that a budget holds back needs now.
+    fn advice(&self, record: &SessionRecord, breach: &Breach) -> Error {
+        let is_paused = matches!(record.state, State::Paused { .. });
+        let next =
+            format!("`tendle {} {}`", if is_paused { "resume" } else { "start" }, record.name);
+        match self.obstacle(record, breach).map(|current| current.error(None)) {
+            Some(error) => Error { hint: format!("{}, then {next}", error.hint), ..error },
+            None => {
+                let message = format!(
+                    "a budget held session '{}' back, and has room for it now",
+                    record.name
+                );
+                Error { message, hint: format!("run {next}"), ..breach.error(None) }
+            }
+        }
+    }
+}
+
+fn explain_zero(view: &View) -> String {
+    match (view.record.manifest().map(|manifest| manifest.metering), &view.refusal) {
+        _ if view.record.starts == 0 => "it has never been started".into(),
+        _ if view.malformed_lines > 0 => {
+            let needs = "each needs sequence, input_tokens and output_tokens as whole numbers";
+            format!("its {} usage lines are malformed: {needs}", view.malformed_lines)
+        }
+        (Some(Metering::SelfReported), _) => "it has printed no usage lines on stdout".into(),
+        (_, Some((error, _))) => format!("its calls have failed at the gateway: {error}"),
+        _ if view.uses_gateway => {
+            "the provider has answered each of its calls with an error".into()
+        }
+        (Some(Metering::Observed), _) => {
+            "it has never contacted the gateway at metering.base_url with a model call".into()
+        }
+        (None, _) => {
+            "it has never contacted the gateway with a model call, and has printed no usage lines"
+                .into()
+        }
     }
 }
 

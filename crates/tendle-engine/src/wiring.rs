@@ -2,9 +2,8 @@
 
 use std::net::SocketAddr;
 
-use tendle_core::{Provider, provider::Secret};
+use tendle_core::{Provider, manifest::Invocation, provider::Secret};
 use tendle_gateway::base_url;
-use tendle_keeper::protocol::Launch;
 
 /// What a program finds where a key would be. The gateway ignores it.
 pub const STAND_IN_KEY: &str = "tendle-stand-in-key";
@@ -13,8 +12,8 @@ pub const STAND_IN_KEY: &str = "tendle-stand-in-key";
 const AGENT_VARIABLES: [(&str, &str); 2] =
     [("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST", "1"), ("CODEX_API_KEY", STAND_IN_KEY)];
 
-pub fn wire(launch: &mut Launch, gateway: SocketAddr, Secret(token): &Secret) {
-    let variables = &mut launch.environment;
+pub fn wire(program: &mut Invocation, gateway: SocketAddr, Secret(token): &Secret) {
+    let variables = &mut program.environment;
     for provider in Provider::ALL {
         for name in provider.key_variables() {
             if *name == provider.stand_in_variable() || variables.contains_key(*name) {
@@ -37,12 +36,12 @@ pub fn wire(launch: &mut Launch, gateway: SocketAddr, Secret(token): &Secret) {
     }
 
     // Codex takes a base URL from no variable.
-    if launch.command.first().is_some_and(|program| program.rsplit('/').next() == Some("codex")) {
+    if program.command.first().is_some_and(|program| program.rsplit('/').next() == Some("codex")) {
         let url = base_url(gateway, token, Provider::OpenAi);
         let provider = format!(
             "model_providers.tendle={{name='tendle',base_url='{url}',env_key='OPENAI_API_KEY'}}"
         );
-        launch
+        program
             .command
             .splice(1..1, ["-c", "model_provider=tendle", "-c", &provider].map(String::from));
     }

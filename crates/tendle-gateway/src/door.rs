@@ -127,7 +127,7 @@ impl<L: Ledger> Door<L> {
         style: Style,
     ) -> Result<(Relay<L>, Draft)> {
         let needed = request::room_needed(&head.headers, body)?;
-        let upstream = self.ledger.upstream(route.provider)?;
+        let upstream = self.ledger.upstream(route.provider, route.own_tail.is_some())?;
         let room = self.request_memory.clone().acquire_many_owned(needed as u32).await;
         let mut room = room.map_err(bad_request)?;
         let body = request::receive(body).await?;
@@ -135,13 +135,13 @@ impl<L: Ledger> Door<L> {
         // takes a task of its own, since hyper polls this one several times in a row.
         let _ = tokio::spawn(tokio::task::yield_now()).await;
         let mut size = body.len();
-        let head = upstream.request(head.method, &route.tail, head.headers)?;
+        let head = upstream.request(head.method, &route, head.headers)?;
         let mut draft = Draft { head, body, object: Object::default() };
 
         let tariff = match route.kind {
             Kind::Metered(dialect) => {
                 let order;
-                (draft, order) = draft.inspect(dialect, route.model).await?;
+                (draft, order) = draft.inspect(dialect, route.model.clone()).await?;
                 size = order.size.bytes as usize;
                 let model = self.gateway.prices.find(&upstream.catalogs, &order.model);
                 Tariff::Metered(Pricing { order, model, catalogs: upstream.catalogs.clone() })
@@ -168,10 +168,10 @@ impl<L: Ledger> Door<L> {
             ticket,
         };
         // The call may have been held for hours, and its key removed or replaced meanwhile.
-        let current = self.ledger.upstream(route.provider)?;
+        let current = self.ledger.upstream(route.provider, route.own_tail.is_some())?;
         if !Arc::ptr_eq(&current, &upstream) {
             let (head, ()) = draft.head.into_parts();
-            draft.head = current.request(head.method, &route.tail, head.headers)?;
+            draft.head = current.request(head.method, &route, head.headers)?;
         }
         Ok((Relay { call, upstream: current, style, room: Some(room) }, draft))
     }

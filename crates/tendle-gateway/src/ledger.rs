@@ -36,8 +36,9 @@ pub trait Ledger: Send + Sync + 'static {
 
     fn terms(&self) -> Terms;
 
-    /// The key bound for `provider`, and its address.
-    fn upstream(&self, provider: Provider) -> Result<Arc<Upstream>>;
+    /// The key bound for `provider`, and its address. A call to the observed address may go to
+    /// the session's own upstream instead.
+    fn upstream(&self, provider: Provider, is_observed: bool) -> Result<Arc<Upstream>>;
 
     /// Waits until the call may go, and writes it down. Dropping the future withdraws the call.
     /// `quote` takes an output limit. It is asked again after each wait, since prices and

@@ -22,7 +22,7 @@ mod sse;
 pub mod upstream;
 
 pub use ledger::{Grant, Ledger, Quote, Terms};
-pub use route::base_url;
+pub use route::{base_url, observed_url};
 
 /// The most that a request, a decoded reply or one event of a stream may take.
 const MAX_BODY_BYTES: usize = 64 << 20;

@@ -1,5 +1,7 @@
 //! What a path means. Paths are `/TOKEN/PROVIDER/`, then the provider's own.
 
+use std::borrow::Cow;
+
 use http::{Method, Uri};
 use tendle_core::Provider;
 
@@ -21,6 +23,16 @@ pub struct Route {
     pub tail: String,
     /// Gemini names the model in the path.
     pub model: Option<String>,
+    /// At the observed address: the path and query as the client sent them.
+    pub own_tail: Option<String>,
+}
+
+/// Stands where a provider's name does, for an adapter that has one address for whatever it calls.
+const OBSERVED: &str = "upstream";
+const MAX_ROUTE_PARTS: usize = 3;
+
+pub fn observed_url(address: std::net::SocketAddr, token: &str) -> String {
+    format!("http://{address}/{token}/{OBSERVED}")
 }
 
 /// The base URL that `provider`'s SDK is given.
@@ -36,10 +48,17 @@ impl Route {
             return None;
         }
         let (provider, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let provider: Provider = provider.parse().ok()?;
-        let path = path
-            .strip_prefix(provider.base_path())
-            .filter(|path| path.is_empty() || path.starts_with('/'))?;
+        let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        let own_tail = (provider == OBSERVED).then(|| format!("{path}{query}"));
+        let (provider, path) = match provider.parse::<Provider>() {
+            _ if own_tail.is_some() => recognise(method, path),
+            Ok(provider) => {
+                let path = path.strip_prefix(provider.base_path());
+                (provider, path.filter(|path| path.is_empty() || path.starts_with('/'))?.into())
+            }
+            Err(_) => return None,
+        };
+        let path = &*path;
 
         let mut tail = path.to_owned();
         // Gemini also takes its key in the query.
@@ -49,7 +68,7 @@ impl Route {
             tail.push_str(pair);
         }
         let (kind, model) = classify(provider, method, path);
-        Some(Self { provider, kind, tail, model: model.map(Into::into) })
+        Some(Self { provider, kind, tail, model: model.map(Into::into), own_tail })
     }
 
     pub fn path(&self) -> &str {
@@ -61,10 +80,33 @@ impl Route {
     }
 }
 
-fn classify<'a>(provider: Provider, method: &Method, path: &'a str) -> (Kind, Option<&'a str>) {
-    // The provider might resolve these to another route than the one that was judged here.
+/// Finds the API by the end of the path, since any amount of its beginning may be in the base URL.
+fn recognise<'a>(method: &Method, path: &'a str) -> (Provider, Cow<'a, str>) {
+    let endings = path.rmatch_indices('/').take(MAX_ROUTE_PARTS).map(|(at, _)| &path[at..]);
+    let mut guesses = endings.filter(|_| !has_trick(path)).flat_map(|ending| {
+        let versioned = [(Provider::Anthropic, "/v1"), (Provider::Gemini, "/v1beta")];
+        let versioned =
+            versioned.map(|(provider, version)| (provider, format!("{version}{ending}").into()));
+        [(Provider::OpenAi, Cow::from(ending))].into_iter().chain(versioned)
+    });
+    let known = guesses
+        .find(|(provider, path)| !matches!(classify(*provider, method, path).0, Kind::Other));
+    known.unwrap_or_else(|| {
+        (
+            Provider::OpenAi,
+            path.strip_prefix("/v1").filter(|rest| rest.starts_with('/')).unwrap_or(path).into(),
+        )
+    })
+}
+
+/// The provider might resolve such a path to another route than the one that is judged here.
+fn has_trick(path: &str) -> bool {
     let lower = path.to_ascii_lowercase();
-    if ["..", "%2e", "%25", "\\", ";"].iter().any(|trick| lower.contains(trick)) {
+    ["..", "%2e", "%25", "\\", ";"].iter().any(|trick| lower.contains(trick))
+}
+
+fn classify<'a>(provider: Provider, method: &Method, path: &'a str) -> (Kind, Option<&'a str>) {
+    if has_trick(path) {
         return (Kind::Other, None);
     }
     let path = match provider {
@@ -130,6 +172,11 @@ mod tests {
             ("POST /wrong/openai/v1/responses", "none"),
             ("POST /t/openai/v1.evil.test/responses", "none"),
             ("POST /v1/responses", "none"),
+            ("POST /t/upstream/api/v1/chat/completions", "metered"),
+            ("POST /t/upstream/messages", "metered"),
+            ("POST /t/upstream/v1/messages/count_tokens", "free"),
+            ("POST /t/upstream/v1beta/models/m:generateContent", "metered"),
+            ("GET /t/upstream/v1/files/../models", "other"),
         ] {
             let found = parse(line).map_or("none", |route| match route.kind {
                 Kind::Metered(_) => "metered",

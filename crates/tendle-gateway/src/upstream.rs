@@ -15,7 +15,7 @@ use tendle_core::{
     provider::{Credential, Secret},
 };
 
-use crate::prices::Catalogs;
+use crate::{prices::Catalogs, route::Route};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Shorter than the five seconds after which uvicorn, node and llama.cpp close an idle connection.
@@ -35,16 +35,10 @@ const HOP_HEADERS: [HeaderName; 8] = [
 ];
 const ANTHROPIC_KEY: HeaderName = HeaderName::from_static("x-api-key");
 const GEMINI_KEY: HeaderName = HeaderName::from_static("x-goog-api-key");
-/// Set anew for the provider. The last is where Azure's SDK puts its key.
-const REPLACED_HEADERS: [HeaderName; 7] = [
-    header::HOST,
-    header::CONTENT_LENGTH,
-    header::EXPECT,
-    header::AUTHORIZATION,
-    ANTHROPIC_KEY,
-    GEMINI_KEY,
-    HeaderName::from_static("api-key"),
-];
+const REPLACED_HEADERS: [HeaderName; 3] = [header::HOST, header::CONTENT_LENGTH, header::EXPECT];
+/// The last is where Azure's SDK puts its key.
+const KEY_HEADERS: [HeaderName; 4] =
+    [header::AUTHORIZATION, ANTHROPIC_KEY, GEMINI_KEY, HeaderName::from_static("api-key")];
 
 pub(crate) fn remove_hop_headers(headers: &mut HeaderMap) {
     HOP_HEADERS.iter().for_each(|name| drop(headers.remove(name)));
@@ -55,6 +49,8 @@ pub struct Upstream {
     pub(crate) catalogs: Catalogs,
     secret: Option<Secret>,
     key_header: Option<(HeaderName, HeaderValue)>,
+    /// The client's own credentials and path pass.
+    is_transparent: bool,
 }
 
 impl Upstream {
@@ -85,18 +81,36 @@ impl Upstream {
         }
         let key_header =
             secret.as_ref().map(|secret| key_header(provider, bearer, secret)).transpose()?;
-        Ok(Self { catalogs: Catalogs::of(provider, &base_url), base_url, secret, key_header })
+        Ok(Self {
+            catalogs: Catalogs::of(provider, &base_url),
+            base_url,
+            secret,
+            key_header,
+            is_transparent: false,
+        })
+    }
+
+    /// The upstream of an observed adapter. No stored key ever goes there.
+    pub fn transparent(base_url: &str) -> Self {
+        let base_url = base_url.trim_end_matches('/').to_owned();
+        let catalogs = Catalogs::of(Provider::OpenAi, &base_url);
+        Self { base_url, catalogs, secret: None, key_header: None, is_transparent: true }
     }
 
     /// The client's request, readdressed and with our key in place of any of its own.
     pub(crate) fn request(
         &self,
         method: Method,
-        path: &str,
+        route: &Route,
         mut headers: HeaderMap,
     ) -> Result<Request<()>> {
         remove_hop_headers(&mut headers);
         REPLACED_HEADERS.iter().for_each(|name| drop(headers.remove(name)));
+        let own_tail = route.own_tail.as_ref().filter(|_| self.is_transparent);
+        if own_tail.is_none() {
+            KEY_HEADERS.iter().for_each(|name| drop(headers.remove(name)));
+        }
+        let path = own_tail.unwrap_or(&route.tail).as_str();
         headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         headers.extend(self.key_header.clone());
         let request =

@@ -12,6 +12,8 @@ use rustix::{
     termios::{self, LocalModes, OptionalActions},
 };
 
+use crate::protocol::InputKind;
+
 const END_OF_FILE: u8 = 4;
 
 #[derive(Default)]
@@ -24,16 +26,24 @@ pub struct Input {
 }
 
 impl Input {
-    /// Returns the program's end too.
-    pub fn open(is_terminal: bool) -> io::Result<(Self, OwnedFd)> {
-        let (ours, theirs) = if is_terminal {
-            terminal()?
-        } else {
+    /// Starts afresh for a new life of the program, and returns the program's end.
+    pub fn open(&mut self, kind: InputKind) -> io::Result<OwnedFd> {
+        let (ours, theirs) = if kind == InputKind::Pipe {
             let (reader, writer) = io::pipe()?;
             (writer.into(), reader.into())
+        } else {
+            terminal(kind)?
         };
         rustix::io::ioctl_fionbio(&ours, true)?;
-        Ok((Self { sink: Some(ours.into()), is_terminal, ..Self::default() }, theirs))
+        (self.sink, self.is_terminal, self.backlog) =
+            (Some(ours.into()), kind != InputKind::Pipe, Vec::new());
+        Ok(theirs)
+    }
+
+    /// What a pipe holds that the program has not read.
+    pub fn unread(&self) -> u64 {
+        let in_pipe = self.sink.as_ref().and_then(|sink| rustix::io::ioctl_fionread(sink).ok());
+        in_pipe.unwrap_or(0) + self.backlog.len() as u64
     }
 
     pub fn has_backlog(&self) -> bool {
@@ -49,7 +59,10 @@ impl Input {
         Some(PollFd::new(sink, PollFlags::OUT))
     }
 
-    pub fn offer(&mut self, offset: u64, bytes: &[u8], last: bool) {
+    pub fn offer(&mut self, offset: Option<u64>, bytes: &[u8], last: bool) {
+        let Some(offset) = offset else {
+            return self.backlog.extend(bytes.iter().filter(|_| self.sink.is_some()));
+        };
         let repeated = self.taken.checked_sub(offset).and_then(|count| usize::try_from(count).ok());
         let Some(fresh) = repeated.and_then(|count| bytes.get(count..)) else { return };
         if self.ended || self.is_closed() {
@@ -84,7 +97,7 @@ fn hung_up(sink: &File) -> bool {
     rustix::event::poll(&mut poll, Some(&Default::default())) == Ok(1)
 }
 
-fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+fn terminal(kind: InputKind) -> io::Result<(OwnedFd, OwnedFd)> {
     let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
     let ours = pty::openpt(flags)?;
     pty::unlockpt(&ours)?;
@@ -92,6 +105,9 @@ fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
     // The user's own terminal has already echoed what was typed.
     let mut modes = termios::tcgetattr(&theirs)?;
     modes.local_modes.remove(LocalModes::ECHO);
+    if kind == InputKind::RawTerminal {
+        modes.make_raw();
+    }
     termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
     Ok((ours, theirs))
 }
@@ -102,11 +118,12 @@ mod tests {
 
     #[test]
     fn bytes_sent_twice_arrive_once() {
-        let (mut input, theirs) = Input::open(false).unwrap();
+        let mut input = Input::default();
+        let theirs = input.open(InputKind::Pipe).unwrap();
         for (offset, bytes, last) in
             [(0, "ab", false), (0, "ab", false), (1, "bcd", true), (4, "x", true)]
         {
-            input.offer(offset, bytes.as_bytes(), last);
+            input.offer(Some(offset), bytes.as_bytes(), last);
             input.deliver();
         }
         assert_eq!(io::read_to_string(File::from(theirs)).unwrap(), "abcd");

@@ -16,46 +16,43 @@ use rustix::{
     buffer::spare_capacity,
     event::{PollFd, PollFlags, poll},
     io::Errno,
-    process::{Pid, Signal, WaitOptions, getpid, kill_process_group, set_child_subreaper, wait},
+    process::{getpid, set_child_subreaper},
 };
 use tendle_core::{
-    Error,
-    lifecycle::Exit,
+    Context, Error,
     output::{Frame, MAX_PAYLOAD_BYTES, Stream},
 };
 
 use crate::{
+    cgroup::Groups,
     input::Input,
     link::Link,
-    program,
+    output::Output,
+    program::Life,
     protocol::{Command, Launch, Status},
     spool, tree,
 };
 
-/// How long processes that outlive the program get to end by themselves.
-const LEFTOVER_GRACE: Duration = Duration::from_secs(2);
-/// How often a kill, or a write to a full disk, is tried again.
+/// How often a write to a full disk is tried again.
 const RETRY: Duration = Duration::from_millis(100);
 
 pub struct Keeper {
     control: UnixListener,
-    /// Held for the program's whole life, so that its calls wait while there is no daemon.
+    /// Held for as long as the keeper lives, so that calls wait while there is no daemon.
     gateway: OwnedFd,
     child_signals: File,
     link: Option<Link>,
     spool: spool::Writer,
     /// Frames that the disk has not taken yet. No more output is read until it does.
     unspooled: Vec<u8>,
+    /// Kept for restarts, from the moment that the program has first started.
+    launch: Option<Box<Launch>>,
+    groups: Groups,
     launched: Option<Result<u32, Error>>,
-    /// The program's first process, until it is reaped.
-    leader: Option<Pid>,
+    life_number: u32,
+    life: Life,
     input: Input,
-    outputs: Vec<(Stream, File)>,
-    exit: Option<Exit>,
-    all_reaped: bool,
-    is_frozen: bool,
-    stop_asked: bool,
-    kill_at: Option<Instant>,
+    unread_input: u64,
     dismissed: bool,
 }
 
@@ -74,15 +71,13 @@ impl Keeper {
             link: None,
             spool: spool::Writer::open(spool)?,
             unspooled: Vec::new(),
+            launch: None,
+            groups: Groups::default(),
             launched: None,
-            leader: None,
+            life_number: 0,
+            life: Life::default(),
             input: Input::default(),
-            outputs: Vec::new(),
-            exit: None,
-            all_reaped: false,
-            is_frozen: false,
-            stop_asked: false,
-            kill_at: None,
+            unread_input: 0,
             dismissed: false,
         })
     }
@@ -92,7 +87,10 @@ impl Keeper {
             self.sleep()?;
             self.serve_daemon();
             self.input.deliver();
-            self.reap();
+            if self.child_signals.read(&mut [0; 256]).is_ok() {
+                self.life.reap();
+            }
+            self.life.enforce_deadlines();
             self.collect_output();
             let status = self.status();
             if let Some(link) = &mut self.link {
@@ -103,20 +101,24 @@ impl Keeper {
     }
 
     fn status(&self) -> Status {
-        let done = self.all_reaped && self.outputs.is_empty() && self.unspooled.is_empty();
+        let done =
+            self.life.all_reaped && self.life.outputs.is_empty() && self.unspooled.is_empty();
         Status {
             handled: 0,
             launched: self.launched.clone(),
+            life: self.life_number,
+            hooks: self.life.hooks.clone(),
+            unread_input: self.unread_input,
             spooled: self.spool.end(),
             input_backlog: self.input.has_backlog(),
             input_closed: self.input.is_closed(),
-            exit: self.exit.filter(|_| done),
+            exit: self.life.exit.filter(|_| done),
         }
     }
 
     /// What is left in the pipes of an ended program is small, and is taken even without room.
     fn wants_output(&self) -> bool {
-        self.unspooled.is_empty() && (self.all_reaped || self.spool.has_room())
+        self.unspooled.is_empty() && (self.life.all_reaped || self.spool.has_room())
     }
 
     fn sleep(&self) -> io::Result<()> {
@@ -128,11 +130,13 @@ impl Keeper {
         });
         interests.extend(self.input.interest());
         if self.wants_output() {
-            interests.extend(self.outputs.iter().map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)));
+            interests.extend(
+                self.life.outputs.iter().map(|output| PollFd::new(&output.pipe, PollFlags::IN)),
+            );
         }
-        let kill = self.kill_at.map(|at| at.saturating_duration_since(Instant::now()));
+        let due = self.life.next_deadline().map(|at| at.saturating_duration_since(Instant::now()));
         let retry = (!self.unspooled.is_empty()).then_some(RETRY);
-        let timeout = kill.into_iter().chain(retry).min().and_then(|wait| wait.try_into().ok());
+        let timeout = due.into_iter().chain(retry).min().and_then(|wait| wait.try_into().ok());
         match poll(&mut interests, timeout.as_ref()) {
             Ok(_) | Err(Errno::INTR) => Ok(()),
             Err(error) => Err(error.into()),
@@ -151,135 +155,113 @@ impl Keeper {
                 Ok(None) => return,
                 Err(_) => {
                     self.link = None;
-                    self.dismissed |= !matches!(self.launched, Some(Ok(_)));
+                    self.dismissed |= self.launch.is_none();
                 }
             }
         }
     }
 
     fn obey(&mut self, command: Command, raw: &[u8]) {
-        match command {
-            Command::Launch(launch) if self.launched.is_none() => {
-                self.launched = Some(self.launch(&launch))
+        let milliseconds = Duration::from_millis;
+        match (command, &self.launch) {
+            (Command::Launch(launch), None) => self.launched = Some(self.first_launch(launch)),
+            (Command::Relaunch { life }, Some(launch))
+                if life > self.life_number && self.status().exit.is_some() =>
+            {
+                self.launched = Some(self.life.begin(launch, &self.groups, &mut self.input));
+                self.life_number = life;
             }
-            Command::Freeze if self.kill_at.is_none() => {
-                self.is_frozen = true;
-                tree::freeze(self.leader);
+            (Command::RunHook { hook, timeout_ms }, Some(launch)) => {
+                self.life.run_hook(launch, hook, milliseconds(timeout_ms))
             }
-            Command::Thaw if std::mem::take(&mut self.is_frozen) => {
-                tree::signal(self.leader, Signal::CONT)
+            (Command::Stop { grace_ms }, Some(launch)) => {
+                self.life.stop(launch, milliseconds(grace_ms))
             }
-            Command::Interrupt => {
-                let _ = self.leader.map(|leader| kill_process_group(leader, Signal::INT));
+            (Command::Freeze, _) => self.life.freeze(),
+            (Command::Thaw, _) => self.life.thaw(),
+            (Command::Interrupt, _) => self.life.interrupt(),
+            (Command::Input { offset, last }, _) => self.input.offer(offset, raw, last),
+            (Command::Note { text, notice }, _) => {
+                self.note(if notice { Stream::Notice } else { Stream::Note }, &text)
             }
-            Command::Stop { grace_ms } => {
-                self.stop_asked = true;
-                self.end_all(Duration::from_millis(grace_ms));
-            }
-            Command::Input { offset, last } => self.input.offer(offset, raw, last),
-            Command::Note { text, notice } if self.unspooled.len() < 2 * MAX_PAYLOAD_BYTES => {
-                self.queue(if notice { Stream::Notice } else { Stream::Note }, text.as_bytes());
-            }
-            Command::Release { offset } => self.spool.release(offset),
-            Command::Dismiss => self.dismissed = true,
+            (Command::Release { offset }, _) => self.spool.release(offset),
             // Every pass of the loop collects output before it reports.
-            Command::Flush
-            | Command::Launch(_)
-            | Command::Freeze
-            | Command::Thaw
-            | Command::Note { .. } => {}
+            (Command::Flush, _) => self.unread_input = self.input.unread(),
+            (Command::Dismiss, _) => self.dismissed = true,
+            (
+                Command::Launch(_)
+                | Command::Relaunch { .. }
+                | Command::RunHook { .. }
+                | Command::Stop { .. },
+                _,
+            ) => {}
         }
     }
 
-    fn launch(&mut self, launch: &Launch) -> Result<u32, Error> {
+    fn first_launch(&mut self, mut launch: Box<Launch>) -> Result<u32, Error> {
+        self.groups = Groups::create(&launch.limits)?;
         // Written first: an empty spool proves to the next daemon that the program never ran.
-        self.queue(Stream::Note, b"starting");
-        let written = self.spool.append(&std::mem::take(&mut self.unspooled));
-        tendle_core::Context::doing(written, "write the session's log")?;
-        let program = program::start(launch)?;
-        (self.leader, self.input, self.outputs) =
-            (Some(program.pid), program.input, program.outputs);
-        Ok(program.pid.as_raw_pid().unsigned_abs())
-    }
-
-    fn end_all(&mut self, grace: Duration) {
-        if self.all_reaped {
-            return;
-        }
-        if self.kill_at.is_none() {
-            tree::signal(self.leader, Signal::TERM);
-            tree::signal(self.leader, Signal::CONT);
-        }
-        self.kill_at = self.kill_at.into_iter().chain(Instant::now().checked_add(grace)).min();
-    }
-
-    fn reap(&mut self) {
-        if self.kill_at.is_some_and(|at| at <= Instant::now()) {
-            tree::freeze(self.leader);
-            tree::signal(self.leader, Signal::KILL);
-            self.kill_at = Some(Instant::now() + RETRY);
-        }
-        if self.child_signals.read(&mut [0; 256]).is_err() {
-            return;
-        }
-        loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if Some(pid) == self.leader => {
-                    let code = || Exit::Code(status.exit_status().unwrap_or(0) as u8);
-                    self.exit = Some(
-                        status.terminating_signal().map_or_else(code, |n| Exit::Signal(n as u8)),
-                    );
-                    self.leader = None;
-                }
-                Ok(Some(_)) => {}
-                Ok(None) if self.exit.is_some() && self.kill_at.is_none() => {
-                    return self.end_all(LEFTOVER_GRACE);
-                }
-                Ok(None) => return,
-                Err(_) => return (self.all_reaped, self.kill_at) = (self.exit.is_some(), None),
-            }
-        }
+        self.note(Stream::Note, "starting");
+        self.spool.append(&std::mem::take(&mut self.unspooled)).doing("write the session's log")?;
+        let pid = self.life.begin(&launch, &self.groups, &mut self.input)?;
+        launch.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.0.len()));
+        self.launch = Some(launch);
+        Ok(pid)
     }
 
     fn collect_output(&mut self) {
         self.write_spool();
-        if !self.wants_output() {
-            return;
+        if self.wants_output() {
+            let (mut outputs, mut bytes) =
+                (std::mem::take(&mut self.life.outputs), Vec::with_capacity(MAX_PAYLOAD_BYTES));
+            outputs.retain_mut(|output| self.read(output, &mut bytes));
+            self.life.outputs = outputs;
         }
-        let mut bytes = Vec::with_capacity(MAX_PAYLOAD_BYTES);
-        for (stream, pipe) in std::mem::take(&mut self.outputs) {
-            let is_open = loop {
-                bytes.clear();
-                match rustix::io::read(&pipe, spare_capacity(&mut bytes)) {
-                    Ok(1..) => self.queue(stream, &bytes),
-                    // A pipe that was handed to a process outside the session never closes.
-                    Err(Errno::AGAIN) => break !self.all_reaped,
-                    _ => break false,
-                }
-                if !self.all_reaped || self.unspooled.len() > 16 * MAX_PAYLOAD_BYTES {
-                    break true;
-                }
-            };
-            if is_open {
-                self.outputs.push((stream, pipe));
-            } else {
-                self.queue(stream, &[]);
-            }
-        }
+        std::mem::take(&mut self.life.notes).iter().for_each(|text| self.note(Stream::Note, text));
         self.write_spool();
     }
 
-    fn queue(&mut self, stream: Stream, payload: &[u8]) {
-        Frame { stream, at: SystemTime::now().into(), payload }.encode(&mut self.unspooled);
+    /// Returns whether there may be more.
+    fn read(&mut self, output: &mut Output, bytes: &mut Vec<u8>) -> bool {
+        let secrets = self.launch.as_ref().map_or(&[][..], |launch| &launch.secrets);
+        loop {
+            bytes.clear();
+            // A pipe that was handed to a process outside the session never closes.
+            if rustix::io::read(&output.pipe, spare_capacity(bytes)) == Err(Errno::AGAIN)
+                && !self.life.all_reaped
+            {
+                return true;
+            }
+            for payload in output.mask(secrets, bytes).chunks(MAX_PAYLOAD_BYTES) {
+                frame(output.stream, payload).encode(&mut self.unspooled);
+            }
+            if bytes.is_empty() {
+                frame(output.stream, &[]).encode(&mut self.unspooled);
+                return false;
+            }
+            if !self.life.all_reaped || self.unspooled.len() > 16 * MAX_PAYLOAD_BYTES {
+                return true;
+            }
+        }
+    }
+
+    fn note(&mut self, stream: Stream, text: &str) {
+        if self.unspooled.len() < 32 * MAX_PAYLOAD_BYTES {
+            frame(stream, text.as_bytes()).encode(&mut self.unspooled);
+        }
     }
 
     fn write_spool(&mut self) {
         // A full disk holds back the end of a program, but not the end that a person asked for.
-        let may_drop = self.stop_asked && self.all_reaped;
+        let may_drop = self.life.stop_asked && self.life.all_reaped;
         if !self.unspooled.is_empty() && (self.spool.append(&self.unspooled).is_ok() || may_drop) {
             self.unspooled = Vec::new();
         }
     }
+}
+
+fn frame(stream: Stream, payload: &[u8]) -> Frame<'_> {
+    Frame { stream, at: SystemTime::now().into(), payload }
 }
 
 /// A descriptor that is readable when a child has ended.

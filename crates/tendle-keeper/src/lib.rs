@@ -3,9 +3,11 @@
 //! A keeper is single-threaded, has no async runtime, and is forked from one [`spawner`], so a
 //! hundred of them share nearly all their memory. All Linux-only code lives in this crate.
 
+mod cgroup;
 mod input;
 mod keeper;
 mod link;
+mod output;
 pub mod peer;
 pub mod process;
 mod program;

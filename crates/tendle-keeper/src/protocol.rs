@@ -8,28 +8,65 @@
 use std::{collections::BTreeMap, io};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tendle_core::{Error, lifecycle::Exit};
+use tendle_core::{
+    Error, Id,
+    lifecycle::Exit,
+    manifest::{Hook, Invocation},
+    provider::Secret,
+};
 
 /// Keepers outlive an upgrade, so a daemon has to speak every released version.
 pub const VERSION: u8 = 1;
 
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
+/// Agents that find a pipe on stdin wait for it to close, and leave a terminal alone.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InputKind {
+    #[default]
+    Pipe,
+    /// For a person who types: it knows Ctrl-D, and takes lines of up to 4,095 bytes.
+    Terminal,
+    /// Passes any bytes on as they are.
+    RawTerminal,
+}
+
+/// For the program and its descendants together.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Limits {
+    /// Names the control group.
+    pub session: Id,
+    pub memory_bytes: Option<u64>,
+    pub processes: Option<u64>,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Launch {
-    pub command: Vec<String>,
+    pub program: Invocation,
+    /// They get the program's variables, with their own on top.
+    pub hooks: BTreeMap<Hook, Invocation>,
     pub directory: String,
-    pub environment: BTreeMap<String, String>,
     pub umask: u32,
-    /// Makes stdin a terminal. Agents that find a pipe there wait for it to close.
-    pub terminal_input: bool,
+    pub input: InputKind,
+    /// Replaced in the output before it is spooled.
+    pub secrets: Vec<Secret>,
+    pub limits: Limits,
     pub open_files: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
-    Launch(Launch),
+    Launch(Box<Launch>),
+    /// Starts the ended program again, unless it has had this life already.
+    Relaunch {
+        life: u32,
+    },
+    RunHook {
+        hook: Hook,
+        timeout_ms: u64,
+    },
     Freeze,
     Thaw,
     Interrupt,
@@ -37,8 +74,9 @@ pub enum Command {
         grace_ms: u64,
     },
     /// The raw bytes are the program's input from `offset` on. A repeat is applied once.
+    /// Without an offset they are added, and not counted.
     Input {
-        offset: u64,
+        offset: Option<u64>,
         last: bool,
     },
     Note {
@@ -49,7 +87,7 @@ pub enum Command {
     Release {
         offset: u64,
     },
-    /// Spools what the program has written so far.
+    /// Spools what the program has written so far, and counts its unread input.
     Flush,
     /// The program's end is on record, so the keeper may go.
     Dismiss,
@@ -61,6 +99,11 @@ pub struct Status {
     pub handled: u64,
     /// The program's process id, or why it could not start.
     pub launched: Option<Result<u32, Error>>,
+    /// Counts from 0.
+    pub life: u32,
+    /// How each hook ended when it last ran in this life, or `None` while it runs.
+    pub hooks: BTreeMap<Hook, Option<Exit>>,
+    pub unread_input: u64,
     /// The offset at which the spool ends.
     pub spooled: u64,
     /// Input is still waiting for the program to read.

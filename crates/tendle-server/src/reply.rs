@@ -21,9 +21,13 @@ impl From<Error> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self.0.code {
-            Code::InvalidValue | Code::Usage | Code::InvalidName | Code::UnknownConfigKey => {
-                StatusCode::BAD_REQUEST
-            }
+            Code::InvalidValue
+            | Code::InvalidManifest
+            | Code::SecretMissing
+            | Code::UnknownKind
+            | Code::Usage
+            | Code::InvalidName
+            | Code::UnknownConfigKey => StatusCode::BAD_REQUEST,
             Code::NotFound
             | Code::CommandNotFound
             | Code::UnsetConfigKey
@@ -32,6 +36,7 @@ impl IntoResponse for Refusal {
             Code::BudgetSpent | Code::Unpriced => StatusCode::PAYMENT_REQUIRED,
             Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Code::Unsupported => StatusCode::NOT_IMPLEMENTED,
+            Code::TimedOut => StatusCode::GATEWAY_TIMEOUT,
             Code::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };

@@ -11,9 +11,10 @@ use axum::{
     routing::{delete, get, post},
 };
 use tendle_api::{
-    budget, config, events, key, logs,
-    run::{MAX_INPUT_BYTES, OFFSET_HEADER, Position, Run},
-    session::{Remove, Stop, Target, Wait},
+    adapter::Register,
+    budget, config, events, key, logs, memory,
+    run::{MAX_INPUT_BYTES, OFFSET_HEADER, Position, Run, Send, Start},
+    session::{Filter, Remove, Stop, Target, Wait},
     usage,
 };
 use tendle_core::{Code, Error, Name};
@@ -36,7 +37,11 @@ pub fn router() -> Router<Arc<Server>> {
         .route("/v1/sessions", get(list).post(run))
         .route("/v1/sessions/{session}", get(show).delete(remove))
         .route("/v1/sessions/{session}/stop", post(stop))
+        .route("/v1/sessions/{session}/start", post(start))
+        .route("/v1/sessions/{session}/pause", post(pause))
         .route("/v1/sessions/{session}/resume", post(resume))
+        .route("/v1/sessions/{session}/send", post(send))
+        .route("/v1/sessions/{session}/memory", post(attach_memory).delete(detach_memory))
         .route("/v1/sessions/{session}/sigint", post(interrupt))
         .route("/v1/sessions/{session}/wait", get(wait))
         .route(
@@ -48,6 +53,9 @@ pub fn router() -> Router<Arc<Server>> {
         .route("/v1/sessions/{session}/usage", get(usage))
         .route("/v1/sessions/{session}/config", get(config).post(configure))
         .route("/v1/sessions/{session}/keys", post(bind_key))
+        .route("/v1/adapters", post(register))
+        .route("/v1/status", get(status))
+        .route("/v1/checks", get(checks))
         .route("/v1/usage", get(total_usage))
         .route("/v1/events", get(events))
         .route("/v1/keys", get(keys).post(add_key))
@@ -108,8 +116,8 @@ async fn events(server: Shared, caller: Caller, query: Query<events::Query>) -> 
     lines(reader, |mut reader| async { (reader.next().await, reader) })
 }
 
-async fn list(server: Shared, caller: Caller) -> Reply {
-    document(Ok(server.engine.list(caller.0)))
+async fn list(server: Shared, caller: Caller, filter: Query<Filter>) -> Reply {
+    document(Ok(server.engine.list(caller.0, &filter.0)))
 }
 
 async fn run(server: Shared, caller: Caller, run: Json<Run>) -> Reply {
@@ -236,4 +244,46 @@ async fn raise_budget(
     raise: Json<budget::Raise>,
 ) -> Reply {
     document(server.engine.raise_budget(caller.0, holder.0, raise.0).await)
+}
+
+async fn register(server: Shared, caller: Caller, register: Json<Register>) -> Reply {
+    document(server.engine.register(caller.0, register.0).await)
+}
+
+async fn start(
+    server: Shared,
+    caller: Caller,
+    session: Named<Target>,
+    start: Json<Start>,
+) -> Reply {
+    document(server.engine.start(caller.0, &session.0, start.0).await)
+}
+
+async fn pause(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
+    document(server.engine.pause(caller.0, &session.0).await)
+}
+
+async fn send(server: Shared, caller: Caller, session: Named<Target>, send: Json<Send>) -> Reply {
+    document(server.engine.send(caller.0, &session.0, send.0).await)
+}
+
+async fn attach_memory(
+    server: Shared,
+    caller: Caller,
+    session: Named<Target>,
+    attach: Json<memory::Attach>,
+) -> Reply {
+    document(server.engine.attach_memory(caller.0, &session.0, attach.0).await)
+}
+
+async fn detach_memory(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
+    document(server.engine.detach_memory(caller.0, &session.0).await)
+}
+
+async fn status(server: Shared, caller: Caller) -> Reply {
+    document(Ok(server.engine.status(caller.0)))
+}
+
+async fn checks(server: Shared, caller: Caller) -> Reply {
+    document(Ok(server.engine.checks(caller.0).await))
 }

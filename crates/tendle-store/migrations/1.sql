@@ -49,10 +49,10 @@ CREATE TABLE spend (
     PRIMARY KEY (scope, day, model)
 ) STRICT, WITHOUT ROWID;
 
--- Run 0 is all runs together.
+-- Of all time, or with `of_run` since a person last started the session.
 CREATE TABLE totals (
     scope INTEGER NOT NULL,
-    run INTEGER NOT NULL,
+    of_run INTEGER NOT NULL,
     input INTEGER NOT NULL,
     output INTEGER NOT NULL,
     cache_read INTEGER NOT NULL,
@@ -61,7 +61,7 @@ CREATE TABLE totals (
     calls INTEGER NOT NULL,
     estimated_calls INTEGER NOT NULL,
     unpriced_calls INTEGER NOT NULL,
-    PRIMARY KEY (scope, run)
+    PRIMARY KEY (scope, of_run)
 ) STRICT, WITHOUT ROWID;
 
 -- How far each session's output has been searched for usage lines.

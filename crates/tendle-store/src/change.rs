@@ -17,7 +17,6 @@ pub struct Scope {
     pub owner: Owner,
     pub session: Id,
     pub name: Name,
-    pub run: u32,
     pub pools: Vec<Id>,
 }
 
@@ -30,8 +29,8 @@ impl Scope {
 
 impl From<&SessionRecord> for Scope {
     fn from(record: &SessionRecord) -> Self {
-        let SessionRecord { owner, id, name, run, pools, .. } = record;
-        Self { owner: *owner, session: *id, name: name.clone(), run: *run, pools: pools.clone() }
+        let SessionRecord { owner, id, name, pools, .. } = record;
+        Self { owner: *owner, session: *id, name: name.clone(), pools: pools.clone() }
     }
 }
 
@@ -47,6 +46,8 @@ pub struct Posting {
 pub enum Change {
     Session(Arc<SessionRecord>),
     SessionRemoved(Id),
+    /// A person has started the session, so its limits per run begin again.
+    NewRun(Id),
     Pool(PoolRecord),
     Key(KeyRecord),
     KeyRemoved(Id),

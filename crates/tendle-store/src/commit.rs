@@ -7,6 +7,7 @@ use serde_json::json;
 use tendle_core::{
     Day, Id, Moment,
     event::{Event, EventKind},
+    lifecycle::StateName,
     money::MAX_COUNT,
     usage::{Charge, Tally},
 };
@@ -56,7 +57,7 @@ struct Group<'a> {
     sql: &'a Transaction<'a>,
     /// Most calls are reserved and settled in the same group, and never become an open row.
     opened: HashMap<u64, &'a Posting>,
-    sums: BTreeMap<(Id, u32), Sum<'a>>,
+    sums: BTreeMap<Id, Sum<'a>>,
 }
 
 impl<'a> Group<'a> {
@@ -70,7 +71,8 @@ impl<'a> Group<'a> {
                 let values =
                     (key(record.id), key(record.owner.0), record.name.as_str(), to_json(record));
                 self.run("REPLACE INTO sessions VALUES (?, ?, ?, ?)", values)?;
-                if record.state.name().has_ended() {
+                // Each process numbers its usage lines afresh.
+                if record.state.name().is_idle() || record.state.name() == StateName::Starting {
                     self.run("DELETE FROM sequences WHERE session = ?", [key(record.id)])?;
                 }
                 Ok(())
@@ -78,6 +80,10 @@ impl<'a> Group<'a> {
             Change::SessionRemoved(id) => {
                 self.run("UPDATE sessions SET record = NULL WHERE id = ?", [key(*id)])?;
                 self.run("DELETE FROM cursors WHERE session = ?", [key(*id)])
+            }
+            Change::NewRun(id) => {
+                self.post_early(*id)?;
+                self.run("DELETE FROM totals WHERE scope = ? AND of_run", [key(*id)])
             }
             Change::Pool(pool) => {
                 self.run("REPLACE INTO pools VALUES (?, ?)", (key(pool.id), to_json(pool)))
@@ -109,15 +115,15 @@ impl<'a> Group<'a> {
             Change::Event(event) => {
                 // A session's usage is told before what it led to.
                 if let Some((session, _)) = &event.session {
-                    let of_session =
-                        self.sums.extract_if((*session, 0)..=(*session, u32::MAX), |_, _| true);
-                    for (_, sum) in of_session.collect::<Vec<_>>() {
-                        self.post(&sum)?;
-                    }
+                    self.post_early(*session)?;
                 }
                 self.announce(event)
             }
         }
+    }
+
+    fn post_early(&mut self, session: Id) -> Result<()> {
+        self.sums.remove(&session).map_or(Ok(()), |sum| self.post(&sum))
     }
 
     fn settle(&mut self, call: u64, posting: &'a Posting) -> Result<()> {
@@ -151,7 +157,7 @@ impl<'a> Group<'a> {
 
     fn add(&mut self, scope: &'a Scope, at: Moment, model: &'a str, tally: &Tally) {
         let fresh = || Sum { scope, last_at: at, parts: HashMap::new() };
-        let sum = self.sums.entry((scope.session, scope.run)).or_insert_with(fresh);
+        let sum = self.sums.entry(scope.session).or_insert_with(fresh);
         sum.last_at = at;
         sum.parts.entry((at.day(), model)).or_default().add(tally);
     }
@@ -171,7 +177,7 @@ impl<'a> Group<'a> {
                 self.increase("spend", &[&key(account), &day.0, model], tally)?;
             }
         }
-        for (account, run) in scope.accounts().map(|id| (id, 0)).chain([(scope.session, scope.run)])
+        for (account, run) in scope.accounts().map(|id| (id, false)).chain([(scope.session, true)])
         {
             self.increase("totals", &[&key(account), &run], &total)?;
         }

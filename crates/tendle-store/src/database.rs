@@ -44,7 +44,7 @@ pub fn failure(error: rusqlite::Error) -> Error {
     }
 }
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
+pub fn damaged(cause: impl std::fmt::Display) -> Error {
     let hint = "restore tendle.db in the state directory from a backup";
     Error::new(Code::Damaged, format!("the database cannot be read: {cause}"), hint)
 }

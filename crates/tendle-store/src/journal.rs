@@ -7,9 +7,11 @@ use std::{
     io::{self, Read},
     os::unix::fs::{FileExt, OpenOptionsExt},
     path::Path,
+    thread,
+    time::Duration,
 };
 
-use tendle_core::{Context, Error, Result};
+use tendle_core::{Code, Context, Error, Result};
 
 use crate::Change;
 
@@ -28,8 +30,19 @@ impl Journal {
     pub fn open(path: &Path) -> Result<(Self, Vec<Record>)> {
         let (mut options, mut bytes) = (File::options(), Vec::new());
         let opened = options.read(true).write(true).create(true).mode(0o600).open(path);
-        let file = opened.and_then(|mut file| file.read_to_end(&mut bytes).map(|_| file));
-        let file = file.doing(format_args!("open {}", path.display()))?;
+        let mut file = opened.doing(format_args!("open {}", path.display()))?;
+        // A process that was just killed may take a moment to let go.
+        if !(0..200).any(|_| {
+            file.try_lock().inspect_err(|_| thread::sleep(Duration::from_millis(5))).is_ok()
+        }) {
+            let message = format!("another engine has {} open", path.display());
+            return Err(Error::new(
+                Code::WrongState,
+                message,
+                "stop it, or use another state directory",
+            ));
+        }
+        file.read_to_end(&mut bytes).doing(format_args!("read {}", path.display()))?;
         if bytes.len() >= HEADER.len() && bytes.starts_with(MAGIC) && !bytes.starts_with(HEADER) {
             return Err(Error::too_new(path.display()));
         }

@@ -77,15 +77,15 @@ pub fn orphan_settlements(sql: &Connection) -> Result<Vec<Change>> {
     })
 }
 
-fn spent(sql: &Connection, scope: Id, run: u32) -> Result<Spent> {
+fn spent(sql: &Connection, scope: Id) -> Result<Spent> {
     let columns = TALLY_COLUMNS.join(", ");
     let total = |run| {
-        let query = format!("SELECT {columns} FROM totals WHERE scope = ? AND run = ?");
+        let query = format!("SELECT {columns} FROM totals WHERE scope = ? AND of_run = ?");
         Ok::<_, rusqlite::Error>(
             rows(sql, &query, (key(scope), run), tally)?.pop().unwrap_or_default(),
         )
     };
-    let mut spent = Spent { total: total(0)?, run: total(run)?, ..Spent::default() };
+    let mut spent = Spent { total: total(false)?, run: total(true)?, ..Spent::default() };
     let last_day = "SELECT max(day) FROM spend WHERE scope = ?1";
     let query = format!("SELECT {columns}, day FROM spend WHERE scope = ?1 AND day = ({last_day})");
     for (part, day) in rows(sql, &query, [key(scope)], |row| Ok((tally(row)?, row.get(8)?)))? {
@@ -98,11 +98,11 @@ fn spent(sql: &Connection, scope: Id, run: u32) -> Result<Spent> {
 pub fn contents(sql: &Connection) -> Result<Contents> {
     let sessions = rows(sql, "SELECT record FROM sessions WHERE record NOT NULL", [], |row| {
         let record: SessionRecord = from_json(row, 0)?;
-        spent(sql, record.id, record.run).map(|spent| (record, spent))
+        spent(sql, record.id).map(|spent| (record, spent))
     })?;
     let pools = rows(sql, "SELECT record FROM pools", [], |row| {
         let record: PoolRecord = from_json(row, 0)?;
-        spent(sql, record.id, 0).map(|spent| (record, spent))
+        spent(sql, record.id).map(|spent| (record, spent))
     })?;
     let cursors = rows(sql, "SELECT session, record FROM cursors", [], |row| {
         let session = Id(unsigned(row, 0)?);
@@ -128,7 +128,7 @@ pub fn spend(sql: &Connection, scope: Id) -> Result<Vec<(Day, String, Tally)>> {
 }
 
 pub fn spend_by_session(sql: &Connection, owner: Owner) -> Result<Vec<(String, Tally)>> {
-    let from = "FROM sessions JOIN totals ON scope = id AND run = 0 WHERE owner = ?";
+    let from = "FROM sessions JOIN totals ON scope = id AND of_run = 0 WHERE owner = ?";
     let name = "iif(record IS NULL, name || ' (removed)', name)";
     let query = format!("SELECT {}, {name} {from}", TALLY_COLUMNS.join(", "));
     rows(sql, &query, [key(owner.0)], |row| Ok((row.get(8)?, tally(row)?)))

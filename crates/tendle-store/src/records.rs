@@ -1,7 +1,7 @@
 //! What is stored about sessions, pools and keys. These types are a format: add fields only with
 //! a default.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use tendle_core::{
@@ -9,7 +9,9 @@ use tendle_core::{
     budget::Limit,
     config::Config,
     lifecycle::{Isolation, State},
+    manifest::{Manifest, MemoryKind},
     provider::Secret,
+    restart::{Policy, Streak},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,12 +20,21 @@ pub struct SessionRecord {
     pub owner: Owner,
     pub name: Name,
     pub created_at: Moment,
-    pub command: Vec<String>,
-    pub directory: String,
+    pub program: Program,
     pub isolation: Isolation,
     pub state: State,
-    /// Counts the lives of the program, from 1.
-    pub run: u32,
+    /// How often a person has started it.
+    pub starts: u32,
+    /// Restarts since then.
+    pub restarts: u32,
+    /// The keeper's number for the program's current life, or for the next while it is restarting.
+    pub life: u32,
+    pub streak: Streak,
+    pub started_at: Moment,
+    /// The variables that it was started with, as the [`Vault`](crate::Vault) sealed their JSON.
+    pub environment: Vec<u8>,
+    pub umask: u32,
+    pub memory: Option<MemoryKind>,
     /// A client passes the output on, so none of it may be rotated away unseen.
     pub foreground: bool,
     pub config: Config,
@@ -33,6 +44,35 @@ pub struct SessionRecord {
     pub keys: BTreeMap<Provider, Id>,
     /// The first part of every path at the session's gateway.
     pub token: Secret,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Program {
+    Command {
+        command: Vec<String>,
+        directory: String,
+        terminal_input: bool,
+    },
+    /// `directory` is where the manifest was read.
+    Adapter {
+        manifest: Arc<Manifest>,
+        directory: Option<String>,
+    },
+}
+
+impl SessionRecord {
+    pub fn manifest(&self) -> Option<&Manifest> {
+        match &self.program {
+            Program::Adapter { manifest, .. } => Some(manifest),
+            Program::Command { .. } => None,
+        }
+    }
+
+    pub fn restart_policy(&self) -> Policy {
+        let default = if self.manifest().is_some() { Policy::OnFailure } else { Policy::Never };
+        self.config.settings().restart.policy.unwrap_or(default)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

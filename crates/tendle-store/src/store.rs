@@ -58,7 +58,6 @@ struct Progress {
 }
 
 impl Store {
-    /// The caller must be the only process that has `directory` open.
     pub fn open(directory: &Path) -> Result<(Self, Contents)> {
         // Opening has to write. On a full disk it gets the room that was set aside for that.
         let reserve = directory.join("reserve");
@@ -79,10 +78,11 @@ impl Store {
 
     fn open_once(directory: &Path) -> Result<(Self, Contents)> {
         let path = directory.join(DATABASE);
-        let mut connection = database::open(&path)?;
+
         let (mut journal, mut records) = Journal::open(&directory.join("journal.0"))?;
         let (mut spare, more) = Journal::open(&directory.join("journal.1"))?;
         records.extend(more);
+        let mut connection = database::open(&path)?;
         let (seq, contents) = recover(&mut connection, records).map_err(failure)?;
         journal.clear();
         spare.clear();
@@ -163,6 +163,14 @@ impl Store {
     /// One page of events with their sequence numbers, oldest first.
     pub async fn events(&self, filter: EventFilter) -> Result<Vec<(u64, Event)>> {
         self.read(move |sql| query::events(sql, filter)).await
+    }
+
+    /// Looks for damage in the whole file.
+    pub async fn check(&self) -> Result<()> {
+        self.sync().await?;
+        let verdict: String =
+            self.read(|sql| sql.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))).await?;
+        if verdict == "ok" { Ok(()) } else { Err(database::damaged(verdict)) }
     }
 
     async fn read<T: Send + 'static>(
@@ -266,13 +274,8 @@ mod tests {
     }
 
     fn posting(input: u64, basis: Basis) -> Posting {
-        let scope = Scope {
-            owner: Owner::LOCAL,
-            session: Id(5),
-            name: Name::all(),
-            run: 1,
-            pools: vec![POOL],
-        };
+        let scope =
+            Scope { owner: Owner::LOCAL, session: Id(5), name: Name::all(), pools: vec![POOL] };
         let tokens = Tokens::uncached(input, 0);
         let charge = Charge { model: "m".into(), tokens, cost: Some(Money(7)), basis };
         Posting { scope: scope.into(), at: Moment(0), charge }
@@ -293,6 +296,7 @@ mod tests {
             .append(2, &[Change::Settle { call: 1, posting: posting(3, Basis::Metered) }])
             .unwrap();
         journal.append(3, &[reserve(3)]).unwrap();
+        drop(journal);
         let whole = fs::read(&path).unwrap();
         // The second time, it is as if the process had died between the commit and the clearing.
         for _ in 0..2 {

@@ -1,4 +1,4 @@
-//! Encrypts provider keys, so that the database and its backups hold none in the clear.
+//! Encrypts provider keys and variables, so that the database and its backups hold none in the clear.
 
 use std::{
     fs::{self, File},
@@ -33,7 +33,10 @@ impl Vault {
 
     pub fn seal(&self, secret: &Secret) -> Vec<u8> {
         let nonce = XChaCha20Poly1305::generate_nonce(OsRng);
-        let sealed = self.0.encrypt(&nonce, secret.0.as_bytes()).expect("a key is short");
+        let sealed = self
+            .0
+            .encrypt(&nonce, secret.0.as_bytes())
+            .expect("it is far below the cipher's limit");
         [&nonce[..], &sealed].concat()
     }
 

@@ -8,11 +8,18 @@ use tendle_core::{Id, Name};
 
 use crate::verbs;
 
-const GROUPS: [(&str, &[&str]); 4] = [
-    ("Run", &["run", "stop", "resume", "wait", "remove"]),
-    ("Look", &["list", "show", "usage", "logs", "events"]),
-    ("Configure", &["config", "key", "budget"]),
-    ("Serve", &["daemon", "version"]),
+const GROUPS: [(&str, &[&str]); 5] = [
+    (
+        "Run",
+        &[
+            "run", "register", "start", "stop", "restart", "pause", "resume", "wait", "send",
+            "remove",
+        ],
+    ),
+    ("Look", &["list", "show", "usage", "logs", "events", "status", "doctor"]),
+    ("Configure", &["config", "key", "budget", "adapter"]),
+    ("Remember", &["memory"]),
+    ("Serve", &["daemon", "version", "completions"]),
 ];
 
 /// Runs AI agents as durable, budgeted services on your own machine.
@@ -30,16 +37,26 @@ pub struct Cli {
 pub enum Verb {
     /// Run a command as a session, with its model calls metered
     Run(Box<verbs::run::Args>),
+    /// Make a session from an adapter, to start later
+    Register(verbs::register::Args),
+    /// Start sessions that are registered, stopped or failed
+    Start(verbs::start::Args),
+    /// Stop sessions if they are running, and start them
+    Restart(verbs::stop::Args),
+    /// Freeze sessions
+    Pause(verbs::batch::Selection),
+    /// Write a line to a session's stdin
+    Send(verbs::send::Args),
     /// End sessions and all their processes
     Stop(verbs::stop::Args),
     /// Let paused sessions go on
-    Resume(verbs::resume::Args),
+    Resume(verbs::batch::Selection),
     /// Wait for sessions to end, and exit with the program's code
     Wait(verbs::wait::Args),
-    /// Forget a session and its logs; what it spent stays in the ledger
+    /// Forget sessions and their logs; what they spent stays in the ledger
     Remove(verbs::remove::Args),
     /// List sessions
-    List,
+    List(verbs::batch::Labels),
     /// Show one session
     Show(verbs::show::Args),
     /// Show what has been spent
@@ -48,6 +65,18 @@ pub enum Verb {
     Logs(verbs::logs::Args),
     /// Show what has happened
     Events(verbs::events::Args),
+    /// Show what needs attention, each with its next command
+    Status,
+    /// Check the installation
+    Doctor,
+    /// Tools for the authors of adapters
+    #[command(subcommand)]
+    Adapter(verbs::adapter::Args),
+    /// Attach a place for an agent's memory
+    #[command(subcommand)]
+    Memory(verbs::memory::Args),
+    /// Print the script that completes commands and session names
+    Completions(verbs::completions::Args),
     /// Read and change a session's settings
     #[command(subcommand)]
     Config(verbs::config::Args),
@@ -64,7 +93,10 @@ pub enum Verb {
     Version,
     /// Forks keepers, and replaces the daemon if it dies
     #[command(hide = true)]
-    Keeper,
+    Keeper {
+        #[arg(long)]
+        revive: bool,
+    },
     /// Passes stdin on to a session, for `run`
     #[command(hide = true)]
     Feed { session: Id },
@@ -87,8 +119,12 @@ fn help_template(command: &clap::Command) -> String {
     for (heading, names) in GROUPS {
         let _ = writeln!(text, "\n{heading}:");
         for verb in names.iter().filter_map(|name| command.find_subcommand(name)) {
-            let _ =
-                writeln!(text, "  {:<8} {}", verb.get_name(), verb.get_about().unwrap_or_default());
+            let _ = writeln!(
+                text,
+                "  {:<12} {}",
+                verb.get_name(),
+                verb.get_about().unwrap_or_default()
+            );
         }
     }
     text + "\nOptions:\n{options}\n\nThe state directory is $TENDLE_HOME, or else tendle in your data directory."

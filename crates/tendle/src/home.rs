@@ -17,6 +17,12 @@ pub struct Home(pub PathBuf);
 
 impl Home {
     pub fn locate() -> Result<Self> {
+        let home = Self::find()?;
+        home.check().map(|()| home)
+    }
+
+    /// Without the check that it is safe.
+    pub fn find() -> Result<Self> {
         let given = env::var_os(VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = given.or_else(|| Some(dirs::data_dir()?.join("tendle"))).ok_or_else(|| {
             Error::new(
@@ -25,13 +31,11 @@ impl Home {
                 format!("set {VARIABLE}"),
             )
         })?;
-        let home =
-            Self(path::absolute(path).doing("find the state directory")?.components().collect());
-        home.check().map(|()| home)
+        Ok(Self(path::absolute(path).doing("find the state directory")?.components().collect()))
     }
 
     /// Whoever can write here can put a socket of their own in the daemon's place, and be sent keys.
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let Ok(metadata) = fs::metadata(&self.0) else { return Ok(()) };
         let shown = self.0.display();
         if metadata.uid() != rustix::process::geteuid().as_raw() {

@@ -1,5 +1,6 @@
 //! The `tendle` command: one file per verb, and the one place that prints errors and picks exit codes.
 
+mod caller;
 mod cli;
 mod home;
 mod launcher;
@@ -14,6 +15,7 @@ use tendle_api::Failure;
 use tendle_core::{Code, Error};
 
 fn main() -> ExitCode {
+    verbs::completions::answer_if_asked();
     let arguments: Vec<_> = std::env::args_os().collect();
     let outcome = match cli::parse(&arguments) {
         Ok(cli) => verbs::dispatch(cli.verb, cli.json).map_err(|error| (error, cli.json)),
@@ -49,6 +51,7 @@ fn report(error: Error, json: bool) -> ExitCode {
 fn exit_code(code: Code) -> u8 {
     match code {
         Code::Usage
+        | Code::UnknownKind
         | Code::InvalidName
         | Code::DuplicateName
         | Code::UnknownConfigKey

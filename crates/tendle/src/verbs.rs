@@ -1,18 +1,29 @@
 //! Hands each verb to its file.
 
-mod batch;
+pub mod adapter;
+pub mod batch;
 pub mod budget;
+mod checks;
+pub mod completions;
 pub mod config;
 pub mod daemon;
+mod doctor;
 pub mod events;
 mod keeper;
 pub mod key;
 mod list;
 pub mod logs;
+pub mod memory;
+mod pause;
+pub mod register;
 pub mod remove;
-pub mod resume;
+mod restart;
+mod resume;
 pub mod run;
+pub mod send;
 pub mod show;
+pub mod start;
+mod status;
 pub mod stop;
 pub mod usage;
 mod version;
@@ -28,10 +39,13 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
     match verb {
         Verb::Version => return version::execute(out).map(|()| 0),
         // It forks, so it must never have had a runtime.
-        Verb::Keeper => return keeper::execute().map(|()| 0),
+        Verb::Keeper { revive } => return keeper::execute(revive).map(|()| 0),
+        Verb::Completions(args) => return completions::execute(args).map(|()| 0),
         _ => {}
     }
-    let remote = &Remote { home: Home::locate()? };
+    // The doctor reports a bad state directory among its other findings.
+    let home = if matches!(verb, Verb::Doctor) { Home::find()? } else { Home::locate()? };
+    let remote = &Remote { home };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -44,7 +58,16 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Stop(args) => stop::execute(args, remote, out).await,
             Verb::Resume(args) => resume::execute(args, remote, out).await,
             Verb::Remove(args) => remove::execute(args, remote, out).await,
-            Verb::List => list::execute(remote, out).await,
+            Verb::List(labels) => list::execute(labels, remote, out).await,
+            Verb::Register(args) => register::execute(args, remote, out).await,
+            Verb::Start(args) => start::execute(args, remote, out).await,
+            Verb::Restart(args) => restart::execute(args, remote, out).await,
+            Verb::Pause(selection) => pause::execute(selection, remote, out).await,
+            Verb::Send(args) => send::execute(args, remote, out).await,
+            Verb::Status => status::execute(remote, out).await,
+            Verb::Doctor => doctor::execute(remote, out).await,
+            Verb::Adapter(args) => adapter::execute(args, remote, out).await,
+            Verb::Memory(args) => memory::execute(args, remote, out).await,
             Verb::Show(args) => show::execute(args, remote, out).await,
             Verb::Usage(args) => usage::execute(args, remote, out).await,
             Verb::Logs(args) => logs::execute(args, remote, out).await,
@@ -53,7 +76,7 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Key(args) => key::execute(args, remote, out).await,
             Verb::Budget(args) => budget::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
-            Verb::Version | Verb::Keeper => Ok(()),
+            Verb::Version | Verb::Keeper { .. } | Verb::Completions(_) => Ok(()),
         }
         .map(|()| 0)
     });

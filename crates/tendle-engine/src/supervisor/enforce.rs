@@ -6,10 +6,12 @@ use serde_json::json;
 use tendle_core::{
     budget::{Breach, BreachAction, Window},
     event::EventKind,
-    lifecycle::State,
+    lifecycle::{Reason, State},
+    manifest::Hook,
+    output::Stream,
 };
 use tendle_keeper::protocol::Command;
-use tendle_store::{Scope, SessionRecord};
+use tendle_store::{Change, Scope, SessionRecord};
 
 use super::Supervisor;
 use crate::{
@@ -76,35 +78,44 @@ impl Supervisor {
         if self.link.as_ref().is_none_or(|link| link.status.exit.is_some() || link.is_broken()) {
             return;
         }
-        let stops = record.config.settings().breach_action == BreachAction::Stop;
-        let action = if stops { BreachAction::Stop } else { BreachAction::Pause };
-        let error = breach.error(Some(&record.name));
-        let data = breach_data(breach.standing(), action);
-        let event = self.session.event(
-            self.engine.now(),
-            EventKind::BudgetBreach,
-            error.message.clone(),
-            data,
-        );
-        if stops {
-            self.engine.store.record(vec![event]);
-            self.note(&error.message, tendle_core::output::Stream::Note).await;
-            return self.stop(Some(breach), SHORT_GRACE_MS).await;
+        if record.config.settings().breach_action == BreachAction::Stop {
+            return self.stop_for(breach).await;
         }
+        let (event, error) =
+            (self.breach_event(&breach, BreachAction::Pause), breach.error(Some(&record.name)));
+        let state = State::Paused { breach: Some(breach), at: self.engine.now() };
         let mut step = self.step_to(
-            State::Paused { breach, at: self.engine.now() },
+            state,
             EventKind::SessionPaused,
             format!("paused: {error}"),
             json!({"error": error}),
         );
         step.changes.insert(0, event);
         self.take(step).await;
+        // After the freeze, since the spending must not wait for it.
+        self.begin_hook(Hook::Pause).await;
+    }
+
+    pub(super) async fn stop_for(&mut self, breach: Breach) {
+        self.engine.store.record(vec![self.breach_event(&breach, BreachAction::Stop)]);
+        self.note(&breach.error(None).message, Stream::Note).await;
+        self.stop(Reason::Budget(breach), SHORT_GRACE_MS).await;
+    }
+
+    fn breach_event(&self, breach: &Breach, action: BreachAction) -> Change {
+        let data = breach_data(breach.standing(), action);
+        self.session.event(
+            self.engine.now(),
+            EventKind::BudgetBreach,
+            breach.error(None).message,
+            data,
+        )
     }
 
     /// How long until it is worth looking whether a daily limit that resumes this session has renewed.
     pub(super) fn next_renewal_check(&self) -> Option<Duration> {
         let record = self.session.record();
-        let State::Paused { breach, .. } = &record.state else { return None };
+        let State::Paused { breach: Some(breach), .. } = &record.state else { return None };
         let standing = breach.standing().filter(|standing| standing.limit.window == Window::Day)?;
         let pages = self.engine.books.lock();
         let pool = pages.pool(record.owner, &standing.holder).filter(|_| standing.is_pool);
@@ -118,7 +129,10 @@ impl Supervisor {
         Some(if is_first_look { Duration::ZERO } else { until_midnight.min(RENEWAL_STEP) })
     }
 
-    pub(super) async fn renew(&mut self) {
+    pub(super) async fn renew_if_due(&mut self) {
+        if self.next_renewal_check().is_none() {
+            return;
+        }
         let today = self.engine.now().day();
         let has_renewed =
             matches!(self.session.record().state, State::Paused { at, .. } if at.day() < today);

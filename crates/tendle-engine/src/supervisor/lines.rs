@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tendle_core::{
     budget::Breach,
+    manifest::Metering,
     output::{Frame, Stream},
     rates::Rates,
     usage::{Basis, Charge, Tally},
@@ -40,6 +41,20 @@ pub struct Lines {
 impl Lines {
     pub fn new(cursor: Cursor, seen: BTreeMap<u64, u64>) -> Self {
         Self { saved_offset: cursor.offset, cursor, seen, unpriced: None }
+    }
+
+    /// For a start at this offset of the spool.
+    pub(super) fn for_new_run(&self, offset: u64) -> Self {
+        Self::new(
+            Cursor {
+                offset,
+                carry: Vec::new(),
+                malformed_lines: 0,
+                closed: false,
+                ..self.cursor.clone()
+            },
+            BTreeMap::new(),
+        )
     }
 
     pub(super) fn saved_offset(&self) -> u64 {
@@ -120,6 +135,13 @@ impl Supervisor {
         self.count(output.map(|frame| frame.payload), false)
     }
 
+    pub(super) async fn read_all_lines(&mut self) {
+        while self.has_unread_output() {
+            self.read_lines();
+            tokio::task::yield_now().await;
+        }
+    }
+
     pub(super) async fn read_last_lines(&mut self) {
         loop {
             let before = self.lines.cursor.offset;
@@ -137,16 +159,19 @@ impl Supervisor {
     /// Counts what the program has printed until now, and nothing after it.
     pub(super) async fn close_lines(&mut self) {
         self.command(&Command::Flush).await;
-        while self.has_unread_output() {
-            self.read_lines();
-            tokio::task::yield_now().await;
-        }
+        self.read_all_lines().await;
         self.lines.cursor.closed = true;
         self.count(std::iter::empty(), true);
     }
 
     fn count<'a>(&mut self, output: impl Iterator<Item = &'a [u8]>, must_save: bool) -> bool {
-        let (lines, sequences) = self.lines.scan(output);
+        // An observed adapter is metered at the gateway alone.
+        let is_observed = self
+            .session
+            .record()
+            .manifest()
+            .is_some_and(|manifest| manifest.metering == Metering::Observed);
+        let (lines, sequences) = self.lines.scan(output.filter(|_| !is_observed));
         let is_far_ahead = self.lines.cursor.offset >= self.lines.saved_offset + RELEASE_STEP;
         if lines.is_empty() && !is_far_ahead && !must_save {
             return false;

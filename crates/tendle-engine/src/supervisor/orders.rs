@@ -5,30 +5,46 @@ use std::fs;
 use serde_json::json;
 use tendle_api::session::Remove;
 use tendle_core::{
-    Code, Context, Error, Result, budget::Breach, event::EventKind, lifecycle::State,
+    Code, Context, Error, Result,
+    event::EventKind,
+    lifecycle::{Reason, State},
+    manifest::Hook,
     output::Stream,
 };
 use tendle_keeper::protocol::Command;
-use tendle_store::Change;
+use tendle_store::{Change, SessionRecord};
 use tokio::time::Instant;
 
 use super::Supervisor;
-use crate::session::{Edit, Order};
+use crate::session::{Edit, Order, SHORT_GRACE_MS};
+
+const DEFAULT_GRACE_MS: u64 = 30_000;
+/// For the pause and resume commands of an adapter.
+const HOOK_TIMEOUT_MS: u64 = 10_000;
 
 impl Supervisor {
     pub(super) async fn obey(&mut self, order: Order) -> Result<()> {
         match order {
-            Order::Stop { grace_ms } if self.link.is_some() => self.stop(None, grace_ms).await,
+            Order::Start(start) => return self.start(start).await,
+            Order::Stop { grace_ms } if self.link.is_some() => {
+                // A paused program must not get half a minute of work out of being stopped.
+                let is_paused = matches!(self.session.record().state, State::Paused { .. });
+                self.stop(
+                    Reason::Asked,
+                    grace_ms.unwrap_or(if is_paused { SHORT_GRACE_MS } else { DEFAULT_GRACE_MS }),
+                )
+                .await;
+            }
             Order::Stop { .. } => return Err(self.session.wrong_state("stop")),
+            Order::Pause => return self.pause().await,
             Order::Resume => return self.resume().await,
             Order::Interrupt => self.command(&Command::Interrupt).await,
-            Order::Input(at, bytes) => match &mut self.link {
+            Order::Flush => self.command(&Command::Flush).await,
+            Order::Input { offset, last, bytes } => match &mut self.link {
                 Some(link) if link.status.input_backlog => {
                     return Err(self.session.wrong_state("send more input to"));
                 }
-                Some(link) => {
-                    link.ask(&Command::Input { offset: at.offset, last: at.last }, &bytes).await
-                }
+                Some(link) => link.ask(&Command::Input { offset, last }, &bytes).await,
                 None => {}
             },
             Order::Edit(edit) => return self.edit(edit).await,
@@ -37,29 +53,67 @@ impl Supervisor {
             Order::Recheck => self.check_reported_spend().await,
             Order::CloseLines => self.close_lines().await,
             Order::Notice(text) => self.note(&text, Stream::Notice).await,
+            Order::Refused(error) => {
+                let calls = self
+                    .engine
+                    .books
+                    .lock()
+                    .of(&self.session.scope)
+                    .next()
+                    .map_or(0, |own| own.spent.total.calls);
+                self.publish(|view| view.refusal = Some((error, calls)));
+            }
         }
         Ok(())
     }
 
     /// Works on a full disk too. A second stop can shorten the grace period.
-    pub(super) async fn stop(&mut self, breach: Option<Breach>, grace_ms: u64) {
-        let (breach, was_paused) = match self.session.record().state.clone() {
-            State::Stopping { breach, .. } => (breach, false),
-            state => (breach, matches!(state, State::Paused { .. })),
+    pub(super) async fn stop(&mut self, reason: Reason, grace_ms: u64) {
+        let record = self.session.record();
+        let reason = match &record.state {
+            State::Stopping { reason: earlier @ Reason::Budget(_), .. } => earlier.clone(),
+            _ => reason,
         };
-        if was_paused {
+        if matches!(record.state, State::Paused { .. }) {
             self.publish(|view| view.thawed_at = Some(Instant::now()));
         }
+        let why = if let Reason::Fault(cause) = &reason {
+            format!(", since {cause}")
+        } else {
+            String::new()
+        };
         let message =
-            format!("stopping: SIGTERM now, SIGKILL after {} s", grace_ms as f64 / 1000.0);
-        self.take(self.step_to(
-            State::Stopping { breach, grace_ms },
-            EventKind::SessionStopping,
-            message,
-            json!({}),
-        ))
-        .await;
+            format!("stopping{why}: SIGTERM now, SIGKILL after {} s", grace_ms as f64 / 1000.0);
+        // A restart that has not happened does not count.
+        let is_between_lives =
+            self.link.as_ref().is_some_and(|link| link.status.life < record.life);
+        let restarts = record.restarts
+            - u32::from(is_between_lives && matches!(record.state, State::Restarting { .. }));
+        let record = SessionRecord {
+            state: State::Stopping { reason, grace_ms },
+            restarts,
+            ..(*record).clone()
+        };
+        self.take(self.step(record, EventKind::SessionStopping, message, json!({}))).await;
         self.command(&Command::Stop { grace_ms }).await;
+    }
+
+    async fn pause(&mut self) -> Result<()> {
+        if self.session.record().state != State::Running {
+            return Err(self.session.wrong_state("pause"));
+        }
+        self.session.require("pause", |manifest| manifest.pause)?;
+        self.run_hook(Hook::Pause).await;
+        match self.session.record().state {
+            State::Running => {}
+            // A budget was quicker.
+            State::Paused { .. } => return Ok(()),
+            _ => return Err(self.session.wrong_state("pause")),
+        }
+        let state = State::Paused { breach: None, at: self.engine.now() };
+        self.take(self.step_to(state, EventKind::SessionPaused, "paused".into(), json!({}))).await;
+        self.command(&Command::Freeze).await;
+        Ok(())
     }
 
     pub(super) async fn resume(&mut self) -> Result<()> {
@@ -67,7 +121,11 @@ impl Supervisor {
         let State::Paused { breach, .. } = &record.state else {
             return Err(self.session.wrong_state("resume"));
         };
-        if let Some(breach) = self.engine.obstacle(&record, breach) {
+        let obstacle = breach.as_ref().map_or_else(
+            || self.spent_limit(false),
+            |breach| self.engine.obstacle(&record, breach),
+        );
+        if let Some(breach) = obstacle {
             return Err(breach.error(Some(&record.name)));
         }
         let step =
@@ -76,7 +134,26 @@ impl Supervisor {
         self.note(&step.message, Stream::Note).await;
         self.command(&Command::Thaw).await;
         self.publish(|view| (view.record, view.thawed_at) = (step.record, Some(Instant::now())));
+        self.run_hook(Hook::Resume).await;
         Ok(())
+    }
+
+    pub(super) async fn begin_hook(&mut self, hook: Hook) {
+        self.command(&Command::RunHook { hook, timeout_ms: HOOK_TIMEOUT_MS }).await;
+    }
+
+    /// Waits for its end, and keeps the budget meanwhile.
+    async fn run_hook(&mut self, hook: Hook) {
+        self.begin_hook(hook).await;
+        while self.session.record().state == State::Running {
+            let has_unread = self.has_unread_output();
+            match self.link.as_mut().filter(|link| link.status.hooks.get(&hook) == Some(&None)) {
+                Some(_) if has_unread => tokio::task::yield_now().await,
+                Some(link) => link.listen().await,
+                None => return,
+            }
+            self.follow_keeper().await;
+        }
     }
 
     async fn edit(&mut self, edit: Edit) -> Result<()> {
@@ -112,15 +189,12 @@ impl Supervisor {
             outcome => outcome,
         });
         deleted.await.doing("delete the session's files")?.doing("delete the session's files")?;
-        let mut changes = self.removal();
-        changes.push(session.event(
+        self.erase(Some(session.event(
             self.engine.now(),
             EventKind::SessionRemoved,
             "removed".into(),
             json!({}),
-        ));
-        self.engine.store.record(changes);
-        self.leave_engine();
+        )));
         Ok(())
     }
 }

@@ -33,11 +33,11 @@ impl Engine {
         pools.sort();
         let records = self.sessions_of(caller).into_iter().map(|session| session.record());
         let sessions =
-            records.filter(|record| !record.state.name().has_ended()).map(|record| record.id);
+            records.filter(|record| !record.state.name().is_idle()).map(|record| record.id);
         self.list_of(pools.into_iter().map(|(_, id)| id).chain(sessions))
     }
 
-    fn standings(&self, account: Id) -> Vec<Standing> {
+    pub(super) fn standings(&self, account: Id) -> Vec<Standing> {
         let pages = self.books.lock();
         pages
             .accounts
@@ -129,7 +129,7 @@ impl Engine {
             .filter(|each| each.scope.accounts().any(|each| each == id))
         {
             let record = session.record();
-            let State::Paused { breach, .. } = &record.state else { continue };
+            let State::Paused { breach: Some(breach), .. } = &record.state else { continue };
             // A member that another limit paused is none of this pool's business.
             if record.id != id && breach.standing().is_none_or(|standing| standing.holder != name) {
                 continue;

@@ -7,19 +7,19 @@ use tendle_api::{
 };
 use tendle_core::{
     Code, Error, Owner, Result,
-    config::{check_key, variable_of},
+    config::{MASKED_SECRET, check_key, secret_of, variable_of},
     event::EventKind,
 };
 use tendle_store::SessionRecord;
 
-use crate::{Engine, session::Order};
+use crate::{Engine, launch, session::Order};
 
 impl Engine {
     pub fn config(
         &self,
         caller: Owner,
         target: &Target,
-        Query { key: wanted }: Query,
+        Query { key: wanted, references }: Query,
     ) -> Result<Entries> {
         let record = self.find(caller, target)?.record();
         let values = record.config.values();
@@ -37,7 +37,11 @@ impl Engine {
             values.iter().filter(|(key, _)| wanted.as_ref().is_none_or(|wanted| wanted == *key));
         let entries = entries.map(|(key, value)| Entry {
             key: key.clone(),
-            value: value.clone(),
+            value: if secret_of(value).is_some() && !references {
+                MASKED_SECRET.into()
+            } else {
+                value.clone()
+            },
             source: "instance".into(),
             unvalidated: variable_of(key).is_some(),
         });
@@ -52,10 +56,13 @@ impl Engine {
     ) -> Result<Entries> {
         let edit = move |record: &mut SessionRecord| {
             record.config = record.config.with(&key, value.as_deref())?;
+            launch::check_config(record)?;
             let message = match value {
                 None => format!("unset {key}"),
                 // A value meant for the program may be a secret.
-                Some(_) if variable_of(&key).is_some() => format!("set {key}"),
+                Some(value) if variable_of(&key).or(secret_of(&value)).is_some() => {
+                    format!("set {key}")
+                }
                 Some(value) => format!("set {key} to {value:.200}"),
             };
             Ok((EventKind::ConfigChanged, message))

@@ -9,7 +9,8 @@ use tendle_api::{
     session::{Show, Target},
 };
 use tendle_core::{
-    Code, Error, Name, Owner, Provider, Result, event::EventKind, provider::Credential,
+    Code, Error, Name, Owner, Provider, Result, event::EventKind, manifest::Metering,
+    provider::Credential,
 };
 use tendle_store::{Change, KeyRecord, SessionRecord};
 
@@ -100,6 +101,19 @@ impl Engine {
     ) -> Result<Show> {
         let KeyRecord { id, provider, .. } = self.keys.find(caller, &name)?;
         let bind = move |record: &mut SessionRecord| {
+            if record.manifest().is_some_and(|manifest| manifest.metering == Metering::SelfReported)
+            {
+                let message = format!(
+                    "session '{}' reports its own usage and does not use the gateway, so a key would do nothing",
+                    record.name
+                );
+                let hint = format!(
+                    "give it a key of its own, as in `tendle config set {} agent.{} secret:NAME`",
+                    record.name,
+                    provider.stand_in_variable()
+                );
+                return Err(Error::new(Code::Unsupported, message, hint));
+            }
             record.keys.insert(provider, id);
             if provider == Provider::OpenRouter {
                 record.keys.insert(Provider::OpenAi, id);
@@ -113,7 +127,7 @@ impl Engine {
     fn describe(&self, name: Name, key: &KeyRecord) -> Key {
         let records = self.sessions_of(key.owner).into_iter().map(|session| session.record());
         let users = records.filter(|record| {
-            !record.state.name().has_ended() && record.keys.values().any(|id| *id == key.id)
+            !record.state.name().is_idle() && record.keys.values().any(|id| *id == key.id)
         });
         Key {
             name,

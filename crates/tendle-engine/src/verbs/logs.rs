@@ -168,9 +168,9 @@ impl LogReader {
         let mut may_grow = false;
         if self.query.follow {
             let has_news = |view: &crate::session::View| {
-                view.spooled > offset || view.record.state.name().has_ended()
+                view.spooled > offset || view.record.state.name().is_idle()
             };
-            may_grow = !self.session.until(has_news).await?.record.state.name().has_ended();
+            may_grow = !self.session.until(has_news).await?.record.state.name().is_idle();
         }
         let mut chunk = spool::read(&self.session.spool(), offset).doing("read the log")?;
         if !self.query.follow {

@@ -7,7 +7,7 @@ use tendle_api::{
     run::{InputTaken, Position},
     session::Target,
 };
-use tendle_core::{Context, Owner, Result, lifecycle::StateName};
+use tendle_core::{Context, Owner, Result, lifecycle::State};
 use tendle_keeper::spool;
 
 use crate::{
@@ -42,17 +42,18 @@ impl Engine {
     ) -> Result<InputTaken> {
         let session = self.find(caller, target)?;
         session.until(|view| !view.input_backlog).await?;
-        session.ask(Order::Input(at, bytes)).await?;
+        session.ask(Order::Input { offset: Some(at.offset), last: at.last, bytes }).await?;
         let closed = session.view.borrow().input_closed;
         Ok(InputTaken { schema_version: Version, closed })
     }
 }
 
 impl OutputReader {
-    /// The next whole frames. `None` once all are read and the session is paused or has ended.
+    /// The next whole frames. `None` once all are read and the session has ended, or a budget has paused it.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>> {
         let is_quiet = |view: &View| {
-            view.record.state.name() == StateName::Paused || view.record.state.name().has_ended()
+            matches!(view.record.state, State::Paused { breach: Some(_), .. })
+                || view.record.state.name().is_idle()
         };
         let view = self.session.until(|view| view.spooled > self.offset || is_quiet(view)).await?;
         let chunk =

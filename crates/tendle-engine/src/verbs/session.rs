@@ -2,7 +2,7 @@
 
 use tendle_api::{
     Version,
-    session::{List, Remove, Removed, Show, Stop, Target, Wait},
+    session::{Filter, List, Remove, Removed, Show, Stop, Target, Wait},
     usage::Totals,
 };
 use tendle_core::{Owner, Result, usage::Tally};
@@ -12,13 +12,15 @@ use crate::{
     session::{Order, SHORT_GRACE_MS, Session, View},
 };
 
-const DEFAULT_GRACE_MS: u64 = 30_000;
-
 impl Engine {
-    pub fn list(&self, caller: Owner) -> List {
+    pub fn list(&self, caller: Owner, filter: &Filter) -> List {
         let (mut total, mut unpriced, mut instances) = (Tally::default(), 0, Vec::new());
         for session in self.sessions_of(caller) {
             let view = session.view.borrow().clone();
+            let mut labels = filter.labels.split(',').filter(|label| !label.is_empty());
+            if !labels.all(|label| view.record.config.has_label(label)) {
+                continue;
+            }
             let (instance, spent) = self.instance(&session, &view);
             total.add(&spent);
             unpriced += u64::from(spent.unpriced_calls > 0);
@@ -33,12 +35,11 @@ impl Engine {
 
     /// Returns as soon as the stop has begun.
     pub async fn stop(&self, caller: Owner, target: &Target, stop: Stop) -> Result<Show> {
-        self.order(
-            caller,
-            target,
-            Order::Stop { grace_ms: stop.grace_ms.unwrap_or(DEFAULT_GRACE_MS) },
-        )
-        .await
+        self.order(caller, target, Order::Stop { grace_ms: stop.grace_ms }).await
+    }
+
+    pub async fn pause(&self, caller: Owner, target: &Target) -> Result<Show> {
+        self.order(caller, target, Order::Pause).await
     }
 
     pub async fn resume(&self, caller: Owner, target: &Target) -> Result<Show> {
@@ -64,7 +65,8 @@ impl Engine {
 
     pub async fn remove(&self, caller: Owner, target: &Target, remove: Remove) -> Result<Removed> {
         let session = self.find(caller, target)?;
-        if remove.force && session.ask(Order::Stop { grace_ms: SHORT_GRACE_MS }).await.is_ok() {
+        if remove.force && session.ask(Order::Stop { grace_ms: Some(SHORT_GRACE_MS) }).await.is_ok()
+        {
             until(&session, Wait::default()).await?;
         }
         session.ask(Order::Remove(remove)).await?;
@@ -74,9 +76,5 @@ impl Engine {
 }
 
 async fn until(session: &Session, wait: Wait) -> Result<View> {
-    session
-        .until(|view| {
-            view.record.state.name().has_ended() || Some(view.record.state.name()) == wait.state
-        })
-        .await
+    session.until(|view| wait.is_over(view.record.state.name())).await
 }

@@ -2,9 +2,13 @@ use tendle_api::{
     config::{Change, Query},
     session::Target,
 };
-use tendle_core::{Result, config::Config};
+use tendle_core::{
+    Result,
+    config::{Config, secret_of},
+};
 
 use crate::{
+    caller::Caller,
     cli,
     output::{Printer, safe, table},
     remote::Remote,
@@ -18,7 +22,7 @@ pub enum Args {
         #[arg(value_parser = cli::session)]
         name: Target,
         key: String,
-        #[arg(allow_negative_numbers = true)]
+        #[arg(allow_hyphen_values = true)]
         value: String,
     },
     /// Print one key's value, or all that are set
@@ -26,6 +30,9 @@ pub enum Args {
         #[arg(value_parser = cli::session)]
         name: Target,
         key: Option<String>,
+        /// Show what `secret:` values resolve to here
+        #[arg(long)]
+        reveal: bool,
     },
     /// Put a key back to its default
     Unset {
@@ -36,12 +43,14 @@ pub enum Args {
 }
 
 fn known_keys() -> String {
-    format!("Keys: {}, agent.VARIABLE", Config::keys().collect::<Vec<_>>().join(", "))
+    format!("Keys: {}, agent.VARIABLE, label.NAME", Config::keys().collect::<Vec<_>>().join(", "))
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     let (name, change) = match args {
-        Args::Get { name, key } => return get(name, Query { key }, remote, out).await,
+        Args::Get { name, key, reveal } => {
+            return get(name, Query { key, references: reveal }, remote, out).await;
+        }
         Args::Set { name, key, value } => (name, Change { key, value: Some(value) }),
         Args::Unset { name, key } => (name, Change { key, value: None }),
     };
@@ -51,7 +60,11 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
 }
 
 async fn get(name: Target, query: Query, remote: &Remote, out: Printer) -> Result<()> {
-    let found = remote.persist(async |client| client.config(&name, &query).await).await?;
+    let mut found = remote.persist(async |client| client.config(&name, &query).await).await?;
+    for entry in found.entries.iter_mut().filter(|_| query.references) {
+        let resolved = Caller::new(&remote.home).secrets(secret_of(&entry.value))?;
+        resolved.into_values().for_each(|secret| entry.value = secret.0);
+    }
     out.print(&found, |found| match (&query.key, &found.entries[..]) {
         (Some(_), [entry]) => safe(&entry.value) + "\n",
         (_, entries) => {

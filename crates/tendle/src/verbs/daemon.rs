@@ -1,3 +1,4 @@
+mod install;
 mod serve;
 
 use tendle_api::daemon::Status;
@@ -14,18 +15,26 @@ pub enum Args {
     Stop,
     /// Say whether it is running, without starting it
     Status,
+    /// Write a systemd unit that starts it at boot, and with it the sessions that should run
+    Install(install::Args),
     /// Be the daemon, in the foreground
     Run {
         /// The lock is on stdin, and a launcher listens on stdout
         #[arg(long, hide = true)]
         launched: bool,
+        /// A service manager starts it again if it dies, so it must not be replaced otherwise
+        #[arg(long)]
+        supervised: bool,
     },
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     let stopped = Status { home: remote.home.0.to_string_lossy().into(), ..Status::default() };
     let status = match args {
-        Args::Run { launched } => return serve::execute(&remote.home, launched).await,
+        Args::Run { launched, supervised } => {
+            return serve::execute(&remote.home, launched, supervised).await;
+        }
+        Args::Install(args) => return install::execute(args, &remote.home, out),
         Args::Start => remote.persist(async |client| client.daemon().await).await?,
         Args::Status => match remote.connect_if_running().await? {
             None => stopped,

@@ -17,14 +17,15 @@ use crate::{home::Home, launcher, output::notice};
 const SHORTEST_LIFE: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(2);
 
-pub fn execute() -> Result<()> {
+pub fn execute(revive: bool) -> Result<()> {
     // Found now: after an upgrade, the path has the new binary and this process a deleted one.
     let (program, began) = (env::current_exe().doing("find the tendle binary")?, Instant::now());
-    // An engine that is embedded in another program names no home, and has no daemon to replace.
-    let home = env::var_os(crate::home::VARIABLE).map(|path| Home(path.into()));
     tendle_keeper::spawner::serve().doing("serve the daemon")?;
 
-    let Some(home) = home else { return Ok(()) };
+    if !revive {
+        return Ok(());
+    }
+    let home = Home::find()?;
     thread::sleep(SHORTEST_LIFE.saturating_sub(began.elapsed()));
     let mut last_error = None;
     while home.socket().exists() && has_keepers(&home.0) {

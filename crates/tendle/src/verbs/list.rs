@@ -1,21 +1,23 @@
 use tendle_api::session::Instance;
 use tendle_core::Result;
 
-use super::show::limits;
+use super::{batch::Labels, show::limits};
 use crate::{
     output::{Printer, cost, headed, safe},
     remote::Remote,
 };
 
-pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
-    let list = remote.persist(async |client| client.list().await).await?;
+pub async fn execute(labels: Labels, remote: &Remote, out: Printer) -> Result<()> {
+    let list = remote.persist(async |client| client.list(&labels.query()).await).await?;
     out.print(&list, |list| {
         if list.instances.is_empty() {
             return "No sessions. Start one with `tendle run -- COMMAND`.\n".into();
         }
-        let table =
-            headed(["NAME", "STATE", "TOKENS", "COST", "BUDGET"], list.instances.iter().map(row));
-        let paused = list.instances.iter().filter(|each| !each.state.has_ended());
+        let table = headed(
+            ["NAME", "STATE", "RESTARTS", "TOKENS", "COST", "BUDGET"],
+            list.instances.iter().map(row),
+        );
+        let paused = list.instances.iter().filter(|each| !each.state.is_idle());
         let needs = paused.filter_map(|each| {
             Some(format!("\n{}: {}\n", each.name, safe(&each.breach.as_ref()?.to_string())))
         });
@@ -23,7 +25,7 @@ pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
     })
 }
 
-fn row(instance: &Instance) -> [String; 5] {
+fn row(instance: &Instance) -> [String; 6] {
     let usage = &instance.usage;
     let pools = instance.pools.iter().map(|pool| format!("pool {pool}"));
     let budget: Vec<_> =
@@ -31,6 +33,7 @@ fn row(instance: &Instance) -> [String; 5] {
     [
         instance.name.to_string(),
         instance.state.to_string(),
+        instance.restart_count.to_string(),
         (usage.cumulative_input_tokens + usage.cumulative_output_tokens).to_string(),
         cost(usage.cumulative_dollars, usage.unpriced_calls),
         if budget.is_empty() { "-".into() } else { budget.join(", ") },

@@ -1,12 +1,14 @@
-use tendle_api::session::{Remove, Target};
+use serde_json::json;
+use tendle_api::session::Remove;
 use tendle_core::Result;
 
-use crate::{cli, output::Printer, remote::Remote};
+use super::batch::{Batch, Selection};
+use crate::{output::Printer, remote::Remote};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(value_parser = cli::session)]
-    name: Target,
+    #[command(flatten)]
+    selection: Selection,
     /// Stop it first, if it has not ended
     #[arg(long)]
     force: bool,
@@ -19,10 +21,13 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
-    let removed = remote
-        .live()
-        .await?
-        .remove(&args.name, Remove { force: args.force, delete: args.delete })
-        .await?;
-    out.print(&removed, |removed| format!("{} removed\n", removed.instance))
+    let targets = args.selection.targets(remote, |state| args.force || state.is_idle()).await?;
+    let remove = Remove { force: args.force, delete: args.delete };
+    let batch =
+        Batch::of(&targets, remote, async |client, target| client.remove(target, remove).await)
+            .await?;
+    batch.report(out, |removed| {
+        let lines = removed.iter().map(|each| format!("{} removed\n", each.instance));
+        out.print(&json!({"schema_version": 1, "removed": removed}), |_| lines.collect())
+    })
 }

@@ -5,7 +5,6 @@ mod foreground;
 mod signals;
 
 use std::{
-    collections::BTreeMap,
     env,
     io::{self, IsTerminal},
     path::PathBuf,
@@ -14,7 +13,9 @@ use std::{
 use tendle_api::{key::FROM_ENVIRONMENT, run::Run};
 use tendle_core::{Code, Context, Error, Name, Result, lifecycle::Isolation};
 
+use super::register::Setup;
 use crate::{
+    caller::Caller,
     output::{Printer, notice},
     remote::Remote,
 };
@@ -30,18 +31,14 @@ pub struct Args {
     /// Only `none` so far: the program runs on this host, with your rights
     #[arg(long, value_name = "sandbox|none")]
     isolation: Option<Isolation>,
-    /// Set a config key; `tendle config set --help` lists them
-    #[arg(long, value_name = "CONFIG=VALUE")]
-    set: Vec<String>,
+    #[command(flatten)]
+    setup: Setup,
     /// Limit input plus output tokens
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     budget_tokens: Option<String>,
     /// Limit the cost
     #[arg(long, value_name = "D", allow_negative_numbers = true)]
     budget_dollars: Option<String>,
-    /// Spend from this pool as well
-    #[arg(long, value_name = "POOL")]
-    pool: Vec<Name>,
     /// Bind a stored key, or with `env` the provider keys in your environment
     #[arg(long, value_name = "KEY|env")]
     key: Vec<Name>,
@@ -56,7 +53,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
-    let request = request(args)?;
+    let request = request(args, &Caller::new(&remote.home))?;
     // Caught from before the program exists, so that no Ctrl-C leaves it running unseen.
     let signals = signals::Signals::catch()?;
     let started = remote.persist(async |client| client.run(&request).await).await?;
@@ -74,14 +71,30 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
     out.print(&started, |started| format!("{}\n", started.instance.name)).map(|()| 0)
 }
 
-fn request(args: Args) -> Result<Run> {
+fn request(args: Args, caller: &Caller) -> Result<Run> {
     let (from_environment, keys): (Vec<_>, _) =
         args.key.into_iter().partition(|key| key.as_str() == FROM_ENVIRONMENT);
-    let caller = env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-        .collect();
-    let passed =
-        environment::gather(&caller, !from_environment.is_empty(), &args.env_file, &args.env)?;
+    let passed = environment::gather(
+        &caller.variables,
+        !from_environment.is_empty(),
+        &args.env_file,
+        &args.env,
+    )?;
+    let mut config = args.setup.config()?;
+    for (key, value) in [
+        ("budget.tokens.cumulative", args.budget_tokens),
+        ("budget.dollars.cumulative", args.budget_dollars),
+    ] {
+        if value.is_some_and(|value| config.insert(key.into(), value).is_some()) {
+            return Err(Error::new(
+                Code::Usage,
+                format!("{key} is given twice"),
+                "keep either the flag or --set",
+            ));
+        }
+    }
+    let mut start = caller.start(&config.clone().try_into()?)?;
+    start.environment.extend(passed.variables);
     let directory =
         env::current_dir().doing("find the current directory")?.into_os_string().into_string();
     let directory = directory.map_err(|_| {
@@ -91,52 +104,18 @@ fn request(args: Args) -> Result<Run> {
             "run the command from another",
         )
     })?;
-    let umask = rustix::process::umask(rustix::fs::Mode::empty());
-    rustix::process::umask(umask);
     Ok(Run {
         id: Some(tendle_engine::random_id()),
         name: args.name,
         command: args.command,
         directory,
-        environment: passed.variables,
-        umask: Some(umask.bits()),
+        start,
         isolation: args.isolation,
-        config: config(&args.set, args.budget_tokens, args.budget_dollars)?,
-        pools: args.pool,
+        config,
+        pools: args.setup.pool,
         keys,
         credentials: passed.credentials.into_values().collect(),
         foreground: !args.detach,
         terminal_input: args.detach || io::stdin().is_terminal(),
     })
-}
-
-fn config(
-    settings: &[String],
-    tokens: Option<String>,
-    dollars: Option<String>,
-) -> Result<BTreeMap<String, String>> {
-    let mut config = BTreeMap::new();
-    for setting in settings {
-        let malformed = || {
-            Error::new(
-                Code::Usage,
-                format!("--set {setting} has no value"),
-                "write --set KEY=VALUE",
-            )
-        };
-        let (key, value) = setting.split_once('=').ok_or_else(malformed)?;
-        config.insert(key.into(), value.into());
-    }
-    for (key, value) in
-        [("budget.tokens.cumulative", tokens), ("budget.dollars.cumulative", dollars)]
-    {
-        if value.is_some_and(|value| config.insert(key.into(), value).is_some()) {
-            return Err(Error::new(
-                Code::Usage,
-                format!("{key} is given twice"),
-                "keep either the flag or --set",
-            ));
-        }
-    }
-    Ok(config)
 }

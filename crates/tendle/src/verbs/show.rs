@@ -61,9 +61,17 @@ fn describe(instance: &Instance) -> String {
     rows.extend([
         ("command", instance.command.iter().map(quoted).collect::<Vec<_>>().join(" ")),
         ("directory", instance.directory.clone()),
+        ("kind", instance.kind.clone()),
+        ("home", instance.agent_home.clone()),
+        (
+            "restarts",
+            format!("{}, with the policy {}", instance.restart_count, instance.restart_policy),
+        ),
         ("isolation", instance.isolation.to_string()),
         ("created", instance.created_at.clone()),
     ]);
+    rows.extend(instance.labels.iter().map(|(name, value)| ("label", format!("{name}={value}"))));
+    rows.extend(instance.memory.map(|kind| ("memory", kind.to_string())));
     rows.extend(
         instance.keys.iter().map(|(provider, key)| ("key", format!("{key} for {provider}"))),
     );

@@ -1,33 +1,37 @@
 use std::time::Duration;
 
-use tendle_api::session::{Stop, Target, Wait};
+use tendle_api::session::{Show, Stop, Target, Wait};
 use tendle_core::Result;
 
-use super::batch::Batch;
+use super::batch::{Batch, Selection};
 use crate::{cli, output::Printer, remote::Remote};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(required = true, value_name = "NAME", value_parser = cli::session)]
-    names: Vec<Target>,
-    /// Seconds from SIGTERM to SIGKILL [default: 30]
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Seconds until SIGKILL [default: 30, or 2 if it is paused]
     #[arg(long, value_name = "SECS", value_parser = cli::seconds)]
     timeout: Option<Duration>,
 }
 
+impl Args {
+    pub fn stop(&self) -> Stop {
+        Stop { grace_ms: self.timeout.map(|grace| grace.as_millis() as u64) }
+    }
+}
+
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
-    let (mut batch, mut client) = (Batch::default(), remote.live().await?);
-    let stop = Stop { grace_ms: args.timeout.map(|grace| grace.as_millis() as u64) };
+    let targets = args.selection.targets(remote, |state| !state.is_idle()).await?;
     // All are told first, so that their grace periods run together.
-    for name in &args.names {
-        batch.add(client.stop(name, stop).await);
-    }
-    for instance in &mut batch.instances {
-        let target = Target::Id(instance.id);
-        *instance = remote
-            .persist(async |client| client.wait(&target, Wait::default()).await)
-            .await?
-            .instance;
-    }
-    batch.finish(out)
+    let told =
+        Batch::of(&targets, remote, async |client, target| client.stop(target, args.stop()).await)
+            .await?;
+    told.then(remote, async |_, show| until_stopped(&Target::Id(show.instance.id), remote).await)
+        .await?
+        .finish(out)
+}
+
+pub async fn until_stopped(target: &Target, remote: &Remote) -> Result<Show> {
+    remote.persist(async |client| client.wait(target, Wait::default()).await).await
 }

@@ -51,6 +51,7 @@ pub fn facts(usage: &Usage) -> Vec<(&'static str, String)> {
         estimated_calls: usage.estimated_calls,
         unpriced_calls: usage.unpriced_calls,
     });
+    facts.extend(usage.explanation.clone().map(|why| ("why nothing", why)));
     let extras =
         [("open calls", usage.open_calls), ("malformed usage lines", usage.malformed_lines)];
     facts.extend(

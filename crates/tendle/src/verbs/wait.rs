@@ -4,7 +4,7 @@ use tendle_api::session::{Instance, Target, Wait};
 use tendle_core::{Code, Error, Result, lifecycle::StateName};
 use tokio::time::{Instant, timeout_at};
 
-use super::batch::Batch;
+use super::batch::{Selection, print_states};
 use crate::{
     cli,
     output::{Printer, notice},
@@ -13,8 +13,8 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(required = true, value_name = "NAME", value_parser = cli::session)]
-    names: Vec<Target>,
+    #[command(flatten)]
+    selection: Selection,
     /// Wait for this state instead, and exit 0
     #[arg(long, value_name = "running|paused|stopped|failed")]
     state: Option<StateName>,
@@ -27,13 +27,21 @@ pub struct Args {
 pub fn outcome(instance: &Instance) -> Result<u8> {
     if let Some(breach) = &instance.breach {
         let what =
-            if instance.state.has_ended() { "stopped" } else { "paused, with its work intact" };
+            if instance.state.is_idle() { "stopped" } else { "paused, with its work intact" };
         return Err(Error {
             message: format!("'{}' is {what}: {}", instance.name, breach.message),
             ..breach.clone()
         });
     }
     instance.exit_code.ok_or_else(|| {
+        if instance.state == StateName::Registered {
+            let name = &instance.name;
+            return Error::new(
+                Code::WrongState,
+                format!("session '{name}' has never been started"),
+                format!("run `tendle start {name}`"),
+            );
+        }
         let cause = instance.failed_cause.as_deref().unwrap_or_default();
         let hint = format!("see how far it came with `tendle logs {}`", instance.name);
         Error::new(Code::ProgramLost, format!("session '{}' failed: {cause}", instance.name), hint)
@@ -41,16 +49,14 @@ pub fn outcome(instance: &Instance) -> Result<u8> {
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
-    let (mut batch, deadline) =
-        (Batch::default(), args.timeout.map(|timeout| Instant::now() + timeout));
+    let (mut instances, deadline) =
+        (Vec::new(), args.timeout.map(|timeout| Instant::now() + timeout));
     // A wrong name is reported now, and not after hours of waiting for the others.
-    for name in &args.names {
-        batch
-            .instances
-            .push(remote.persist(async |client| client.show(name).await).await?.instance);
+    for name in &args.selection.targets(remote, |state| !state.is_idle()).await? {
+        instances.push(remote.persist(async |client| client.show(name).await).await?.instance);
     }
-    for instance in &mut batch.instances {
-        if instance.state.has_ended() || Some(instance.state) == args.state {
+    for instance in &mut instances {
+        if (Wait { state: args.state }).is_over(instance.state) {
             continue;
         }
         if let Some(breach) =
@@ -72,10 +78,8 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
         None => outcome(instance),
         Some(state) if state == instance.state => Ok(0),
         Some(state) => {
-            let message = format!(
-                "session '{}' is {}, and so will never be {state}",
-                instance.name, instance.state
-            );
+            let message =
+                format!("session '{}' is {}, and not {state}", instance.name, instance.state);
             Err(Error::new(
                 Code::WrongState,
                 message,
@@ -83,8 +87,8 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
             ))
         }
     };
-    let first_failure = batch.instances.iter().map(judge).find(|outcome| *outcome != Ok(0));
-    batch.finish(out)?;
+    let first_failure = instances.iter().map(judge).find(|outcome| *outcome != Ok(0));
+    print_states(&instances.iter().collect::<Vec<_>>(), out)?;
     first_failure.unwrap_or(Ok(0))
 }
 

@@ -27,7 +27,7 @@ use crate::{
     verbs::version::VERSION,
 };
 
-pub async fn execute(home: &Home, launched: bool) -> Result<()> {
+pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()> {
     if !launched {
         let running = || {
             Error::new(
@@ -46,7 +46,7 @@ pub async fn execute(home: &Home, launched: bool) -> Result<()> {
         .init();
     let mut terminate = signal(SignalKind::terminate()).doing("catch signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).doing("catch signals")?;
-    let opened = open(home).await;
+    let opened = open(home, supervised).await;
     if launched {
         if let Err(error) = &opened {
             to_stdout(&json_line(error))?;
@@ -72,9 +72,10 @@ pub async fn execute(home: &Home, launched: bool) -> Result<()> {
     server.engine.close().await
 }
 
-async fn open(home: &Home) -> Result<(Arc<Server>, UnixListener)> {
+async fn open(home: &Home, supervised: bool) -> Result<(Arc<Server>, UnixListener)> {
     let program = env::current_exe().doing("find the tendle binary")?;
     let mut options = Options::new(home.0.clone(), vec![program.into(), "keeper".into()]);
+    options.spawner.extend((!supervised).then(|| "--revive".into()));
     options.spawner_environment = launcher::environment(home);
     // Each open call takes two descriptors.
     process::set_open_files_limit(None).doing("raise the limit on open files")?;

@@ -11,7 +11,7 @@ use std::{
 
 use tendle_core::{Code, Error, Provider, Result};
 
-use super::environment::Variables;
+use crate::caller::Variables;
 
 const MAX_BYTES: u64 = 1 << 20;
 

@@ -1,4 +1,4 @@
-//! What a program gets of the caller's environment, and the provider keys that are kept from it.
+//! The variables that `run`'s flags give a program, and the provider keys that are kept from it.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -8,39 +8,7 @@ use tendle_core::{
 };
 
 use super::env_file;
-
-pub type Variables = BTreeMap<String, String>;
-
-/// These describe the user and the machine, and hold no secret.
-const ALLOWED: [&str; 25] = [
-    "PATH",
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "SHELL",
-    "PWD",
-    "TMPDIR",
-    "TZ",
-    "LANG",
-    "LANGUAGE",
-    "TERM",
-    "COLORTERM",
-    "NO_COLOR",
-    "XDG_CONFIG_HOME",
-    "XDG_CACHE_HOME",
-    "XDG_DATA_HOME",
-    "XDG_STATE_HOME",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "VIRTUAL_ENV",
-    "CONDA_PREFIX",
-    "PYENV_ROOT",
-    "NVM_DIR",
-    "CARGO_HOME",
-    "RUSTUP_HOME",
-];
-const LOCALE: [&str; 7] =
-    ["LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_TIME"];
+use crate::caller::Variables;
 
 #[derive(Default)]
 pub struct Passed {
@@ -87,8 +55,6 @@ pub fn gather(
     flags: &[String],
 ) -> Result<Passed> {
     let mut passed = Passed::default();
-    let allowed = ALLOWED.iter().chain(&LOCALE).filter_map(|name| caller.get_key_value(*name));
-    passed.add(allowed.map(|(name, value)| (name.clone(), value.clone())).collect());
     if bind_keys {
         passed.credentials.extend(credentials(caller));
         if passed.credentials.is_empty() {

@@ -44,7 +44,7 @@ pub async fn attend(
         never = signals.forward(started, remote) => never,
     };
 
-    let goes_on = !ended.as_ref().is_ok_and(|instance| instance.state.has_ended());
+    let goes_on = !ended.as_ref().is_ok_and(|instance| instance.state.is_idle());
     if !goes_on {
         let _ = feeder.start_kill();
     }
@@ -89,11 +89,11 @@ async fn pass_output(
             return Ok(instance);
         }
         let instance = client.show(target).await?.instance;
-        if instance.state == StateName::Paused {
+        if instance.state == StateName::Paused && instance.breach.is_some() {
             return Ok(instance);
         }
         // The stream may have ended at a pause that is over, so an end is followed by one more read.
-        last_seen = Some(instance).filter(|instance| instance.state.has_ended());
+        last_seen = Some(instance).filter(|instance| instance.state.is_idle());
     }
 }
 

@@ -1,0 +1,78 @@
+//! What needs a person, and whether the installation is sound.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tendle_core::{Name, Result, lifecycle::StateName};
+
+use crate::{Client, Version};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Concern {
+    /// The session or pool.
+    pub name: Name,
+    pub message: String,
+    pub hint: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub schema_version: Version<1>,
+    /// How many sessions are in each state.
+    pub states: BTreeMap<StateName, u64>,
+    pub attention: Vec<Concern>,
+}
+
+tendle_core::words! {
+    pub enum Verdict {
+        Ok = "ok",
+        Warning = "warning",
+        Failed = "failed",
+        /// The check could not run, or saw nothing to judge.
+        Unknown = "unknown",
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    pub status: Verdict,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+impl Check {
+    pub fn new(name: &str, status: Verdict, message: impl Into<String>) -> Self {
+        Self { name: name.into(), status, message: message.into(), hint: None }
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Passed with the message, or failed with the error.
+    pub fn of(name: &str, outcome: Result<impl Into<String>>) -> Self {
+        match outcome {
+            Ok(message) => Self::new(name, Verdict::Ok, message),
+            Err(error) => Self::new(name, Verdict::Failed, error.message).with_hint(error.hint),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Checks {
+    pub schema_version: Version<1>,
+    pub checks: Vec<Check>,
+}
+
+impl Client {
+    pub async fn status(&mut self) -> Result<Status> {
+        self.get("status", ()).await
+    }
+
+    /// The checks that only the daemon can make.
+    pub async fn checks(&mut self) -> Result<Checks> {
+        self.get("checks", ()).await
+    }
+}

@@ -1,0 +1,269 @@
+//! Turns a session's record into what its keeper starts: command, variables, files and hooks.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{self, Write},
+    net::SocketAddr,
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+};
+
+use tendle_core::{
+    Code, Context, Error, Provider, Result,
+    config::{BASE_URL_KEY, MEMORY_KEY, secret_of, variable_of},
+    manifest::{Delivery, Hook, Invocation, Manifest, MemoryKind, Metering, config_file},
+    provider::Secret,
+};
+use tendle_gateway::observed_url;
+use tendle_keeper::{
+    protocol::{InputKind, Launch, Limits},
+    tree::MARKER_VARIABLE,
+};
+use tendle_store::{Program, SessionRecord};
+
+use crate::{Engine, session::Session, wiring::wire};
+
+/// Masking anything shorter would garble ordinary output, usage lines included.
+const MIN_MASKED_BYTES: usize = 4;
+
+pub type Secrets = BTreeMap<String, Secret>;
+
+/// Refuses a config that would put a provider's key or address where the gateway's belong.
+pub fn check_config(record: &SessionRecord) -> Result<()> {
+    let is_reserved = |key: &&String| variable_of(key).is_some_and(Provider::owns_variable);
+    match record.config.values().keys().find(is_reserved).filter(|_| record.manifest().is_none()) {
+        Some(key) => {
+            let message = format!("{key} cannot be set, since the gateway sets that variable");
+            Err(Error::new(
+                Code::InvalidValue,
+                message,
+                "use `tendle key add`, or `tendle run --key env`",
+            ))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Refuses a start that cannot work, before anything has changed.
+pub fn check_start(record: &SessionRecord, secrets: &Secrets) -> Result<()> {
+    let name = &record.name;
+    if let Some(missing) = record.config.secrets().find(|secret| !secrets.contains_key(*secret)) {
+        return Err(Error::new(
+            Code::SecretMissing,
+            format!("the secret {missing} was not given"),
+            "send it with the start",
+        ));
+    }
+    let has_upstream =
+        record.config.settings().upstream_base_url.is_some() || !record.keys.is_empty();
+    match record.manifest() {
+        Some(Manifest { start: None, kind, .. }) => {
+            let message =
+                format!("session '{name}' cannot start: the kind '{kind}' has no launch command");
+            Err(Error::new(
+                Code::StartFailed,
+                message,
+                "register an adapter with --manifest, or use `tendle run`",
+            ))
+        }
+        Some(Manifest { metering: Metering::Observed, .. }) if !has_upstream => {
+            let message = format!(
+                "session '{name}' is metered at the gateway, which has nowhere to send its calls"
+            );
+            let hint = format!(
+                "run `tendle config set {name} metering.upstream_base_url URL`, or `tendle key bind {name} KEY`"
+            );
+            Err(Error::new(Code::StartFailed, message, hint))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Engine {
+    /// Writes the config's files too.
+    pub(crate) fn plan(
+        &self,
+        session: &Session,
+        secrets: &Secrets,
+        gateway: SocketAddr,
+    ) -> Result<Launch> {
+        let (record, home) = (session.record(), session.home());
+        let settings = record.config.settings();
+        let values = delivered_values(&record, session, secrets, gateway);
+        let mut program = Invocation {
+            command: Vec::new(),
+            environment: self.keys.unseal_variables(&record.environment)?,
+        };
+        // Python holds output to a pipe back for minutes, and with it the usage lines that a budget needs.
+        program.environment.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| "1".into());
+
+        let (directory, input, mut hooks) = match &record.program {
+            Program::Command { command, directory, terminal_input } => {
+                program.command.clone_from(command);
+                let input = match (record.foreground, terminal_input) {
+                    (true, false) => InputKind::Pipe,
+                    (true, true) => InputKind::Terminal,
+                    (false, _) => InputKind::RawTerminal,
+                };
+                (directory.clone(), input, BTreeMap::new())
+            }
+            Program::Adapter { manifest, directory } => {
+                let located = |invocation: &Invocation| {
+                    locate(invocation.clone(), &home, directory.as_deref())
+                };
+                let start = manifest.start.as_ref().map(located).unwrap_or_default();
+                program.command = start.command;
+                program.environment.extend(start.environment);
+                let hooks =
+                    manifest.hooks.iter().map(|(hook, invocation)| (*hook, located(invocation)));
+                (home.to_string_lossy().into(), InputKind::Pipe, hooks.collect())
+            }
+        };
+        let no_deliveries = BTreeMap::new();
+        deliver(
+            &values,
+            record.manifest().map_or(&no_deliveries, |manifest| &manifest.deliveries),
+            &mut program,
+            &home,
+        )?;
+        hooks.extend(settings.health.command.as_ref().map(|script| {
+            (
+                Hook::Health,
+                Invocation {
+                    command: ["/bin/sh", "-c", script].map(Into::into).into(),
+                    ..Invocation::default()
+                },
+            )
+        }));
+
+        let directory = settings.process.directory.clone().unwrap_or(directory);
+        // The caller's own, unless that is not where the program starts.
+        program.environment.retain(|name, value| {
+            name != "PWD"
+                || Path::new(value).canonicalize().ok() == Path::new(&directory).canonicalize().ok()
+        });
+        program.environment.insert(MARKER_VARIABLE.into(), record.id.to_string());
+        if record.manifest().is_none_or(|manifest| {
+            manifest.metering == Metering::Observed && !record.keys.is_empty()
+        }) {
+            wire(&mut program, gateway, &record.token);
+        }
+        Ok(Launch {
+            program,
+            hooks,
+            directory,
+            umask: record.umask,
+            input,
+            secrets: secrets
+                .values()
+                .filter(|secret| secret.0.len() >= MIN_MASKED_BYTES)
+                .cloned()
+                .collect(),
+            limits: Limits {
+                session: record.id,
+                memory_bytes: settings.process.memory_bytes,
+                processes: settings.process.count,
+            },
+            open_files: self.options.open_files,
+        })
+    }
+}
+
+/// The session's config with its secrets resolved, under what the engine supplies.
+fn delivered_values(
+    record: &SessionRecord,
+    session: &Session,
+    secrets: &Secrets,
+    gateway: SocketAddr,
+) -> BTreeMap<String, String> {
+    let resolved = |value: &String| {
+        secret_of(value)
+            .and_then(|name| secrets.get(name))
+            .map_or(value, |secret| &secret.0)
+            .clone()
+    };
+    let mut values: BTreeMap<_, _> =
+        record.config.values().iter().map(|(key, value)| (key.clone(), resolved(value))).collect();
+    let is_observed =
+        record.manifest().is_some_and(|manifest| manifest.metering == Metering::Observed);
+    let memory = (record.memory == Some(MemoryKind::Filesystem))
+        .then(|| session.memory().to_string_lossy().into());
+    for (key, value) in [
+        (BASE_URL_KEY, is_observed.then(|| observed_url(gateway, &record.token.0))),
+        (MEMORY_KEY, memory),
+    ] {
+        values.remove(key);
+        values.extend(value.map(|value| (key.into(), value)));
+    }
+    values
+}
+
+/// A relative path leads from the session's home, or else from beside the manifest.
+fn locate(mut invocation: Invocation, home: &Path, manifest_directory: Option<&str>) -> Invocation {
+    if let Some(exec) = invocation.command.first_mut().filter(|exec| exec.contains('/'))
+        && let Some(found) = [home]
+            .into_iter()
+            .chain(manifest_directory.map(Path::new))
+            .map(|base| base.join(&*exec))
+            .find(|path| path.exists())
+    {
+        *exec = found.to_string_lossy().into();
+    }
+    invocation
+}
+
+fn deliver(
+    values: &BTreeMap<String, String>,
+    deliveries: &BTreeMap<String, Delivery>,
+    program: &mut Invocation,
+    home: &Path,
+) -> Result<()> {
+    for (key, value) in values {
+        program.environment.extend(variable_of(key).map(|name| (name.into(), value.clone())));
+        match deliveries.get(key) {
+            Some(Delivery::Variable(name)) => {
+                _ = program.environment.insert(name.clone(), value.clone())
+            }
+            Some(Delivery::Flag(flag)) => program.command.extend([flag.clone(), value.clone()]),
+            Some(Delivery::File { .. }) | None => {}
+        }
+    }
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    for (config_key, delivery) in deliveries {
+        if let Delivery::File { path, key } = delivery {
+            files
+                .entry(home.join(path))
+                .or_default()
+                .extend(values.get(config_key).map(|value| (key.as_str(), value.as_str())));
+        }
+    }
+    // A file whose keys have all been unset must not keep their old values.
+    for (path, entries) in
+        files.into_iter().filter(|(path, entries)| !entries.is_empty() || is_ours(path))
+    {
+        write_private(&path, &config_file(entries).unwrap_or_default())
+            .doing(format_args!("write {}", path.display()))?;
+    }
+    Ok(())
+}
+
+const FILE_HEADER: &str = "# tendle writes this file at each start.\n";
+
+fn is_ours(path: &Path) -> bool {
+    File::open(path)
+        .and_then(|file| io::read_to_string(io::Read::take(file, FILE_HEADER.len() as u64)))
+        .is_ok_and(|head| head == FILE_HEADER)
+}
+
+/// It may hold a secret. It is made anew, so that it is never written through a link.
+fn write_private(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let _ = fs::remove_file(path);
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)?
+        .write_all([FILE_HEADER, text].concat().as_bytes())
+}

@@ -1,0 +1,95 @@
+//! Takes a session over from an earlier engine, or brings it back after a reboot.
+
+use std::{sync::Arc, time::Duration};
+
+use tendle_core::{Result, lifecycle::State, restart::Policy};
+use tendle_keeper::protocol::Command;
+use tendle_store::{Change, SessionRecord};
+use tokio::sync::oneshot;
+
+use super::Supervisor;
+use crate::secrets;
+
+impl Supervisor {
+    /// The answer comes once the record tells the truth.
+    pub fn adopt(mut self) -> oneshot::Receiver<()> {
+        let (reply, adopted) = oneshot::channel();
+        tokio::spawn(async move {
+            Box::pin(self.reconcile()).await;
+            Box::pin(self.catch_up()).await;
+            let _ = reply.send(());
+            self.run().await;
+        });
+        adopted
+    }
+
+    async fn reconcile(&mut self) {
+        // A keeper that cannot be reached is not a dead one, and its program must not be ended.
+        while let Err(error) = self.connect().await {
+            tracing::error!(
+                "cannot adopt the keeper of session '{}': {error}",
+                self.session.scope.name
+            );
+            tokio::time::sleep(Duration::from_secs(10)).await;
+        }
+        let record = self.session.record();
+        if record.state.name().is_idle() {
+            return self.dismiss_keeper().await;
+        }
+        if record.state == State::Starting {
+            let is_first_run =
+                record.manifest().is_none() && record.starts <= 1 && record.restarts == 0;
+            match &self.link {
+                Some(link) if matches!(link.status.launched, Some(Ok(_))) => {
+                    self.mark_running().await
+                }
+                // The client repeats its request, and then this session must not be in the way.
+                link if is_first_run && (link.is_some() || self.never_ran()) => {
+                    return self.forget();
+                }
+                _ => self.dismiss_keeper().await,
+            }
+        }
+        if self.link.is_none() {
+            let is_service =
+                record.manifest().is_some() || record.restart_policy() != Policy::Never;
+            if !is_service || !record.state.should_run() {
+                return self.conclude().await;
+            }
+            if let Err(error) = self.come_back(&record).await {
+                self.fail(format!("it could not come back after a reboot: {}", error.message))
+                    .await;
+            }
+            return;
+        }
+        self.read_all_lines().await;
+        self.check_reported_spend().await;
+        // The last engine may have died between writing a step down and carrying it out.
+        let command = match self.session.record().state {
+            State::Paused { .. } => Command::Freeze,
+            State::Stopping { grace_ms, .. } => Command::Stop { grace_ms },
+            _ => Command::Thaw,
+        };
+        self.command(&command).await;
+    }
+
+    /// Nobody asked for this start, so it renews no budget.
+    async fn come_back(&mut self, record: &SessionRecord) -> Result<()> {
+        self.clear_up().await;
+        if let Some(breach) = self.spent_limit(false) {
+            return Err(breach.error(None));
+        }
+        let secrets = secrets::resolve(record.config.secrets(), None, &self.engine.options.home)?;
+        let restarts = record.restarts.saturating_add(1);
+        let record = Arc::new(SessionRecord {
+            state: State::Starting,
+            restarts,
+            life: 0,
+            foreground: false,
+            ..record.clone()
+        });
+        self.engine.store.propose(vec![Change::Session(record.clone())])?;
+        self.publish(|view| view.record = record);
+        self.begin(&secrets).await
+    }
+}

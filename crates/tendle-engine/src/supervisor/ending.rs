@@ -1,0 +1,176 @@
+//! What follows when a program has ended.
+
+use std::{fs, path::PathBuf, sync::Arc};
+
+use serde_json::json;
+use tendle_core::{
+    event::EventKind,
+    lifecycle::{Exit, State},
+    restart::Decision,
+};
+use tendle_keeper::tree;
+use tendle_store::{Change, SessionRecord};
+
+use super::{Link, Supervisor};
+use crate::Engine;
+
+const SIGKILL: Exit = Exit::Signal(9);
+
+impl Supervisor {
+    pub(super) async fn conclude_if_ended(&mut self) {
+        let Some(link) = &self.link else { return };
+        let record = self.session.record();
+        // While a restart is pending, the keeper still tells of the last life's end.
+        let is_news =
+            link.status.life == record.life || !matches!(record.state, State::Restarting { .. });
+        if link.is_broken() && *self.engine.closing.borrow() {
+            // The machine is shutting down. The record stays as it is, so the session comes back.
+            (self.link, self.listener) = (None, None);
+        } else if link.is_broken() || (link.status.exit.is_some() && is_news) {
+            self.conclude().await;
+        }
+    }
+
+    /// Ends what a dead keeper has left, and counts its last usage lines.
+    pub(super) async fn clear_up(&mut self) {
+        let status = self.link.as_ref().map(|link| link.status.clone()).unwrap_or_default();
+        if status.exit.is_none() {
+            let (id, leader) = (self.session.scope.session, status.launched.and_then(Result::ok));
+            let _ = tokio::task::spawn_blocking(move || tree::sweep(id, leader)).await;
+        }
+        self.read_last_lines().await;
+    }
+
+    /// The program has ended, or its keeper has.
+    pub(super) async fn conclude(&mut self) {
+        self.clear_up().await;
+        let Some(exit) = self.link.as_ref().and_then(|link| link.status.exit) else {
+            return self
+                .fail("its keeper died or the machine restarted, so the program was ended".into())
+                .await;
+        };
+        let (record, now) = (self.session.record(), self.engine.now());
+        let (mut state, settings) = (record.state.after(exit), record.config.settings());
+        let mut cause = if let State::Failed { cause, .. } = &state {
+            cause.clone()
+        } else {
+            format!("the program {exit}")
+        };
+        if exit == SIGKILL
+            && record.state == State::Running
+            && settings.process.memory_bytes.is_some()
+        {
+            cause += ", as it is when it reaches process.memory";
+        }
+        let has_failed = matches!(state, State::Failed { .. });
+        let can_restart =
+            record.state.should_run() && self.link.as_ref().is_some_and(|link| !link.is_broken());
+        let decision = settings.restart.decide(
+            record.restart_policy(),
+            has_failed,
+            now.since(record.started_at),
+            record.streak,
+        );
+        match decision {
+            Decision::Restart { delay, streak } if can_restart => {
+                let message = format!("{cause}; restarting in {} s", delay.as_secs_f64());
+                let next = SessionRecord {
+                    state: State::Restarting { at: now.plus(delay), cause },
+                    restarts: record.restarts.saturating_add(1),
+                    life: record.life.saturating_add(1),
+                    streak,
+                    ..(*record).clone()
+                };
+                return self
+                    .take(self.step(
+                        next,
+                        EventKind::SessionRestarting,
+                        message,
+                        json!({"exit_code": exit.code()}),
+                    ))
+                    .await;
+            }
+            Decision::GiveUp if can_restart => {
+                cause += &format!(
+                    ", and restart.limit allows no more than {} restarts in a row",
+                    settings.restart.limit
+                )
+            }
+            _ => {}
+        }
+        if has_failed {
+            state = State::Failed { cause, exit: Some(exit) };
+        }
+        self.finish(state).await;
+    }
+
+    pub(super) async fn fail(&mut self, cause: String) {
+        self.finish(State::Failed { cause, exit: None }).await;
+    }
+
+    async fn finish(&mut self, state: State) {
+        let data = json!({"exit_code": state.exit().map(Exit::code)});
+        let (kind, message) = match &state {
+            State::Failed { cause, .. } => (EventKind::SessionFailed, format!("failed: {cause}")),
+            _ => {
+                (EventKind::SessionStopped, format!("stopped with exit code {}", data["exit_code"]))
+            }
+        };
+        let step = self.step_to(state, kind, message, data);
+        self.publish(|_| {});
+        // The keeper remembers the exit until it is on record.
+        if self.engine.store.record(step.changes) {
+            self.dismiss_keeper().await;
+        } else {
+            self.listener = None;
+            tokio::spawn(dismiss_once_stored(
+                self.engine.clone(),
+                self.link.take(),
+                self.session.control_socket(),
+            ));
+        }
+        self.show(step.record, &step.message).await;
+    }
+
+    pub(super) async fn dismiss_keeper(&mut self) {
+        self.listener = None;
+        dismiss(self.link.take(), self.session.control_socket()).await;
+    }
+
+    /// Takes the session and its own keys out of the store and the engine. Its spend stays.
+    pub(super) fn erase(&mut self, event: Option<Change>) {
+        let (engine, scope) = (&self.engine, &self.session.scope);
+        let keys = engine.keys.nameless(self.session.record().keys.values().copied());
+        let removals = keys
+            .iter()
+            .copied()
+            .map(Change::KeyRemoved)
+            .chain([Change::SessionRemoved(scope.session)]);
+        engine.store.record(removals.chain(event).collect());
+        keys.into_iter().for_each(|id| engine.keys.remove(id));
+        engine.sessions.lock().remove(&(scope.owner, scope.name.clone()));
+        engine.books.lock().accounts.remove(&scope.session);
+        self.is_removed = true;
+    }
+
+    /// For a session whose program never ran. Its keeper leaves when the connection closes.
+    pub(super) fn forget(&mut self) {
+        (self.link, self.listener) = (None, None);
+        let _ = fs::remove_dir_all(&self.session.directory);
+        self.erase(None);
+    }
+}
+
+async fn dismiss(link: Option<Link>, socket: PathBuf) {
+    if let Some(link) = link {
+        link.dismiss().await;
+    }
+    let _ = fs::remove_file(socket);
+}
+
+async fn dismiss_once_stored(engine: Arc<Engine>, link: Option<Link>, socket: PathBuf) {
+    while engine.store.sync().await.is_err() {
+        engine.store.next_commit().await;
+    }
+    dismiss(link, socket).await;
+}

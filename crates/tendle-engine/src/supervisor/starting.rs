@@ -1,0 +1,195 @@
+//! How a program starts, and starts again.
+
+use std::{collections::BTreeMap, fs, io, time::Duration};
+
+use serde_json::json;
+use tendle_api::run::Start;
+use tendle_core::{
+    Code, Context, Error, Result, budget::Breach, event::EventKind, lifecycle::State,
+    provider::Secret, restart::Streak, usage::Tally,
+};
+use tendle_keeper::{protocol::Command, spool};
+use tendle_store::{Change, SessionRecord};
+
+use super::{Link, Supervisor};
+use crate::{
+    books::spent_limit,
+    launch::{Secrets, check_start},
+    listener::Listener,
+};
+
+const DEFAULT_UMASK: u32 = 0o022;
+
+impl Supervisor {
+    /// A person's start. If the command of a `run` cannot start, its session is forgotten.
+    pub(super) async fn start(&mut self, start: Start) -> Result<()> {
+        let before = self.session.record();
+        let is_new = before.state == State::Starting && before.starts == 0;
+        if !is_new && !before.state.name().is_idle() {
+            return Err(self.session.wrong_state("start"));
+        }
+        let mut outcome = self.open_run(&before, &start, is_new);
+        if outcome.is_ok() {
+            outcome = self.begin(&start.secrets).await;
+        }
+        match outcome {
+            Err(_) if is_new => self.forget(),
+            Err(ref error) if self.session.record().state == State::Starting => {
+                self.fail(error.message.clone()).await
+            }
+            _ => {}
+        }
+        // For a session that exists, "not found" would mean the session.
+        outcome.map_err(|error| match error.code {
+            Code::CommandNotFound if !is_new => Error { code: Code::StartFailed, ..error },
+            _ => error,
+        })
+    }
+
+    /// Checks that it can start, and writes down that it does.
+    fn open_run(&mut self, before: &SessionRecord, start: &Start, is_new: bool) -> Result<()> {
+        check_start(before, &start.secrets)?;
+        match self.spent_limit(true) {
+            Some(breach)
+                if is_new && breach.standing().is_some_and(|standing| !standing.is_pool) =>
+            {
+                return Err(Error {
+                    hint: "give it a budget above zero".into(),
+                    ..breach.error(None)
+                });
+            }
+            Some(breach) => return Err(breach.error(None)),
+            None => {}
+        }
+        let record = std::sync::Arc::new(SessionRecord {
+            state: State::Starting,
+            starts: before.starts + 1,
+            restarts: 0,
+            life: 0,
+            streak: Streak::default(),
+            foreground: before.foreground && is_new,
+            environment: self.engine.keys.seal_variables(&self.variables(before, start)?),
+            umask: start.umask.unwrap_or(DEFAULT_UMASK),
+            ..before.clone()
+        });
+        let end = spool::Writer::open(&self.session.spool()).doing("open the session's log")?.end();
+        let (lines, session) = (self.lines.for_new_run(end), record.id);
+        let cursor =
+            Change::Cursor { session, cursor: lines.cursor.clone(), sequences: Vec::new() };
+        self.engine.store.propose(vec![
+            Change::NewRun(session),
+            Change::Session(record.clone()),
+            cursor,
+        ])?;
+        self.lines = lines;
+        self.engine
+            .books
+            .lock()
+            .accounts
+            .entry(session)
+            .and_modify(|account| account.spent.run = Tally::default());
+        self.publish(|view| (view.record, view.spooled, view.refusal) = (record, end, None));
+        Ok(())
+    }
+
+    /// A command keeps the variables that it was run with, except those that `env.pass` names.
+    fn variables(&self, record: &SessionRecord, start: &Start) -> Result<BTreeMap<String, Secret>> {
+        if record.manifest().is_some() || record.starts == 0 {
+            return Ok(start.environment.clone());
+        }
+        let mut variables = self.engine.keys.unseal_variables(&record.environment)?;
+        let passed = record.config.settings().passed_variables.iter();
+        variables.extend(
+            passed.filter_map(|name| Some((name.clone(), start.environment.get(name)?.clone()))),
+        );
+        Ok(variables)
+    }
+
+    pub(super) fn spent_limit(&self, in_new_run: bool) -> Option<Breach> {
+        let mut accounts: Vec<_> =
+            self.engine.books.lock().of(&self.session.scope).cloned().collect();
+        accounts
+            .iter_mut()
+            .filter(|_| in_new_run)
+            .for_each(|account| account.spent.run = Tally::default());
+        spent_limit(&accounts, self.engine.now().day())
+    }
+
+    /// Starts a keeper, and the program in it.
+    pub(super) async fn begin(&mut self, secrets: &Secrets) -> Result<()> {
+        let session = self.session.clone();
+        fs::create_dir_all(session.home()).doing("make the session's home")?;
+        let gateway = self.engine.spawner.spawn(&session.control_socket(), &session.spool()).await;
+        let gateway = gateway.doing("start a keeper")?;
+        self.connect().await.doing("reach the new keeper")?;
+        let launch = self.engine.plan(&session, secrets, gateway)?;
+        self.command(&Command::Launch(launch.into())).await;
+        match self.link.as_ref().and_then(|link| link.status.launched.clone()) {
+            Some(Err(error)) => return Err(error),
+            None if self.never_ran() => {
+                let hint = "look for the cause in daemon.log in the state directory";
+                return Err(Error::new(
+                    Code::StartFailed,
+                    "the session's keeper ended before the program started",
+                    hint,
+                ));
+            }
+            _ => self.mark_running().await,
+        }
+        if self.link.is_none() {
+            self.conclude().await;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn connect(&mut self) -> io::Result<()> {
+        if let Some((link, socket)) = Link::connect(&self.session.control_socket()).await? {
+            self.listener = Some(Listener::start(&self.engine, &self.session, socket)?);
+            (self.link, self.released) = (Some(link), 0);
+        }
+        Ok(())
+    }
+
+    pub(super) fn never_ran(&self) -> bool {
+        spool::read(&self.session.spool(), 0).unwrap_or_default().bytes.is_empty()
+    }
+
+    pub(super) async fn mark_running(&mut self) {
+        let record = SessionRecord {
+            state: State::Running,
+            started_at: self.engine.now(),
+            ..(*self.session.record()).clone()
+        };
+        let (data, again) = (
+            json!({"restart_count": record.restarts}),
+            if record.restarts > 0 { " again" } else { "" },
+        );
+        self.take(self.step(
+            record,
+            EventKind::SessionStarted,
+            format!("started{again} on this host"),
+            data,
+        ))
+        .await;
+    }
+
+    pub(super) fn until_restart(&self) -> Option<Duration> {
+        let State::Restarting { at, .. } = self.session.view.borrow().record.state else {
+            return None;
+        };
+        self.link.is_some().then(|| at.since(self.engine.now()))
+    }
+
+    pub(super) async fn restart_if_due(&mut self) {
+        while self.until_restart().is_some_and(|wait| wait.is_zero()) {
+            match self.spent_limit(false) {
+                Some(breach) => self.stop_for(breach).await,
+                None => {
+                    self.command(&Command::Relaunch { life: self.session.record().life }).await;
+                    self.mark_running().await;
+                }
+            }
+            self.conclude_if_ended().await;
+        }
+    }
+}

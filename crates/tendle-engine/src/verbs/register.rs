@@ -1,0 +1,152 @@
+//! Makes sessions.
+
+use std::{collections::BTreeMap, fs, os::unix::fs::DirBuilderExt, path::Path, sync::Arc};
+
+use serde_json::json;
+use tendle_api::{
+    adapter::{Adapter, Register},
+    session::Show,
+};
+use tendle_core::{
+    Code, Context, Error, Id, Moment, Name, Owner, Result,
+    account::Spent,
+    event::EventKind,
+    lifecycle::{Isolation, State},
+    manifest::Manifest,
+    provider::Secret,
+    restart::Streak,
+};
+use tendle_store::{Change, KeyRecord, Program, SessionRecord};
+
+use super::budget::no_pool;
+use crate::{
+    Engine, launch, random_id,
+    session::Session,
+    supervisor::{Lines, Supervisor},
+};
+
+impl Engine {
+    pub async fn register(self: &Arc<Self>, caller: Owner, register: Register) -> Result<Show> {
+        let (manifest, directory) = match &register.adapter {
+            Adapter::Kind(kind) => (Manifest::built_in(kind)?, None),
+            Adapter::Manifest { text, path } => (
+                Manifest::parse(text, path)?,
+                Path::new(path).parent().map(|parent| parent.to_string_lossy().into()),
+            ),
+        };
+        let program = Program::Adapter { manifest: manifest.into(), directory };
+        let record =
+            self.draft(caller, register.name, program, register.config, &register.pools)?;
+        let session = self.create(record, false, Vec::new())?;
+        self.store.sync().await?;
+        Ok(self.present(&session))
+    }
+
+    pub(super) fn draft(
+        &self,
+        caller: Owner,
+        name: Name,
+        program: Program,
+        config: BTreeMap<String, String>,
+        pools: &[Name],
+    ) -> Result<SessionRecord> {
+        let record = SessionRecord {
+            id: random_id(),
+            owner: caller,
+            name,
+            created_at: self.now(),
+            program,
+            isolation: Isolation::None,
+            state: State::Registered,
+            starts: 0,
+            restarts: 0,
+            life: 0,
+            streak: Streak::default(),
+            started_at: Moment::default(),
+            environment: Vec::new(),
+            umask: 0,
+            memory: None,
+            foreground: false,
+            config: config.try_into()?,
+            pools: self.pool_ids(caller, pools)?,
+            keys: BTreeMap::new(),
+            token: Secret(format!("{}{}", random_id(), random_id())),
+        };
+        launch::check_config(&record).map(|()| record)
+    }
+
+    fn pool_ids(&self, caller: Owner, names: &[Name]) -> Result<Vec<Id>> {
+        let (pages, all) = (self.books.lock(), Name::all());
+        let find = |name| pages.pool(caller, name).map(|pool| pool.id).ok_or_else(|| no_pool(name));
+        let mut ids = names.iter().chain([&all]).map(find).collect::<Result<Vec<_>>>()?;
+        ids.sort();
+        ids.dedup();
+        Ok(ids)
+    }
+
+    /// Stores the session with the keys that are its alone, and gives it a supervisor. With
+    /// `may_rename`, a name that is taken gets a number.
+    pub(super) fn create(
+        self: &Arc<Self>,
+        mut record: SessionRecord,
+        may_rename: bool,
+        own_keys: Vec<KeyRecord>,
+    ) -> Result<Arc<Session>> {
+        let (mut sessions, owner, stem) = (self.sessions.lock(), record.owner, record.name.clone());
+        let is_free = |name: &Name| {
+            !sessions.contains_key(&(owner, name.clone()))
+                && self.books.lock().pool(owner, name).is_none()
+        };
+        let numbered = (2u64..)
+            .take_while(|_| may_rename)
+            .filter_map(|number| format!("{stem}-{number}").parse().ok());
+        record.name =
+            [stem.clone()].into_iter().chain(numbered).find(is_free).ok_or_else(|| {
+                let hint = format!(
+                    "choose another name, or remove the session with `tendle remove {stem}`"
+                );
+                Error::new(
+                    Code::DuplicateName,
+                    format!("a session or pool named '{stem}' exists already"),
+                    hint,
+                )
+            })?;
+        if self.books.lock().accounts.contains_key(&record.id) {
+            return Err(Error::new(
+                Code::DuplicateName,
+                "that id is taken",
+                "choose a session's id at random",
+            ));
+        }
+
+        let record = Arc::new(record);
+        let supervisor = Supervisor::new(self, record.clone(), Spent::default(), Lines::default());
+        let session = supervisor.session.clone();
+        let mut changes: Vec<_> = own_keys
+            .iter()
+            .cloned()
+            .map(Change::Key)
+            .chain([Change::Session(record.clone())])
+            .collect();
+        if record.state == State::Registered {
+            changes.push(session.event(
+                self.now(),
+                EventKind::SessionRegistered,
+                "registered".into(),
+                json!({}),
+            ));
+        }
+        let make = |directory| fs::DirBuilder::new().recursive(true).mode(0o700).create(directory);
+        let made = make(session.spool())
+            .and_then(|()| make(session.home()))
+            .doing("make the session's directory");
+        made.and_then(|()| self.store.propose(changes)).inspect_err(|_| {
+            let _ = fs::remove_dir_all(&session.directory);
+            self.books.lock().accounts.remove(&record.id);
+        })?;
+        own_keys.into_iter().for_each(|key| self.keys.put(key));
+        sessions.insert((owner, record.name.clone()), session.clone());
+        tokio::spawn(supervisor.run());
+        Ok(session)
+    }
+}

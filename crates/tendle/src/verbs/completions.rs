@@ -1,0 +1,75 @@
+//! The shell asks this binary for its completions, so they always match the commands and sessions.
+
+use std::io;
+
+use clap::{Command, CommandFactory};
+use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, env::Shells};
+use tendle_api::session::Filter;
+use tendle_core::{Code, Context, Error, Result, config::Config};
+
+use crate::{cli::Cli, home::Home, remote::Remote};
+
+const VARIABLE: &str = "TENDLE_COMPLETE";
+
+#[derive(clap::Args)]
+#[command(after_help = "For bash, add this to ~/.bashrc: source <(tendle completions bash)")]
+pub struct Args {
+    #[arg(value_parser = ["bash", "elvish", "fish", "powershell", "zsh"])]
+    shell: String,
+}
+
+pub fn execute(Args { shell }: Args) -> Result<()> {
+    let shells = Shells::builtins();
+    let completer = shells.completer(&shell).ok_or_else(|| {
+        Error::new(Code::Usage, format!("no completions for {shell}"), "use bash")
+    })?;
+    completer
+        .write_registration(VARIABLE, "tendle", "tendle", "tendle", &mut io::stdout())
+        .doing("write to stdout")
+}
+
+/// Exits if a shell has started us to complete a word.
+pub fn answer_if_asked() {
+    let command = || {
+        let verbs = with_candidates(Cli::command());
+        verbs.clone().subcommand(verbs.name("agent").hide(true))
+    };
+    CompleteEnv::with_factory(command).var(VARIABLE).complete();
+}
+
+fn with_candidates(command: Command) -> Command {
+    let command =
+        command.mut_args(|argument| match (argument.get_id().as_str(), argument.is_positional()) {
+            ("name" | "names", true) => {
+                argument.add(ArgValueCandidates::new(|| sessions().unwrap_or_default()))
+            }
+            _ => argument,
+        });
+    let command = match command.get_name() {
+        "config" => command.mut_subcommands(|verb| {
+            let keys = || Config::keys().map(CompletionCandidate::new).collect();
+            verb.mut_args(|argument| {
+                if argument.get_id() == "key" {
+                    argument.add(ArgValueCandidates::new(keys))
+                } else {
+                    argument
+                }
+            })
+        }),
+        _ => command,
+    };
+    command.mut_subcommands(with_candidates)
+}
+
+/// A Tab does not start a daemon.
+fn sessions() -> Option<Vec<CompletionCandidate>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+    let remote = Remote { home: Home::locate().ok()? };
+    let list = runtime.block_on(async {
+        remote.connect_if_running().await.ok()??.list(&Filter::default()).await.ok()
+    })?;
+    let candidate = |each: &tendle_api::session::Instance| {
+        CompletionCandidate::new(each.name.as_str()).help(Some(each.state.as_str().into()))
+    };
+    Some(list.instances.iter().map(candidate).collect())
+}

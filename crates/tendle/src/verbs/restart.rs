@@ -1,0 +1,32 @@
+use tendle_api::{Client, session::Target};
+use tendle_core::{Code, Result, lifecycle::StateName};
+
+use super::{
+    batch::Batch,
+    start::prepare,
+    stop::{Args, until_stopped},
+};
+use crate::{caller::Caller, output::Printer, remote::Remote};
+
+pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
+    // Without names, what was stopped or never started stays so.
+    let targets = args
+        .selection
+        .targets(remote, |state| !matches!(state, StateName::Registered | StateName::Stopped))
+        .await?;
+    let caller = Caller::new(&remote.home);
+    let stop = async |client: &mut Client, target: &Target| {
+        // A missing secret is found out while the program still runs.
+        let start = prepare(client, target, &caller).await?;
+        match client.stop(target, args.stop()).await {
+            Err(error) if error.code != Code::WrongState => Err(error),
+            _ => Ok((target.clone(), start)),
+        }
+    };
+    let stopping = Batch::of(&targets, remote, stop).await?;
+    let started = stopping.then(remote, async |client, (target, start)| {
+        until_stopped(target, remote).await?;
+        client.start(target, start).await
+    });
+    started.await?.finish(out)
+}
