@@ -1,14 +1,21 @@
 //! Tests of the real binary, with its daemon and keepers. Only the model provider is scripted.
 
+mod adapter_check;
+mod adapters;
 mod breach;
 mod budget;
 mod daemon;
+mod doctor;
 mod faults;
+mod fleet;
 mod gateway;
 mod keys;
 mod look;
+mod observed;
 mod renewal;
+mod restarts;
 mod run;
+mod secrets;
 mod support;
 mod upstream_faults;
 mod usage_lines;

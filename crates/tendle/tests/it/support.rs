@@ -1,3 +1,4 @@
+mod adapter;
 mod http;
 mod provider;
 mod tendle;
@@ -8,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use adapter::manifest;
 pub use http::{Gateway, Message, chat};
 pub use provider::{Latch, Provider, Wire, usage};
 use rustix::process::{Pid, Signal, kill_process};
