@@ -7,7 +7,7 @@ import time
 
 from . import machine, report
 from .options import Options
-from .parts import gateway, keepers, ledger, streams
+from .parts import gateway, keepers, ledger, streams, supervision
 from .process import Failure
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "streams": streams.run,
     "ledger": ledger.run,
     "keepers": keepers.run,
+    "supervision": supervision.run,
 }
 
 
@@ -27,7 +28,7 @@ def positive(text: str) -> int:
 def parse() -> tuple[list[str], Options]:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
-        description="Measures tendle beside nginx and TensorZero, and prints Markdown.",
+        description="Measures tendle beside its peers, and prints Markdown.",
         epilog="A failed request or check ends the run with an error; a missed target does not. "
         "TENDLE_BIN names a binary to use instead of building one. "
         "The ledger part needs 2 GB in TMPDIR (default /var/tmp).",

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,13 @@ from .process import Finished, command, require, scratch, wait_until
 SESSION = "agent"
 POOL = "team"
 DOLLARS = "1000000"
+MANIFEST = """
+contract_version = "1.0.0"
+adapter.kind = "bench"
+lifecycle.start = {{ exec = {exec}, args = {args} }}
+capabilities.pause.linux = "guaranteed"
+metering.source = "self-reported"
+"""
 
 
 def binary() -> str:
@@ -39,6 +46,15 @@ class Tendle:
 
     def daemon_pid(self) -> int:
         return int(self.json("daemon", "status")["pid"])
+
+    def manifest(self, program: Sequence[str]) -> str:
+        """Writes the manifest of a self-reporting program, and returns its path."""
+        path = self.home / "adapter.toml"
+        path.write_text(MANIFEST.format(exec=json.dumps(program[0]), args=json.dumps(program[1:])))
+        return str(path)
+
+    def register(self, name: str, manifest: str, *settings: str) -> None:
+        self.run("register", name, "--manifest", manifest, *(f"--set={each}" for each in settings))
 
     def gateway(self, to: Endpoint, name: str = "tendle") -> Endpoint:
         """Starts a session with a budget of its own and a pool's, and returns its gateway."""
@@ -73,7 +89,7 @@ class Tendle:
             names = [
                 session["name"]
                 for session in self.json("list")["instances"]
-                if session["state"] not in ("stopped", "failed")
+                if session["state"] not in ("registered", "stopped", "failed")
             ]
             if names:
                 self.run("stop", "--timeout", "2", *names)

@@ -1,0 +1,1 @@
+"""tendle, pm2 and supervisord behind one interface, so that all are measured alike."""
