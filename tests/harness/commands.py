@@ -5,6 +5,7 @@ import sys
 from harness.tendle import REPOSITORY
 
 AGENTS = REPOSITORY / "target/tools/agents/bin"
+HERMES = REPOSITORY / "target/tools/hermes/bin"
 TASK = "Write the files."
 
 

@@ -33,7 +33,7 @@ class Tendle:
         temporary = scratch / "tmp"
         for directory in (self.home, self.workspace, temporary):
             directory.mkdir()
-        self._environment = {
+        self.environment = {
             "PATH": "/usr/bin:/bin",
             "HOME": str(self.home),
             "TMPDIR": str(temporary),
@@ -44,7 +44,7 @@ class Tendle:
         return subprocess.run(
             [BINARY, *arguments],
             cwd=self.workspace,
-            env=self._environment,
+            env=self.environment,
             input=stdin,
             capture_output=True,
             text=True,
