@@ -1,0 +1,1 @@
+"""The scenario that Hekma and tendle both play, and how their answers are compared."""
