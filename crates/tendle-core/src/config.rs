@@ -46,6 +46,17 @@ pub struct Health {
     pub stall_timeout: Option<Duration>,
 }
 
+impl Health {
+    /// How long a program can be unwell before it is stopped for it.
+    pub fn longest_unnoticed(&self) -> Duration {
+        let failures =
+            self.command.as_ref().map_or(0, |_| self.failures.try_into().unwrap_or(u32::MAX));
+        (self.interval + self.timeout)
+            .saturating_mul(failures)
+            .max(2 * self.stall_timeout.unwrap_or_default())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Process {
     pub directory: Option<String>,

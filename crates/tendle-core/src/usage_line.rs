@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::usage::Tokens;
 
-const MARKER: &[u8] = b"KTESIO_USAGE";
+pub const MARKER: &[u8] = b"KTESIO_USAGE";
 const MAX_LINE_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -21,6 +21,12 @@ impl UsageLine {
         let cache_read = self.cached_tokens.unwrap_or(0).min(self.input_tokens);
         Tokens { cache_read, ..Tokens::uncached(self.input_tokens, self.output_tokens) }
     }
+}
+
+/// Whether `text` can occur in a usage line as a count, or in the name of one.
+pub fn could_be_syntax(text: &[u8]) -> bool {
+    let names = b"sequence input_tokens output_tokens cached_tokens";
+    text.iter().all(u8::is_ascii_digit) || memchr::memmem::find(names, text).is_some()
 }
 
 /// A line that has the marker and cannot be read.

@@ -1,6 +1,9 @@
 //! The gateway's view of one session's books: reserve, then settle.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use serde_json::json;
@@ -32,7 +35,7 @@ pub struct Purse {
     engine: Arc<Engine>,
     session: Arc<Session>,
     reported: Mutex<Vec<(Instant, String)>>,
-    own_upstream: Mutex<Option<Arc<Upstream>>>,
+    own_upstream: OnceLock<Arc<Upstream>>,
 }
 
 pub struct Ticket {
@@ -74,7 +77,7 @@ impl Drop for Place<'_> {
 
 impl Purse {
     pub fn new(engine: Arc<Engine>, session: Arc<Session>) -> Self {
-        Self { engine, session, reported: Mutex::default(), own_upstream: Mutex::default() }
+        Self { engine, session, reported: Mutex::default(), own_upstream: OnceLock::new() }
     }
 
     fn posting(&self, charge: Charge) -> Posting {
@@ -177,11 +180,9 @@ impl Ledger for Purse {
 
     fn upstream(&self, provider: Provider, is_observed: bool) -> Result<Arc<Upstream>> {
         let record = self.session.record();
-        let own = record.config.settings().upstream_base_url.as_ref();
+        let own = record.upstream_base_url.as_ref();
         if let Some(url) = own.filter(|_| is_observed && record.keys.is_empty()) {
-            let mut known = self.own_upstream.lock();
-            known.take_if(|upstream| upstream.base_url != url.trim_end_matches('/'));
-            return Ok(known.get_or_insert_with(|| Upstream::transparent(url).into()).clone());
+            return Ok(self.own_upstream.get_or_init(|| Upstream::transparent(url).into()).clone());
         }
         let bound = record.keys.get(&provider).and_then(|key| self.engine.keys.upstream(*key));
         bound.unwrap_or_else(|| Err(self.engine.no_key(&self.session, provider)))

@@ -53,6 +53,7 @@ pub struct Keeper {
     life: Life,
     input: Input,
     unread_input: u64,
+    printed: u64,
     dismissed: bool,
 }
 
@@ -78,6 +79,7 @@ impl Keeper {
             life: Life::default(),
             input: Input::default(),
             unread_input: 0,
+            printed: 0,
             dismissed: false,
         })
     }
@@ -109,6 +111,7 @@ impl Keeper {
             life: self.life_number,
             hooks: self.life.hooks.clone(),
             unread_input: self.unread_input,
+            printed: self.printed,
             spooled: self.spool.end(),
             input_backlog: self.input.has_backlog(),
             input_closed: self.input.is_closed(),
@@ -232,6 +235,7 @@ impl Keeper {
             {
                 return true;
             }
+            self.printed += bytes.len() as u64;
             for payload in output.mask(secrets, bytes).chunks(MAX_PAYLOAD_BYTES) {
                 frame(output.stream, payload).encode(&mut self.unspooled);
             }

@@ -5,7 +5,11 @@ use std::{
     io::{self, PipeReader, PipeWriter},
 };
 
-use tendle_core::{output::Stream, provider::Secret};
+use tendle_core::{
+    output::Stream,
+    provider::Secret,
+    usage_line::{MARKER, could_be_syntax},
+};
 
 const MASK: &[u8] = b"****";
 
@@ -14,13 +18,15 @@ pub struct Output {
     pub pipe: PipeReader,
     /// The end of what has been read, while it may be the beginning of a secret.
     held: Vec<u8>,
+    /// The first bytes of the current line.
+    line_start: Vec<u8>,
 }
 
 impl Output {
     pub fn open(stream: Stream) -> io::Result<(Self, PipeWriter)> {
         let (pipe, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&pipe, true)?;
-        Ok((Self { stream, pipe, held: Vec::new() }, writer))
+        Ok((Self { stream, pipe, held: Vec::new(), line_start: Vec::new() }, writer))
     }
 
     /// What can be spooled now that `bytes` have come. No bytes mean the end. The longest secret
@@ -36,32 +42,53 @@ impl Output {
         let all = [&std::mem::take(&mut self.held), bytes].concat();
         let (mut shown, mut rest) = (Vec::with_capacity(all.len()), &all[..]);
         while let Some(at) = rest.iter().position(|byte| can_begin[usize::from(*byte)]) {
-            shown.extend(&rest[..at]);
+            shown.extend(self.pass(&rest[..at]));
             rest = &rest[at..];
-            match secrets().find(|secret| {
+            let is_here = |secret: &&[u8]| {
                 rest.starts_with(secret) || (!bytes.is_empty() && secret.starts_with(rest))
-            }) {
+            };
+            // A budget needs its usage lines whole, even where a count happens to equal a PIN.
+            let is_exempt = |secret: &[u8]| self.line_start == MARKER && could_be_syntax(secret);
+            match secrets().find(|secret| is_here(secret) && !is_exempt(secret)) {
                 Some(secret) if secret.len() > rest.len() => {
                     self.held = std::mem::take(&mut rest).into()
                 }
                 Some(secret) => {
-                    shown.extend(MASK);
+                    shown.extend(self.pass(MASK));
                     rest = &rest[secret.len()..];
                 }
                 None => {
-                    shown.push(rest[0]);
+                    shown.extend(self.pass(&rest[..1]));
                     rest = &rest[1..];
                 }
             }
         }
-        shown.extend(rest);
+        shown.extend(self.pass(rest));
         shown.into()
+    }
+
+    fn pass<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
+        let line = bytes.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+        if line.len() < bytes.len() {
+            self.line_start.clear();
+        }
+        let line = if self.line_start.is_empty() { line.trim_ascii_start() } else { line };
+        self.line_start.extend(line.iter().take(MARKER.len() - self.line_start.len()));
+        bytes
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_numeric_secret_is_masked_except_as_a_count_in_a_usage_line() {
+        let secrets = ["hunter2", "1000"].map(|text| Secret(text.into()));
+        let text = b"1000\n KTESIO_USAGE {\"input_tokens\":1000,\"x\":\"hunter2\"}\n1000\n";
+        let shown = Output::open(Stream::Out).unwrap().0.mask(&secrets, text).into_owned();
+        assert_eq!(shown, b"****\n KTESIO_USAGE {\"input_tokens\":1000,\"x\":\"****\"}\n****\n");
+    }
 
     #[test]
     fn a_secret_is_masked_wherever_the_output_is_cut() {

@@ -216,6 +216,10 @@ impl Life {
         }
         for (hook, _, deadline) in self.running_hooks.extract_if(.., |(_, each, _)| *each == pid) {
             self.hooks.insert(hook, Some(exit));
+            if self.is_frozen {
+                // Whatever it has left behind belongs to a paused session.
+                tree::freeze(self.leader);
+            }
             if exit != Exit::Code(0) {
                 let how = if deadline.is_none() { "timed out".into() } else { exit.to_string() };
                 self.notes.push(format!("the {hook} command {how}"));

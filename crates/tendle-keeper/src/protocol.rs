@@ -104,6 +104,8 @@ pub struct Status {
     /// How each hook ended when it last ran in this life, or `None` while it runs.
     pub hooks: BTreeMap<Hook, Option<Exit>>,
     pub unread_input: u64,
+    /// How many bytes the program has printed.
+    pub printed: u64,
     /// The offset at which the spool ends.
     pub spooled: u64,
     /// Input is still waiting for the program to read.

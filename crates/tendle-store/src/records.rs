@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Id, Moment, Name, Owner, Provider,
-    budget::Limit,
+    budget::{Breach, Limit},
     config::Config,
     lifecycle::{Isolation, State},
     manifest::{Manifest, MemoryKind},
@@ -34,6 +34,8 @@ pub struct SessionRecord {
     /// The variables that it was started with, as the [`Vault`](crate::Vault) sealed their JSON.
     pub environment: Vec<u8>,
     pub umask: u32,
+    /// `metering.upstream_base_url` as it was at the start. The program's own key is meant for it.
+    pub upstream_base_url: Option<String>,
     pub memory: Option<MemoryKind>,
     /// A client passes the output on, so none of it may be rotated away unseen.
     pub foreground: bool,
@@ -107,6 +109,8 @@ pub struct Cursor {
     pub carry: Vec<u8>,
     pub counted_lines: u64,
     pub malformed_lines: u64,
+    /// A line had no price, which a dollar budget cannot let pass.
+    pub unpriced: Option<Breach>,
     /// The program has called the gateway, so further lines would count its calls twice.
     pub closed: bool,
 }

@@ -62,6 +62,11 @@ impl Supervisor {
             }
             return;
         }
+        if matches!(record.state, State::Restarting { .. })
+            && self.link.as_ref().is_some_and(|link| link.status.life == record.life)
+        {
+            self.note_relaunch().await;
+        }
         self.read_all_lines().await;
         self.check_reported_spend().await;
         // The last engine may have died between writing a step down and carrying it out.
@@ -76,7 +81,7 @@ impl Supervisor {
     /// Nobody asked for this start, so it renews no budget.
     async fn come_back(&mut self, record: &SessionRecord) -> Result<()> {
         self.clear_up().await;
-        if let Some(breach) = self.spent_limit(false) {
+        if let Some(breach) = self.standing_breach() {
             return Err(breach.error(None));
         }
         let secrets = secrets::resolve(record.config.secrets(), None, &self.engine.options.home)?;

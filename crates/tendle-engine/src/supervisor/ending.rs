@@ -1,6 +1,6 @@
 //! What follows when a program has ended.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use serde_json::json;
 use tendle_core::{
@@ -44,17 +44,24 @@ impl Supervisor {
     /// The program has ended, or its keeper has.
     pub(super) async fn conclude(&mut self) {
         self.clear_up().await;
-        let Some(exit) = self.link.as_ref().and_then(|link| link.status.exit) else {
+        let (record, now) = (self.session.record(), self.engine.now());
+        let status = self.link.as_ref().map(|link| link.status.clone()).unwrap_or_default();
+        let was_to_end =
+            matches!(record.state, State::Stopping { .. }) && !record.state.should_run();
+        let Some(exit) = status.exit.or(was_to_end.then_some(SIGKILL)) else {
             return self
                 .fail("its keeper died or the machine restarted, so the program was ended".into())
                 .await;
         };
-        let (record, now) = (self.session.record(), self.engine.now());
         let (mut state, settings) = (record.state.after(exit), record.config.settings());
-        let mut cause = if let State::Failed { cause, .. } = &state {
-            cause.clone()
-        } else {
-            format!("the program {exit}")
+        let lived = now.since(record.started_at);
+        let (mut cause, uptime) = match (&state, status.launched) {
+            (_, Some(Err(error))) => (error.message, Duration::ZERO),
+            // The time that it took to notice a fault was not healthy.
+            (State::Failed { cause, .. }, _) if record.state != State::Running => {
+                (cause.clone(), lived.saturating_sub(settings.health.longest_unnoticed()))
+            }
+            _ => (format!("the program {exit}"), lived),
         };
         if exit == SIGKILL
             && record.state == State::Running
@@ -65,12 +72,8 @@ impl Supervisor {
         let has_failed = matches!(state, State::Failed { .. });
         let can_restart =
             record.state.should_run() && self.link.as_ref().is_some_and(|link| !link.is_broken());
-        let decision = settings.restart.decide(
-            record.restart_policy(),
-            has_failed,
-            now.since(record.started_at),
-            record.streak,
-        );
+        let decision =
+            settings.restart.decide(record.restart_policy(), has_failed, uptime, record.streak);
         match decision {
             Decision::Restart { delay, streak } if can_restart => {
                 let message = format!("{cause}; restarting in {} s", delay.as_secs_f64());

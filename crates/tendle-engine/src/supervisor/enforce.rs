@@ -52,27 +52,38 @@ impl Supervisor {
     /// A program that reports its usage is held back as soon as a limit is spent. One that uses the
     /// gateway is held back at its next call, since it may well finish without another.
     pub(super) async fn check_reported_spend(&mut self) {
-        let unpriced = self.lines.unpriced.take();
         if self.lines.cursor.closed || self.lines.cursor.counted_lines == 0 {
             return;
         }
-        let (scope, today) = (self.session.scope.clone(), self.engine.now().day());
-        let breach = {
-            let pages = self.engine.books.lock();
-            let unpriced = unpriced.filter(|_| pages.has_dollar_limit(&scope, today));
+        match self.standing_breach() {
+            Some(breach) => self.enforce(breach).await,
+            None => self.lines.cursor.unpriced = None,
+        }
+    }
 
-            spent_limit(pages.of(&scope), today).or(unpriced)
-        };
-        if let Some(breach) = breach {
-            self.enforce(breach).await;
+    /// What keeps the session from spending anything more in this run.
+    pub(super) fn standing_breach(&self) -> Option<Breach> {
+        match &self.lines.cursor.unpriced {
+            Some(unpriced) => self.engine.obstacle(&self.session.record(), unpriced),
+            None => spent_limit(
+                self.engine.books.lock().of(&self.session.scope),
+                self.engine.now().day(),
+            ),
         }
     }
 
     /// `block` has no call to refuse here, and `warn` does not lift a pool's limit: both pause.
     async fn enforce(&mut self, breach: Breach) {
         let record = self.session.record();
-        if record.state != State::Running {
-            return;
+        match record.state {
+            State::Running => {}
+            // A grace period is no licence to spend.
+            State::Stopping { reason: Reason::Asked | Reason::Fault(_), grace_ms }
+                if grace_ms > SHORT_GRACE_MS =>
+            {
+                return self.stop_for(breach).await;
+            }
+            _ => return,
         }
         self.command(&Command::Freeze).await;
         if self.link.as_ref().is_none_or(|link| link.status.exit.is_some() || link.is_broken()) {

@@ -17,7 +17,7 @@ pub struct Vigil {
     next_check: Option<Instant>,
     is_checking: bool,
     failures: u64,
-    /// The spool's end and the count of calls, when they last changed.
+    /// The counts of printed bytes and of calls, when they last changed.
     activity: (u64, u64),
     stalled_at: Option<Instant>,
 }
@@ -84,7 +84,7 @@ impl Supervisor {
                 .get(&self.session.scope.session)
                 .map(|account| (account.spent.total.calls, account.open_calls()))?
         };
-        let activity = (self.link.as_ref()?.status.spooled, calls);
+        let activity = (self.link.as_ref()?.status.printed, calls);
         // A call that waits for room in a budget holds the line.
         let is_calling = open_calls > 0 || self.session.call_line.try_lock().is_err();
         let is_active =

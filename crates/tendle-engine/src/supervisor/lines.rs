@@ -34,13 +34,11 @@ pub struct Lines {
     seen: BTreeMap<u64, u64>,
     /// The cursor as the store has it.
     saved_offset: u64,
-    /// One of the last lines had no price.
-    pub(super) unpriced: Option<Breach>,
 }
 
 impl Lines {
     pub fn new(cursor: Cursor, seen: BTreeMap<u64, u64>) -> Self {
-        Self { saved_offset: cursor.offset, cursor, seen, unpriced: None }
+        Self { saved_offset: cursor.offset, cursor, seen }
     }
 
     /// For a start at this offset of the spool.
@@ -51,6 +49,7 @@ impl Lines {
                 carry: Vec::new(),
                 malformed_lines: 0,
                 closed: false,
+                unpriced: None,
                 ..self.cursor.clone()
             },
             BTreeMap::new(),
@@ -186,9 +185,9 @@ impl Supervisor {
                 .engine
                 .reported_rates(&record, model, tokens.input)
                 .map(|rates| rates.cost(&tokens.into()));
-            if cost.is_none() && self.lines.unpriced.is_none() {
+            if cost.is_none() && self.lines.cursor.unpriced.is_none() {
                 let (session, is_configured) = (scope.name.clone(), line.model.is_none());
-                self.lines.unpriced =
+                self.lines.cursor.unpriced =
                     Some(Breach::Unpriced { session, model: model.into(), is_configured });
             }
             let charge = Charge { model: String::new(), tokens, cost, basis: Basis::Reported };

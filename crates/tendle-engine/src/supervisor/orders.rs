@@ -121,10 +121,9 @@ impl Supervisor {
         let State::Paused { breach, .. } = &record.state else {
             return Err(self.session.wrong_state("resume"));
         };
-        let obstacle = breach.as_ref().map_or_else(
-            || self.spent_limit(false),
-            |breach| self.engine.obstacle(&record, breach),
-        );
+        let obstacle = breach
+            .as_ref()
+            .map_or_else(|| self.standing_breach(), |breach| self.engine.obstacle(&record, breach));
         if let Some(breach) = obstacle {
             return Err(breach.error(Some(&record.name)));
         }

@@ -49,7 +49,7 @@ impl Supervisor {
     /// Checks that it can start, and writes down that it does.
     fn open_run(&mut self, before: &SessionRecord, start: &Start, is_new: bool) -> Result<()> {
         check_start(before, &start.secrets)?;
-        match self.spent_limit(true) {
+        match self.spent_limit_of_new_run() {
             Some(breach)
                 if is_new && breach.standing().is_some_and(|standing| !standing.is_pool) =>
             {
@@ -69,6 +69,7 @@ impl Supervisor {
             streak: Streak::default(),
             foreground: before.foreground && is_new,
             environment: self.engine.keys.seal_variables(&self.variables(before, start)?),
+            upstream_base_url: before.config.settings().upstream_base_url.clone(),
             umask: start.umask.unwrap_or(DEFAULT_UMASK),
             ..before.clone()
         });
@@ -105,13 +106,10 @@ impl Supervisor {
         Ok(variables)
     }
 
-    pub(super) fn spent_limit(&self, in_new_run: bool) -> Option<Breach> {
+    fn spent_limit_of_new_run(&self) -> Option<Breach> {
         let mut accounts: Vec<_> =
             self.engine.books.lock().of(&self.session.scope).cloned().collect();
-        accounts
-            .iter_mut()
-            .filter(|_| in_new_run)
-            .for_each(|account| account.spent.run = Tally::default());
+        accounts.iter_mut().for_each(|account| account.spent.run = Tally::default());
         spent_limit(&accounts, self.engine.now().day())
     }
 
@@ -180,13 +178,20 @@ impl Supervisor {
         self.link.is_some().then(|| at.since(self.engine.now()))
     }
 
+    /// One that failed has ended already, and is dealt with as any other end.
+    pub(super) async fn note_relaunch(&mut self) {
+        if self.link.as_ref().is_some_and(|link| matches!(link.status.launched, Some(Ok(_)))) {
+            self.mark_running().await;
+        }
+    }
+
     pub(super) async fn restart_if_due(&mut self) {
         while self.until_restart().is_some_and(|wait| wait.is_zero()) {
-            match self.spent_limit(false) {
+            match self.standing_breach() {
                 Some(breach) => self.stop_for(breach).await,
                 None => {
                     self.command(&Command::Relaunch { life: self.session.record().life }).await;
-                    self.mark_running().await;
+                    self.note_relaunch().await;
                 }
             }
             self.conclude_if_ended().await;

@@ -65,6 +65,7 @@ impl Engine {
             started_at: Moment::default(),
             environment: Vec::new(),
             umask: 0,
+            upstream_base_url: None,
             memory: None,
             foreground: false,
             config: config.try_into()?,

@@ -119,7 +119,7 @@ fn a_killed_program_or_a_removed_directory_is_told_truly() {
     signal(tendle.pid("a"), Signal::KILL);
     tendle.ok("wait a --state failed");
     assert_eq!(tendle.json("list")["instances"][0], tendle.show("a"));
-    assert!(tendle.ok("logs a").contains("cannot start 'sh' in"));
+    assert!(tendle.show("a")["failed_cause"].as_str().unwrap().contains("cannot start 'sh' in"));
     assert!(tendle.fails("send a hello", 4, "wrong_state").contains("failed"));
 }
 
@@ -177,4 +177,36 @@ fn memory_and_process_limits_hold_or_the_start_is_refused() {
     let forks = tendle
         .output("run --set process.count=4 -- for n in 1 2 3 4 5 6; do sleep 5 & echo $n; done");
     assert_eq!(text(&forks.stdout), "1\n2\n3\n");
+}
+
+#[test]
+fn neither_a_restart_nor_a_grace_period_gets_round_a_budget() {
+    let tendle = Tendle::new();
+    let flags = "--set restart.policy=always --set budget.dollars.cumulative=1 --set budget.breach_action=stop";
+    tendle.register("unpriced", &manifest(&usage_line("0", 1, 1), ""), flags);
+    tendle.ok("start unpriced");
+    assert_eq!((tendle.code("wait unpriced"), tendle.counts("unpriced")[2]), (7, 1));
+
+    let script = format!(
+        "trap 'n=1' TERM; echo up; while :; do sleep 0.02; [ $n ] && n=$((n+1)) && {}; done",
+        usage_line("$n", 10, 0)
+    );
+    tendle.register("stubborn", &manifest(&script, ""), "--set budget.tokens.cumulative=30");
+    tendle.ok("start stubborn");
+    tendle.printed("stubborn", 1);
+    tendle.ok("stop stubborn --timeout 3000");
+    assert_eq!(tendle.show("stubborn")["breach"]["code"], "budget_spent");
+}
+
+#[test]
+fn a_program_that_is_never_healthy_reaches_the_limit() {
+    let tendle = Tendle::new();
+    let health = "--set health.command=false --set health.interval=0.05";
+    tendle.register(
+        "a",
+        &manifest("exec sleep 600", ""),
+        &format!("{health} --set restart.healthy_after=0.1 --set restart.limit=1"),
+    );
+    tendle.ok("start a");
+    tendle.ok("wait a --state failed --timeout 30");
 }
