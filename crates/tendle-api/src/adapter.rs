@@ -27,6 +27,9 @@ pub struct Register {
     pub config: BTreeMap<String, String>,
     #[serde(default)]
     pub pools: Vec<Name>,
+    /// Gives the idle session of this name the new adapter. Its home, config and spend stay.
+    #[serde(default)]
+    pub replace: bool,
 }
 
 impl Client {

@@ -51,6 +51,8 @@ pub struct Start {
     /// By name, what the config's `secret:` values refer to. They are never stored.
     pub secrets: BTreeMap<String, Secret>,
     pub umask: Option<u32>,
+    /// Only finds out whether it could start, were it stopped.
+    pub rehearse: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -63,6 +63,9 @@ pub struct Instance {
     /// Why a budget paused or stopped it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub breach: Option<Error>,
+    /// `detached` while it has a process, since that depends on no command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub supervision: Option<String>,
     pub restart_count: u32,
     pub restart_policy: Policy,
     pub labels: BTreeMap<String, String>,

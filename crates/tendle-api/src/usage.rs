@@ -35,6 +35,8 @@ pub struct Usage {
     /// Calls that have gone out and are not in these figures yet.
     pub open_calls: u64,
     pub malformed_lines: u64,
+    /// Usage lines that did not count, since their sequence number had been used.
+    pub repeated_lines: u64,
     /// Why nothing has been counted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<String>,
@@ -58,6 +60,7 @@ impl Usage {
             unpriced_calls: total.unpriced_calls,
             open_calls,
             malformed_lines,
+            repeated_lines: 0,
             explanation: None,
         }
     }
@@ -83,16 +86,18 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub fn new(total: &Tally, unpriced_count: u64) -> Self {
+    /// `has_rates`: some session has rates of its own, so no calls mean no cost.
+    pub fn new(total: &Tally, unpriced_count: u64, has_rates: bool) -> Self {
+        let cost = total.known_cost().or((has_rates && total.calls == 0).then(Money::default));
         Self {
             total_input_tokens: total.tokens.input,
             total_output_tokens: total.tokens.output,
             total_cached_tokens: total.tokens.cache_read,
             total_cache_write_tokens: total.tokens.cache_write,
-            total_dollars: total.known_cost().map(Money::micros),
+            total_dollars: cost.map(Money::micros),
             dollars_partial: total.known_cost().is_some() && total.unpriced_calls > 0,
             unpriced_count,
-            estimate_label: label(total),
+            estimate_label: label(total).or(cost.map(|_| ESTIMATED.into())),
             calls: total.calls,
             estimated_calls: total.estimated_calls,
             unpriced_calls: total.unpriced_calls,

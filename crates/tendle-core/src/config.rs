@@ -193,6 +193,12 @@ impl Config {
     }
 }
 
+/// Whether a running program is sure not to notice a change of `key`.
+pub fn waits_for_start(key: &str) -> bool {
+    let is_listed = ["health.command", "env.pass", "metering.upstream_base_url"].contains(&key);
+    is_listed || key.starts_with("process.") || variable_of(key).is_some()
+}
+
 /// The name in a value that is wholly `secret:NAME`.
 pub fn secret_of(value: &str) -> Option<&str> {
     value.strip_prefix("secret:").filter(|name| !name.is_empty())

@@ -5,8 +5,13 @@ use std::time::Duration;
 type Result<T> = std::result::Result<T, &'static str>;
 
 pub fn seconds(text: &str) -> Result<Duration> {
-    let seconds = text.parse().ok().filter(|seconds| (0.01..=86_400.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.01 to 86400")
+    let with_unit =
+        || text.parse().ok().map(|duration: jiff::SignedDuration| duration.as_secs_f64());
+    let seconds =
+        text.parse().ok().or_else(with_unit).filter(|seconds| (0.01..=86_400.0).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("expected seconds or a duration such as 5m, from 10ms to 24h")
 }
 
 pub fn positive(text: &str) -> Result<u64> {

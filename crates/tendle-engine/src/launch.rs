@@ -55,6 +55,18 @@ pub fn check_start(record: &SessionRecord, secrets: &Secrets) -> Result<()> {
             "send it with the start",
         ));
     }
+    if let Some(missing) =
+        record.config.settings().process.directory.as_ref().filter(|path| !Path::new(path).is_dir())
+    {
+        let message = format!(
+            "session '{name}' cannot start: its process.directory, {missing}, is no directory"
+        );
+        return Err(Error::new(
+            Code::StartFailed,
+            message,
+            format!("make it, or run `tendle config unset {name} process.directory`"),
+        ));
+    }
     let has_upstream =
         record.config.settings().upstream_base_url.is_some() || !record.keys.is_empty();
     match record.manifest() {
@@ -77,6 +89,52 @@ pub fn check_start(record: &SessionRecord, secrets: &Secrets) -> Result<()> {
             Err(Error::new(Code::StartFailed, message, hint))
         }
         _ => Ok(()),
+    }
+}
+
+/// Looks for the program as a start would.
+pub fn check_program(session: &Session, variables: &BTreeMap<String, Secret>) -> Result<()> {
+    let (record, home) = (session.record(), session.home());
+    let (program, directory) = match &record.program {
+        Program::Command { command, directory, .. } => {
+            (Invocation { command: command.clone(), ..Invocation::default() }, Path::new(directory))
+        }
+        Program::Adapter { manifest, directory } => (
+            locate(manifest.start.clone().unwrap_or_default(), &home, directory.as_deref()),
+            &*home,
+        ),
+    };
+    let directory =
+        record.config.settings().process.directory.as_ref().map_or(directory, Path::new);
+    let search = record
+        .config
+        .values()
+        .get("agent.PATH")
+        .or(program.environment.get("PATH"))
+        .or(variables.get("PATH").map(|path| &path.0));
+    let exec = program.command.first().map_or("", String::as_str);
+    let folders =
+        if exec.contains('/') { "" } else { search.map_or("/bin:/usr/bin", String::as_str) };
+    if folders.split(':').any(|folder| directory.join(folder).join(exec).is_file()) {
+        return Ok(());
+    }
+    let message = format!(
+        "session '{}' is left as it is, since its command '{exec}' would not be found",
+        record.name
+    );
+    Err(Error::new(Code::StartFailed, message, "run this from a shell whose PATH has it"))
+}
+
+/// Deletes the files that config was delivered through, since they may hold secrets.
+pub fn erase_delivered(session: &Session) {
+    for delivery in
+        session.record().manifest().iter().flat_map(|manifest| manifest.deliveries.values())
+    {
+        if let Delivery::File { path, .. } = delivery
+            && is_ours(&session.home().join(path))
+        {
+            let _ = fs::remove_file(session.home().join(path));
+        }
     }
 }
 

@@ -21,7 +21,10 @@ pub fn resolve<'a>(
 ) -> Result<BTreeMap<String, Secret>> {
     let (path, mut file, mut secrets) = (home.join(FILE), None, BTreeMap::new());
     for name in names {
-        let value = match variables.and_then(|variables| variables.get(name)) {
+        let value = match variables
+            .and_then(|variables| variables.get(name))
+            .filter(|value| !value.is_empty())
+        {
             Some(value) => Some(value.as_str()),
             None => match &mut file {
                 Some(table) => table,
@@ -37,7 +40,7 @@ pub fn resolve<'a>(
             Error::new(
                 Code::SecretMissing,
                 message,
-                format!("export {name}, or add {name} = \"…\" to that file, and start the session"),
+                format!("export {name}, or add {name} = \"…\" to that file above any [section], and start the session"),
             )
         })?;
         secrets.insert(name.into(), Secret(value.into()));

@@ -47,6 +47,7 @@ pub struct View {
     pub input_closed: bool,
     pub counted_lines: u64,
     pub malformed_lines: u64,
+    pub repeated_lines: u64,
     pub uses_gateway: bool,
     pub thawed_at: Option<Instant>,
     /// How each hook last ended. It outlasts the keeper.
@@ -147,7 +148,7 @@ impl Session {
                 self.scope.name
             );
             let hint = format!(
-                "if it does work, add [capabilities.{capability}] with linux = \"guaranteed\" to its manifest, and register it again"
+                "if it does work, add [capabilities.{capability}] with linux = \"guaranteed\" to its manifest, and register that with --replace"
             );
             return Err(Error::new(Code::Unsupported, message, hint));
         }
@@ -160,6 +161,9 @@ impl Session {
         let hint = match record.state {
             State::Registered | State::Stopped { .. } | State::Failed { .. } => {
                 format!("start it with `tendle start {name}`")
+            }
+            State::Restarting { .. } => {
+                format!("to skip its back-off, run `tendle restart {name}`")
             }
             State::Paused { .. } => format!("run `tendle resume {name}`"),
             _ => format!("run `tendle show {name}`"),

@@ -86,6 +86,7 @@ impl Supervisor {
                 input_closed: false,
                 counted_lines: lines.cursor.counted_lines,
                 malformed_lines: lines.cursor.malformed_lines,
+                repeated_lines: lines.cursor.repeated_lines,
                 uses_gateway: lines.cursor.closed,
                 thawed_at: None,
                 hooks: BTreeMap::new(),
@@ -196,7 +197,7 @@ impl Supervisor {
             view.input_closed = status.is_none_or(|status| status.input_closed);
             (view.counted_lines, view.malformed_lines) =
                 (cursor.counted_lines, cursor.malformed_lines);
-            view.uses_gateway = cursor.closed;
+            (view.repeated_lines, view.uses_gateway) = (cursor.repeated_lines, cursor.closed);
             change(view);
         });
     }

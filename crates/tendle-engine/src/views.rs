@@ -12,6 +12,7 @@ use tendle_api::{
 use tendle_core::{
     Error, Name,
     budget::{Breach, Standing, Unit},
+    config::BASE_URL_KEY,
     lifecycle::State,
     manifest::Metering,
     usage::Tally,
@@ -66,6 +67,13 @@ impl Engine {
         let has_reported = view.counted_lines > 0 && !view.uses_gateway;
         let by_conduct = if has_reported { Metering::SelfReported } else { Metering::Observed };
         let mut usage = Usage::new(&spent.total, &spent.run, open_calls, view.malformed_lines);
+        if spent.total.calls == 0 && record.has_own_rates() {
+            (usage.cumulative_dollars, usage.estimate_label) = (Some(0), Some(ESTIMATED.into()));
+        }
+        if spent.run.calls == 0 {
+            usage.current_run_dollars = usage.cumulative_dollars.map(|_| 0);
+        }
+        usage.repeated_lines = view.repeated_lines;
         usage.explanation = (spent.total.calls + open_calls == 0).then(|| explain_zero(view));
         let instance = Instance {
             id: record.id,
@@ -84,6 +92,7 @@ impl Engine {
                 None
             },
             breach: record.state.breach().map(|breach| self.advice(record, breach)),
+            supervision: view.pid.map(|_| "detached".into()),
             restart_count: record.restarts,
             restart_policy: record.restart_policy(),
             labels: record
@@ -143,7 +152,10 @@ fn explain_zero(view: &View) -> String {
         _ if view.uses_gateway => {
             "the provider has answered each of its calls with an error".into()
         }
-        (Some(Metering::Observed), _) => {
+        (Some(Metering::Observed), _) if view.record.keys.is_empty() && !view.record.manifest().is_some_and(|each| each.deliveries.contains_key(BASE_URL_KEY)) => {
+"it has never contacted the gateway: its manifest has no [config.\"metering.base_url\"] to tell it the address".into()
+}
+(Some(Metering::Observed), _) => {
             "it has never contacted the gateway at metering.base_url with a model call".into()
         }
         (None, _) => {

@@ -235,12 +235,14 @@ impl Keeper {
             {
                 return true;
             }
-            self.printed += bytes.len() as u64;
+            self.printed += if output.is_hook { 0 } else { bytes.len() as u64 };
             for payload in output.mask(secrets, bytes).chunks(MAX_PAYLOAD_BYTES) {
                 frame(output.stream, payload).encode(&mut self.unspooled);
             }
             if bytes.is_empty() {
-                frame(output.stream, &[]).encode(&mut self.unspooled);
+                if !output.is_hook {
+                    frame(output.stream, &[]).encode(&mut self.unspooled);
+                }
                 return false;
             }
             if !self.life.all_reaped || self.unspooled.len() > 16 * MAX_PAYLOAD_BYTES {

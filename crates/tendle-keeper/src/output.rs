@@ -16,6 +16,7 @@ const MASK: &[u8] = b"****";
 pub struct Output {
     pub stream: Stream,
     pub pipe: PipeReader,
+    pub is_hook: bool,
     /// The end of what has been read, while it may be the beginning of a secret.
     held: Vec<u8>,
     /// The first bytes of the current line.
@@ -26,7 +27,10 @@ impl Output {
     pub fn open(stream: Stream) -> io::Result<(Self, PipeWriter)> {
         let (pipe, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&pipe, true)?;
-        Ok((Self { stream, pipe, held: Vec::new(), line_start: Vec::new() }, writer))
+        Ok((
+            Self { stream, pipe, is_hook: false, held: Vec::new(), line_start: Vec::new() },
+            writer,
+        ))
     }
 
     /// What can be spooled now that `bytes` have come. No bytes mean the end. The longest secret

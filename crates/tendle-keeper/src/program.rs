@@ -24,6 +24,7 @@ use crate::{cgroup::Groups, input::Input, output::Output, process, protocol::Lau
 
 /// How long processes that outlive the program get to end by themselves.
 const LEFTOVER_GRACE: Duration = Duration::from_secs(2);
+const MAX_OUTPUTS: usize = 16;
 const KILL_AGAIN: Duration = Duration::from_millis(100);
 /// What a shell reports for a command that it cannot start.
 const NOT_STARTED: Exit = Exit::Code(127);
@@ -65,8 +66,11 @@ fn command(launch: &Launch, invocation: &Invocation) -> Command {
 fn start_failure(launch: &Launch, error: io::Error) -> Error {
     let name = launch.program.command.first().map_or("", String::as_str);
     if error.kind() == io::ErrorKind::NotFound && Path::new(&launch.directory).is_dir() {
-        let hint =
-            "check its spelling, that it is on your PATH, and its `#!` line if it is a script";
+        let hint = if name.contains(' ') {
+            "give the program alone, and its arguments as words of their own"
+        } else {
+            "check its spelling, that it is on your PATH, and its `#!` line if it is a script"
+        };
         return Error::new(Code::CommandNotFound, format!("command '{name}' was not found"), hint);
     }
     let message = format!("cannot start '{name}' in {}: {error}", launch.directory);
@@ -107,11 +111,12 @@ impl Life {
     pub fn run_hook(&mut self, launch: &Launch, hook: Hook, timeout: Duration) {
         let is_due = self.leader.is_some() && self.hooks.get(&hook) != Some(&None);
         let Some(invocation) = launch.hooks.get(&hook).filter(|_| is_due) else { return };
-        let spawned = Output::open(Stream::Err).and_then(|(output, writer)| {
+        let spawned = Output::open(Stream::Err).and_then(|(mut output, writer)| {
+            output.is_hook = true;
             let mut command = command(launch, invocation);
-            // A health check runs too often to be in the log.
+            // A health check runs too often for more than its errors to be in the log.
             match hook {
-                Hook::Health => command.stdout(Stdio::null()).stderr(Stdio::null()),
+                Hook::Health => command.stdout(Stdio::null()).stderr(writer),
                 _ => command.stdout(writer.try_clone()?).stderr(writer),
             };
             Ok((command.stdin(Stdio::null()).spawn()?, output))
@@ -124,7 +129,9 @@ impl Life {
                     Pid::from_child(&child),
                     Instant::now().checked_add(timeout),
                 ));
-                self.outputs.extend((hook != Hook::Health).then_some(output));
+                // What earlier hooks left running must not use up the descriptors.
+                self.outputs.truncate(MAX_OUTPUTS);
+                self.outputs.push(output);
             }
             Err(error) => self.notes.push(format!("the {hook} command cannot be started: {error}")),
         }

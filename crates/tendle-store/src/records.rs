@@ -71,6 +71,11 @@ impl SessionRecord {
         }
     }
 
+    /// Then having used nothing is known to have cost nothing.
+    pub fn has_own_rates(&self) -> bool {
+        self.config.settings().rates.over(None).is_some()
+    }
+
     pub fn restart_policy(&self) -> Policy {
         let default = if self.manifest().is_some() { Policy::OnFailure } else { Policy::Never };
         self.config.settings().restart.policy.unwrap_or(default)
@@ -109,6 +114,7 @@ pub struct Cursor {
     pub carry: Vec<u8>,
     pub counted_lines: u64,
     pub malformed_lines: u64,
+    pub repeated_lines: u64,
     /// A line had no price, which a dollar budget cannot let pass.
     pub unpriced: Option<Breach>,
     /// The program has called the gateway, so further lines would count its calls twice.

@@ -78,6 +78,7 @@ impl Caller {
                 .collect(),
             secrets: self.secrets(config.secrets())?,
             umask: Some(self.umask),
+            rehearse: false,
         })
     }
 }

@@ -91,12 +91,7 @@ pub enum Verb {
     Daemon(verbs::daemon::Args),
     /// Print the version
     Version,
-    /// Forks keepers, and replaces the daemon if it dies
-    #[command(hide = true)]
-    Keeper {
-        #[arg(long)]
-        revive: bool,
-    },
+
     /// Passes stdin on to a session, for `run`
     #[command(hide = true)]
     Feed { session: Id },

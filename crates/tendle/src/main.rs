@@ -15,8 +15,15 @@ use tendle_api::Failure;
 use tendle_core::{Code, Error};
 
 fn main() -> ExitCode {
-    verbs::completions::answer_if_asked();
     let arguments: Vec<_> = std::env::args_os().collect();
+    // Before anything else: it forks, so it must have no thread, and each keeper would have to copy
+    // the scattered pages that parsing a command line leaves.
+    if arguments.get(1).is_some_and(|verb| verb == "keeper") {
+        let revive = arguments.get(2).is_some_and(|flag| flag == "--revive");
+        return verbs::keeper::execute(revive)
+            .map_or_else(|error| report(error, false), |()| ExitCode::SUCCESS);
+    }
+    verbs::completions::answer_if_asked();
     let outcome = match cli::parse(&arguments) {
         Ok(cli) => verbs::dispatch(cli.verb, cli.json).map_err(|error| (error, cli.json)),
         Err(error) => {

@@ -9,7 +9,7 @@ pub mod config;
 pub mod daemon;
 mod doctor;
 pub mod events;
-mod keeper;
+pub mod keeper;
 pub mod key;
 mod list;
 pub mod logs;
@@ -38,8 +38,7 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
     let out = Printer { json };
     match verb {
         Verb::Version => return version::execute(out).map(|()| 0),
-        // It forks, so it must never have had a runtime.
-        Verb::Keeper { revive } => return keeper::execute(revive).map(|()| 0),
+
         Verb::Completions(args) => return completions::execute(args).map(|()| 0),
         _ => {}
     }
@@ -76,7 +75,7 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Key(args) => key::execute(args, remote, out).await,
             Verb::Budget(args) => budget::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
-            Verb::Version | Verb::Keeper { .. } | Verb::Completions(_) => Ok(()),
+            Verb::Version | Verb::Completions(_) => Ok(()),
         }
         .map(|()| 0)
     });

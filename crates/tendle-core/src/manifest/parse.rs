@@ -54,7 +54,7 @@ struct Lifecycle {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Operation {
-    exec: Text,
+    exec: String,
     #[serde(default)]
     args: Vec<String>,
     #[serde(default)]
@@ -134,13 +134,12 @@ pub fn manifest(text: &str, file: &str, needs_start: bool) -> Result<Manifest> {
 }
 
 fn syntax(error: &toml::de::Error) -> Problem {
-    let fix = match error.message().starts_with("unknown") {
-        true => {
-            "correct or remove it; a config key with a dot needs quotes, as in [config.\"memory.dir\"]"
+    let fix = match error.message() {
+        cause if cause.contains("`env`, `flag`, `file`") => {
+            "correct it; a config key with a dot needs quotes, as in [config.\"memory.dir\"]"
         }
-        false => {
-            "correct that line; text needs straight quotes around it, as in exec = \"my-agent\""
-        }
+        cause if cause.starts_with("unknown") => "use one of those, or remove it",
+        _ => "correct that line; text needs straight quotes around it, as in exec = \"my-agent\"",
     };
     Problem(error.span().map(|span| span.start), error.message().into(), fix.into())
 }
@@ -232,25 +231,23 @@ fn variable(name: Text) -> Result<String, Problem> {
 }
 
 fn invocation(Operation { exec, args, env }: Operation) -> Result<Invocation, Problem> {
-    if exec.get_ref().trim().is_empty() {
-        return Err(at(&exec, "exec is empty", "name a program on PATH, or give its path"));
-    }
     let environment = env
         .into_iter()
         .map(|(name, value)| Ok((variable(name)?, value)))
         .collect::<Result<_, _>>()?;
-    Ok(Invocation { command: [exec.into_inner()].into_iter().chain(args).collect(), environment })
+    Ok(Invocation { command: [exec].into_iter().chain(args).collect(), environment })
 }
 
 fn deliveries(targets: BTreeMap<Text, Target>) -> Result<BTreeMap<String, Delivery>, Problem> {
     let (mut deliveries, mut files) = (BTreeMap::new(), BTreeMap::<String, Vec<Text>>::new());
     for (name, target) in targets {
         let delivery = match target {
-            Target { env: Some(env), flag: None, file: None } => Delivery::Variable(variable(env)?),
-            Target { env: None, flag: Some(flag), file: None } if !flag.get_ref().is_empty() => {
+            // Of several, the first counts, as in Hekma.
+            Target { env: Some(env), .. } => Delivery::Variable(variable(env)?),
+            Target { flag: Some(flag), .. } if !flag.get_ref().is_empty() => {
                 Delivery::Flag(flag.into_inner())
             }
-            Target { env: None, flag: None, file: Some(FileTarget { path, key }) } => {
+            Target { flag: None, file: Some(FileTarget { path, key }), .. } => {
                 let path = inside_home(&path)?;
                 if key.get_ref().split('.').any(str::is_empty)
                     || key.get_ref().split('.').count() > MAX_KEY_PARTS
@@ -267,7 +264,7 @@ fn deliveries(targets: BTreeMap<Text, Target>) -> Result<BTreeMap<String, Delive
             _ => {
                 return Err(at(
                     &name,
-                    format!("config key '{name}' needs exactly one of env, flag and file"),
+                    format!("config key '{name}' needs one of env, flag and file"),
                     "give one, as in env = \"MY_SETTING\"",
                 ));
             }

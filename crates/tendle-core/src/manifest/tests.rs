@@ -50,7 +50,7 @@ fn a_problem_is_named_with_its_file_and_line() {
         ("macos", "beos", "f, line 9: unknown variant `beos`"),
         ("source = \"self-reported\"", "", "f: metering.source is missing"),
         ("[config.model]", "[config.memory.dir]", "f, line 12: unknown field `dir`"),
-        ("file =", "env = \"A\"\nfile =", "f, line 12: config key 'model' needs exactly one"),
+        ("file =", "# file =", "f, line 12: config key 'model' needs one of"),
         ("./etc", "etc/../..", "f, line 13: the path 'etc/../../bot.toml' is not a file inside"),
         ("./etc", "/etc", "f, line 13: the path"),
         ("[config.model]", clash, "f, line 15: two keys in etc/bot.toml"),

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tendle_core::{Result, lifecycle::State, restart::Policy};
+use tendle_core::{Result, lifecycle::State, output::Stream, restart::Policy};
 use tendle_keeper::protocol::Command;
 use tendle_store::{Change, SessionRecord};
 use tokio::sync::oneshot;
@@ -95,6 +95,7 @@ impl Supervisor {
         });
         self.engine.store.propose(vec![Change::Session(record.clone())])?;
         self.publish(|view| view.record = record);
+        self.note("its keeper is gone, as after a reboot", Stream::Note).await;
         self.begin(&secrets).await
     }
 }

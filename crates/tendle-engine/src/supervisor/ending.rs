@@ -46,9 +46,16 @@ impl Supervisor {
         self.clear_up().await;
         let (record, now) = (self.session.record(), self.engine.now());
         let status = self.link.as_ref().map(|link| link.status.clone()).unwrap_or_default();
-        let was_to_end =
-            matches!(record.state, State::Stopping { .. }) && !record.state.should_run();
-        let Some(exit) = status.exit.or(was_to_end.then_some(SIGKILL)) else {
+        let Some(exit) = status.exit else {
+            // What was paused or being stopped has not failed by ending with the machine.
+            if !record.state.should_run() {
+                return self
+                    .finish(State::Stopped {
+                        breach: record.state.breach().cloned(),
+                        exit: SIGKILL,
+                    })
+                    .await;
+            }
             return self
                 .fail("its keeper died or the machine restarted, so the program was ended".into())
                 .await;

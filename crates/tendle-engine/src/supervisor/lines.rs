@@ -48,6 +48,7 @@ impl Lines {
                 offset,
                 carry: Vec::new(),
                 malformed_lines: 0,
+                repeated_lines: 0,
                 closed: false,
                 unpriced: None,
                 ..self.cursor.clone()
@@ -76,6 +77,8 @@ impl Lines {
                     *bits |= bit;
                     words.insert(word);
                     fresh.push(line);
+                } else {
+                    self.cursor.repeated_lines += 1;
                 }
             });
         }

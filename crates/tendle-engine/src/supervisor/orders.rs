@@ -16,7 +16,10 @@ use tendle_store::{Change, SessionRecord};
 use tokio::time::Instant;
 
 use super::Supervisor;
-use crate::session::{Edit, Order, SHORT_GRACE_MS};
+use crate::{
+    launch::erase_delivered,
+    session::{Edit, Order, SHORT_GRACE_MS},
+};
 
 const DEFAULT_GRACE_MS: u64 = 30_000;
 /// For the pause and resume commands of an adapter.
@@ -182,6 +185,7 @@ impl Supervisor {
             ));
         }
         // Files go first: that makes room on a full disk, and a repeat finishes what a crash leaves.
+        erase_delivered(&session);
         let doomed = if delete { session.directory.clone() } else { session.spool() };
         let deleted = tokio::task::spawn_blocking(move || match fs::remove_dir_all(doomed) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),

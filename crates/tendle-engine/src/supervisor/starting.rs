@@ -14,7 +14,7 @@ use tendle_store::{Change, SessionRecord};
 use super::{Link, Supervisor};
 use crate::{
     books::spent_limit,
-    launch::{Secrets, check_start},
+    launch::{Secrets, check_program, check_start},
     listener::Listener,
 };
 
@@ -24,6 +24,11 @@ impl Supervisor {
     /// A person's start. If the command of a `run` cannot start, its session is forgotten.
     pub(super) async fn start(&mut self, start: Start) -> Result<()> {
         let before = self.session.record();
+        if start.rehearse {
+            check_start(&before, &start.secrets)?;
+            check_program(&self.session, &self.variables(&before, &start)?)?;
+            return self.spent_limit_of_new_run().map_or(Ok(()), |breach| Err(breach.error(None)));
+        }
         let is_new = before.state == State::Starting && before.starts == 0;
         if !is_new && !before.state.name().is_idle() {
             return Err(self.session.wrong_state("start"));
@@ -93,15 +98,21 @@ impl Supervisor {
         Ok(())
     }
 
-    /// A command keeps the variables that it was run with, except those that `env.pass` names.
+    /// A command keeps the variables that it was run with, and an adapter those that `env.pass`
+    /// names. Of the named ones, the caller's are newer.
     fn variables(&self, record: &SessionRecord, start: &Start) -> Result<BTreeMap<String, Secret>> {
-        if record.manifest().is_some() || record.starts == 0 {
-            return Ok(start.environment.clone());
-        }
-        let mut variables = self.engine.keys.unseal_variables(&record.environment)?;
-        let passed = record.config.settings().passed_variables.iter();
+        let is_passed = |name: &String| record.config.settings().passed_variables.contains(name);
+        let mut variables = match (record.starts, record.manifest()) {
+            (0, _) => return Ok(start.environment.clone()),
+            (_, None) => self.engine.keys.unseal_variables(&record.environment)?,
+            (_, Some(_)) => {
+                self.engine.keys.unseal_variables(&record.environment).unwrap_or_default()
+            }
+        };
+        let is_adapter = record.manifest().is_some();
+        variables.retain(|name, _| !is_adapter || is_passed(name));
         variables.extend(
-            passed.filter_map(|name| Some((name.clone(), start.environment.get(name)?.clone()))),
+            start.environment.clone().into_iter().filter(|(name, _)| is_adapter || is_passed(name)),
         );
         Ok(variables)
     }

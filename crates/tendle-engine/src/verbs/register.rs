@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fs, os::unix::fs::DirBuilderExt, path::Path, sy
 use serde_json::json;
 use tendle_api::{
     adapter::{Adapter, Register},
-    session::Show,
+    session::{Show, Target},
 };
 use tendle_core::{
     Code, Context, Error, Id, Moment, Name, Owner, Result,
@@ -21,7 +21,7 @@ use tendle_store::{Change, KeyRecord, Program, SessionRecord};
 use super::budget::no_pool;
 use crate::{
     Engine, launch, random_id,
-    session::Session,
+    session::{Order, Session},
     supervisor::{Lines, Supervisor},
 };
 
@@ -35,6 +35,24 @@ impl Engine {
             ),
         };
         let program = Program::Adapter { manifest: manifest.into(), directory };
+        if register.replace {
+            let replace = |record: &mut SessionRecord| {
+                if record.manifest().is_none() || !record.state.name().is_idle() {
+                    let message = "only the adapter of a registered session that is not running can be replaced";
+                    return Err(Error::new(
+                        Code::WrongState,
+                        message,
+                        format!("run `tendle show {}`", record.name),
+                    ));
+                }
+                record.program = program;
+                Ok((EventKind::SessionRegistered, "registered with a new adapter".into()))
+            };
+            let show = self
+                .order(caller, &Target::Name(register.name), Order::Edit(Box::new(replace)))
+                .await?;
+            return self.store.sync().await.map(|()| show);
+        }
         let record =
             self.draft(caller, register.name, program, register.config, &register.pools)?;
         let session = self.create(record, false, Vec::new())?;

@@ -26,7 +26,12 @@ impl Engine {
             unpriced += u64::from(spent.unpriced_calls > 0);
             instances.push(instance);
         }
-        List { schema_version: Version, totals: Totals::new(&total, unpriced), instances }
+        let has_rates = instances.iter().any(|each| each.usage.cumulative_dollars.is_some());
+        List {
+            schema_version: Version,
+            totals: Totals::new(&total, unpriced, has_rates),
+            instances,
+        }
     }
 
     pub fn show(&self, caller: Owner, target: &Target) -> Result<Show> {

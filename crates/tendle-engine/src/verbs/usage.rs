@@ -38,6 +38,7 @@ impl Engine {
     /// Removed sessions count too.
     pub async fn total_usage(&self, caller: Owner, Query { by }: Query) -> Result<OfAll> {
         let (sessions, all) = (self.sessions_of(caller), Name::all());
+        let has_rates = sessions.iter().any(|session| session.record().has_own_rates());
         let (id, totals) = {
             let pages = self.books.lock();
             let id = pages.pool(caller, &all).ok_or_else(|| no_pool(&all))?.id;
@@ -45,7 +46,7 @@ impl Engine {
                 sessions.iter().filter_map(|session| pages.accounts.get(&session.scope.session));
             let unpriced =
                 accounts.filter(|account| account.spent.total.unpriced_calls > 0).count();
-            (id, Totals::new(&pages.accounts[&id].spent.total, unpriced as u64))
+            (id, Totals::new(&pages.accounts[&id].spent.total, unpriced as u64, has_rates))
         };
         let rows = match by {
             None => None,

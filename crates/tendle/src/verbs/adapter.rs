@@ -58,8 +58,13 @@ pub async fn execute(
     let spawner = vec![env::current_exe().doing("find the tendle binary")?.into(), "keeper".into()];
     let engine = Engine::open(Options::new(scratch.path().join("state"), spawner)).await?;
     let name = Name::resembling("checked");
-    let register =
-        Register { name, adapter: Adapter::Manifest { text, path }, config, pools: Vec::new() };
+    let register = Register {
+        name,
+        adapter: Adapter::Manifest { text, path },
+        config,
+        pools: Vec::new(),
+        replace: false,
+    };
     let session = Target::Id(engine.register(Owner::LOCAL, register).await?.instance.id);
     let trial = trial::Trial { engine: &engine, session, manifest, patience: timeout };
     let checks = tokio::select! {

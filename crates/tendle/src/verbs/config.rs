@@ -4,7 +4,7 @@ use tendle_api::{
 };
 use tendle_core::{
     Result,
-    config::{Config, secret_of},
+    config::{Config, secret_of, waits_for_start},
 };
 
 use crate::{
@@ -43,7 +43,10 @@ pub enum Args {
 }
 
 fn known_keys() -> String {
-    format!("Keys: {}, agent.VARIABLE, label.NAME", Config::keys().collect::<Vec<_>>().join(", "))
+    format!(
+        "Keys: {}, agent.VARIABLE, label.NAME.\nTimes are seconds, or as in 5m. Sizes are as in 512M. docs/reference.md has the defaults.",
+        Config::keys().collect::<Vec<_>>().join(", ")
+    )
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
@@ -56,7 +59,8 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     };
     let entries = remote.persist(async |client| client.configure(&name, &change).await).await?;
     let done = if change.value.is_some() { "set" } else { "unset" };
-    out.print(&entries, |_| format!("{done} {} for {name}\n", safe(&change.key)))
+    let when = if waits_for_start(&change.key) { ", from its next start" } else { "" };
+    out.print(&entries, |_| format!("{done} {} for {name}{when}\n", safe(&change.key)))
 }
 
 async fn get(name: Target, query: Query, remote: &Remote, out: Printer) -> Result<()> {

@@ -25,6 +25,9 @@ pub struct Args {
     /// A built-in adapter
     #[arg(long, value_name = "hermes|mock")]
     kind: Option<String>,
+    /// Give a session that is not running a new adapter, and keep its home, config and spend
+    #[arg(long, conflicts_with_all = ["set", "label", "pool"])]
+    replace: bool,
     #[command(flatten)]
     setup: Setup,
 }
@@ -70,8 +73,13 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
         Some(path) => read_manifest(path).map(|(text, path)| Adapter::Manifest { text, path })?,
         None => Adapter::Kind(args.kind.unwrap_or_default()),
     };
-    let register =
-        Register { name: args.name, adapter, config: args.setup.config()?, pools: args.setup.pool };
+    let register = Register {
+        name: args.name,
+        adapter,
+        config: args.setup.config()?,
+        pools: args.setup.pool,
+        replace: args.replace,
+    };
     let show = remote.live().await?.register(&register).await?;
     // Scripts take the home from the second line.
     out.print(&show, |show| {

@@ -1,9 +1,14 @@
+use std::fs;
+
 use serde_json::json;
 use tendle_api::session::Remove;
 use tendle_core::Result;
 
 use super::batch::{Batch, Selection};
-use crate::{output::Printer, remote::Remote};
+use crate::{
+    output::{Printer, safe},
+    remote::Remote,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,13 +26,23 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
-    let targets = args.selection.targets(remote, |state| args.force || state.is_idle()).await?;
+    let targets = args.selection.targets(remote, |_| true).await?;
     let remove = Remove { force: args.force, delete: args.delete };
     let batch =
         Batch::of(&targets, remote, async |client, target| client.remove(target, remove).await)
             .await?;
     batch.report(out, |removed| {
-        let lines = removed.iter().map(|each| format!("{} removed\n", each.instance));
+        let lines = removed.iter().map(|each| {
+            let has_files = |home: &&String| {
+                fs::read_dir(home).is_ok_and(|mut entries| entries.next().is_some())
+            };
+            let kept = each
+                .retained_home
+                .as_ref()
+                .filter(has_files)
+                .map(|home| format!("; its files stay in {}", safe(home)));
+            format!("{} removed{}\n", each.instance, kept.unwrap_or_default())
+        });
         out.print(&json!({"schema_version": 1, "removed": removed}), |_| lines.collect())
     })
 }

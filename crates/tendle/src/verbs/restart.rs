@@ -1,4 +1,4 @@
-use tendle_api::{Client, session::Target};
+use tendle_api::{Client, run::Start, session::Target};
 use tendle_core::{Code, Result, lifecycle::StateName};
 
 use super::{
@@ -16,8 +16,9 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
         .await?;
     let caller = Caller::new(&remote.home);
     let stop = async |client: &mut Client, target: &Target| {
-        // A missing secret is found out while the program still runs.
+        // What would keep it from starting is found out while the program still runs.
         let start = prepare(client, target, &caller).await?;
+        client.start(target, &Start { rehearse: true, ..start.clone() }).await?;
         match client.stop(target, args.stop()).await {
             Err(error) if error.code != Code::WrongState => Err(error),
             _ => Ok((target.clone(), start)),

@@ -1,5 +1,5 @@
 use tendle_api::{Client, config::Query, run::Start, session::Target};
-use tendle_core::{Result, config::Config, lifecycle::StateName};
+use tendle_core::{Error, Result, config::Config, lifecycle::StateName};
 
 use super::batch::{Batch, Selection};
 use crate::{caller::Caller, output::Printer, remote::Remote};
@@ -28,5 +28,9 @@ pub async fn prepare(client: &mut Client, target: &Target, caller: &Caller) -> R
     let entries = client.config(target, &Query { key: None, references: true }).await?.entries;
     let values: std::collections::BTreeMap<_, _> =
         entries.into_iter().map(|entry| (entry.key, entry.value)).collect();
-    caller.start(&Config::try_from(values)?)
+    let named = |error: Error| Error {
+        message: format!("session '{target}' cannot start: {}", error.message),
+        ..error
+    };
+    caller.start(&Config::try_from(values)?).map_err(named)
 }

@@ -52,8 +52,11 @@ pub fn facts(usage: &Usage) -> Vec<(&'static str, String)> {
         unpriced_calls: usage.unpriced_calls,
     });
     facts.extend(usage.explanation.clone().map(|why| ("why nothing", why)));
-    let extras =
-        [("open calls", usage.open_calls), ("malformed usage lines", usage.malformed_lines)];
+    let extras = [
+        ("open calls", usage.open_calls),
+        ("malformed usage lines", usage.malformed_lines),
+        ("repeated usage lines", usage.repeated_lines),
+    ];
     facts.extend(
         extras
             .into_iter()

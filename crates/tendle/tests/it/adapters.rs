@@ -198,3 +198,19 @@ fn memory_is_attached_while_idle_and_its_files_stay() {
     assert_eq!(tendle.json("memory attach a --kind native")["guarantee"], "home_persistence_only");
     assert_eq!(fs::read_to_string(directory.join("seen")).unwrap(), "x\n");
 }
+
+#[test]
+fn a_replaced_adapter_keeps_its_home_and_a_removed_one_leaves_no_delivered_file() {
+    let tendle = Tendle::new();
+    let file = "[config.model]\nfile = { path = \"c.toml\", key = \"m\" }";
+    let home = tendle.register("a", &manifest(SLEEP, ""), "--set model=kept");
+    tendle.ok("start a");
+    tendle.fails("register a --kind mock --replace", 4, "wrong_state");
+    tendle.ok("stop a");
+    assert_eq!(tendle.register("a", &manifest("tail -n 1 c.toml", file), "--replace"), home);
+    tendle.ok("start a");
+    tendle.ok("wait a");
+    assert_eq!(tendle.printed("a", 1), ["m = \"kept\""]);
+    tendle.ok("remove a");
+    assert!(home.exists() && !home.join("c.toml").exists());
+}

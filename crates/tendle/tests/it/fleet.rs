@@ -36,7 +36,8 @@ fn verbs_take_several_names_all_and_labels() {
     let before = tendle.pid("b");
     assert_eq!(names(&tendle.json("restart --all")), ["a", "b"]);
     assert!(tendle.pid("b") != before && !is_alive(before));
-    assert_eq!(tendle.ok("remove --all"), "c removed\n");
+    let partly = tendle.output("remove --all");
+    assert_eq!((partly.status.code(), text(&partly.stdout)), (Some(4), "c removed\n".into()));
     tendle.ok("remove a b --force");
     assert_eq!(tendle.json("list")["instances"], json!([]));
 }
@@ -149,4 +150,21 @@ fn bash_completes_verbs_session_names_and_config_keys() {
             .env("TENDLE_HOME", &tendle.home);
         assert_eq!(text(&bash.args(["-c", &script]).output().unwrap().stdout).trim(), expected);
     }
+}
+
+#[test]
+fn restart_leaves_a_program_running_that_it_could_not_start_again() {
+    let mut tendle = Tendle::new();
+    tendle.variables.push(("KEPT", "first".into()));
+    tendle.register("a", &manifest("echo $KEPT; exec sleep 600", ""), "--set env.pass=KEPT");
+    tendle.ok("start a");
+    tendle.printed("a", 1);
+    let pid = tendle.pid("a");
+    tendle.variables = vec![("PATH", "/nowhere".into())];
+    assert!(tendle.fails("restart a", 1, "start_failed").contains("'sh' would not be found"));
+    assert_eq!(tendle.pid("a"), pid);
+
+    tendle.variables.clear();
+    tendle.ok("restart a");
+    assert_eq!(tendle.printed("a", 2), ["first", "first"]);
 }

@@ -139,7 +139,8 @@ fn a_failing_health_check_restarts_the_program_but_not_a_paused_one() {
     tendle.fails("wait a --timeout 0.5", 6, "timed_out");
     assert_eq!(tendle.show("a")["restart_count"], 0);
     tendle.ok("resume a");
-    tendle.printed("a", 2);
+    until(|| tendle.ok("logs a").matches("\nup\n").count() == 2);
+    assert!(tendle.ok("logs a").contains("./healthy: not found"));
     assert!(
         tendle.events("session.restarting")[0]["message"]
             .as_str()

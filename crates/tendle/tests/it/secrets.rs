@@ -78,7 +78,9 @@ fn after_a_reboot_services_come_back_with_what_can_be_found() {
         "run -d --name service --env GIVEN=kept --set restart.policy=always -- {script}"
     ));
     tendle.ok(&format!("run -d --name once -- {script}"));
-    let names = ["filed", "unfiled", "service", "once"];
+    tendle.ok(&format!("run -d --name held --budget-tokens 10 -- echo; {script}"));
+    tendle.ok("wait held --state paused");
+    let names = ["filed", "unfiled", "service", "once", "held"];
     names.iter().for_each(|name| drop(tendle.printed(name, 2)));
     tendle.reboot(&names);
 
@@ -89,6 +91,7 @@ fn after_a_reboot_services_come_back_with_what_can_be_found() {
         [&tendle.printed("filed", 4)[3], &tendle.printed("service", 4)[3]],
         ["14", "0 kept"]
     );
+    assert!(tendle.fails("wait held", 7, "budget_spent").contains("then `tendle start held`"));
     assert!(tendle.show("unfiled")["failed_cause"].as_str().unwrap().contains("ONLY_HERE"));
     assert_eq!(tendle.usage("filed")["current_run_input_tokens"], 20, "a reboot renews no budget");
 }

@@ -145,7 +145,8 @@ impl Trial<'_> {
         Ok(match (usage.calls, usage.malformed_lines, self.manifest.metering) {
             (_, malformed @ 1.., _) => Check::new("metering", Verdict::Failed, format!("{malformed} usage lines were malformed"))
                 .with_hint(r#"print KTESIO_USAGE {"sequence": 0, "input_tokens": 1, "output_tokens": 1}"#),
-            (calls @ 1.., _, source) => Check::new("metering", Verdict::Ok, format!("{source}: {calls} counted")),
+            _ if usage.repeated_lines > 0 => Check::new("metering", Verdict::Failed, "usage lines repeat a sequence number, and so do not count").with_hint("give each line a new `sequence`"),
+(calls @ 1.., _, source) => Check::new("metering", Verdict::Ok, format!("{source}: {calls} counted")),
             (_, _, Metering::Observed) if !self.manifest.deliveries.contains_key(tendle_core::config::BASE_URL_KEY) => {
                 Check::new("metering", Verdict::Failed, "the program is not told the gateway's address")
                     .with_hint(r#"add [config."metering.base_url"] with env = "OPENAI_BASE_URL""#)

@@ -6,7 +6,7 @@ use serde_json::json;
 use tendle_core::{Code, Context, Error, Result};
 
 use crate::{
-    home::Home,
+    home::{self, Home},
     launcher,
     output::{Printer, safe, to_stdout},
 };
@@ -27,6 +27,15 @@ pub fn execute(args: Args, home: &Home, out: Printer) -> Result<()> {
         || Error::new(Code::Io, "you have no config directory", "set HOME, or use --print");
     let directory: PathBuf = dirs::config_dir().ok_or_else(no_home)?.join("systemd/user");
     let path = directory.join("tendle.service");
+    let ours = quoted(&format!("{}={}", home::VARIABLE, home.0.display()));
+    if fs::read_to_string(&path).is_ok_and(|existing| !existing.contains(&ours)) {
+        let message = format!("{} is for another state directory", path.display());
+        return Err(Error::new(
+            Code::WrongState,
+            message,
+            "delete it, or save the output of --print under another name",
+        ));
+    }
     fs::create_dir_all(&directory)
         .and_then(|()| fs::write(&path, unit))
         .doing(format_args!("write {}", path.display()))?;
