@@ -41,6 +41,8 @@ VALID = {
     + '[config.model]\nflag = "--model"\n[config."memory.dir"]\nenv = "MEMORY"\n'
     + '[config."cost.rate.input"]\nfile = { path = "etc/a.toml", key = "rate.input" }\n',
     "no-program": changed('exec = "sh"', 'exec = "./no-such-program"'),
+    "empty-exec": changed('"sh"', '""'),
+    "two-targets": PLAIN + '[config.model]\nenv = "M"\nflag = "--m"\n',
     "crlf": PLAIN.replace("\n", "\r\n"),
     "spender": changed(START, start(f"sleep 1; echo '{USAGE}'; {IDLE}")),
 }
@@ -62,7 +64,6 @@ INVALID = {
     "bad-kind": changed('"sample"', '"A Sample"'),
     "no-start": changed(START, ""),
     "no-exec": changed('exec = "sh"\n', ""),
-    "empty-exec": changed('"sh"', '""'),
     "number-argument": changed('"-c"', "1"),
     "number-variable": changed("exec =", "env = { A = 1 }\nexec ="),
     "no-capabilities": changed(PAUSE + INTERACTION, ""),
@@ -74,7 +75,6 @@ INVALID = {
     "bad-metering": changed("self-reported", "none"),
     "bad-channel": PLAIN + '[interaction]\nchannel = "post"\n',
     "no-target": PLAIN + "[config.model]\n",
-    "two-targets": PLAIN + '[config.model]\nenv = "M"\nflag = "--m"\n',
     "absolute-file": PLAIN + '[config.model]\nfile = { path = "/nowhere/a.toml", key = "m" }\n',
     "file-outside": PLAIN + '[config.model]\nfile = { path = "../a.toml", key = "m" }\n',
 }

@@ -11,6 +11,8 @@ STDIN_KEPT = f"{SUPERVISES}, so it keeps the program's stdin"
 PAUSE_LASTS = f"{SUPERVISES}, so a pause outlasts the command"
 USAGE_KEPT = f"{SUPERVISES}, so a detached agent's usage counts"
 ANY_DETACH = f"{SUPERVISES}, and accepts --detach for every kind"
+NO_ACP = "tendle has no `acp` kind yet"
+BAD_VALUE = "Hekma stores any text as a URL; tendle refuses every bad value"
 SPENT_BUDGET = "Hekma's budget fires once; a spent budget refuses tendle's start and resume"
 
 
@@ -70,8 +72,10 @@ def nothing_registered() -> Steps:
 
 
 def registering() -> Steps:
-    for kind in ("mock", "hermes", "acp", "no-such-kind"):
+    for kind in ("mock", "hermes", "no-such-kind"):
         yield from (f"register {kind} --kind {kind}", f"show {kind} --json")
+    yield differs("register acp --kind acp", NO_ACP, "exit: 0 -> 2")
+    yield differs("remove acp", NO_ACP, "exit: 0 -> 3")
     yield from ("start mock --detach", "show mock --json", "register mock --kind mock")
     yield from ("register mock --manifest plain.toml", "register neither")
     yield "register both --kind mock --manifest plain.toml"
@@ -113,7 +117,7 @@ def configuring() -> Steps:
         for value in ("much", "-1", "0.0000001", "1e3", "''"):
             yield f"config set a {key} {value}"
     yield from ("config get a", "config get a model", "config get a --json")
-    yield "config set a metering.upstream_base_url 'not a url'"
+    yield differs("config set a metering.upstream_base_url 'not a url'", BAD_VALUE, "exit: 0 -> 1")
 
 
 def secrets() -> Steps:
