@@ -1,6 +1,5 @@
 """Writes a year of calls into the database of a stopped daemon."""
 
-import json
 import random
 import sqlite3
 import time
@@ -40,8 +39,8 @@ SUMMARIES = [
 def fill(database: Path, calls: int) -> None:
     """The database must have one session, which is in every pool, and no calls yet."""
     with closing(sqlite3.connect(database)) as sql:
-        query = "SELECT id, owner, record FROM sessions WHERE name = ?"
-        live, owner, record = sql.execute(query, [SESSION]).fetchone()
+        query = "SELECT id, owner FROM sessions WHERE name = ?"
+        live, owner = sql.execute(query, [SESSION]).fetchone()
         rng = random.Random(0)
         removed = [rng.getrandbits(64) - 2**63 for _ in range(REMOVED_SESSIONS)]
         sql.execute("PRAGMA cache_size = -262144")
@@ -56,8 +55,7 @@ def fill(database: Path, calls: int) -> None:
                 sql.execute(statement)
             # Each session has had one run.
             sql.execute(
-                f"""INSERT INTO totals SELECT scope, ?, {SUMS} FROM totals
-                WHERE scope IN (SELECT id FROM spenders) GROUP BY scope""",
-                [json.loads(record)["run"]],
+                f"""INSERT INTO totals SELECT scope, true, {SUMS} FROM totals
+                WHERE scope IN (SELECT id FROM spenders) GROUP BY scope"""
             )
         sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
