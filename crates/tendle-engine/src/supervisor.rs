@@ -52,6 +52,7 @@ pub struct Supervisor {
     reader_due: Option<Instant>,
     renewal_tried: Option<Day>,
     vigil: health::Vigil,
+    interrupted_at: Option<Instant>,
     is_removed: bool,
 }
 
@@ -104,6 +105,7 @@ impl Supervisor {
             released: 0,
             reader_due: expects_reader.then(|| Instant::now() + READER_GRACE),
             renewal_tried: None,
+            interrupted_at: None,
             vigil: health::Vigil::default(),
             is_removed: false,
         }

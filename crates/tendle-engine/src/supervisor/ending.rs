@@ -14,6 +14,8 @@ use tendle_store::{Change, SessionRecord};
 use super::{Link, Supervisor};
 use crate::Engine;
 
+/// An end this soon after Ctrl-C was asked for, and is neither a failure nor cause for a restart.
+const INTERRUPT_EFFECT: Duration = Duration::from_secs(10);
 const SIGKILL: Exit = Exit::Signal(9);
 
 impl Supervisor {
@@ -60,6 +62,11 @@ impl Supervisor {
                 .fail("its keeper died or the machine restarted, so the program was ended".into())
                 .await;
         };
+        if self.interrupted_at.take().is_some_and(|at| at.elapsed() < INTERRUPT_EFFECT)
+            && record.state == State::Running
+        {
+            return self.finish(State::Stopped { breach: None, exit }).await;
+        }
         let (mut state, settings) = (record.state.after(exit), record.config.settings());
         let lived = now.since(record.started_at);
         let (mut cause, uptime) = match (&state, status.launched) {

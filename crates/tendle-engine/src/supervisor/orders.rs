@@ -41,7 +41,10 @@ impl Supervisor {
             Order::Stop { .. } => return Err(self.session.wrong_state("stop")),
             Order::Pause => return self.pause().await,
             Order::Resume => return self.resume().await,
-            Order::Interrupt => self.command(&Command::Interrupt).await,
+            Order::Interrupt => {
+                self.interrupted_at = Some(Instant::now());
+                self.command(&Command::Interrupt).await;
+            }
             Order::Flush => self.command(&Command::Flush).await,
             Order::Input { offset, last, bytes } => match &mut self.link {
                 Some(link) if link.status.input_backlog => {

@@ -79,7 +79,10 @@ fn ctrl_c_is_forwarded_and_a_client_that_vanishes_only_detaches() {
         let script =
             format!("trap 'echo bye; exit 9' INT; echo $$ >{name}; while :; do sleep 0.05; done");
         (
-            tendle.command(&format!("run --name {name} -- {script}")).spawn().unwrap(),
+            tendle
+                .command(&format!("run --name {name} --set restart.policy=always -- {script}"))
+                .spawn()
+                .unwrap(),
             tendle.pid_in(name),
         )
     };
@@ -87,6 +90,8 @@ fn ctrl_c_is_forwarded_and_a_client_that_vanishes_only_detaches() {
     signal(interrupted.id().into(), Signal::INT);
     let output = interrupted.wait_with_output().unwrap();
     assert_eq!((text(&output.stdout), output.status.code()), ("bye\n".into(), Some(9)));
+
+    assert_eq!(tendle.show("a")["state"], "stopped");
 
     let (mut killed, program) = start("b");
     killed.kill().unwrap();
