@@ -117,11 +117,9 @@ impl Account {
         self.spent.add(tally, today);
         let mut crossings = Vec::new();
         for standing in self.standings(today) {
-            let before = standing.spent.saturating_sub(tally.amount().get(standing.limit.unit));
-            let passes = |percent: u64| {
-                let mark = u128::from(standing.limit.quantity) * u128::from(percent);
-                u128::from(before) * 100 < mark && mark <= u128::from(standing.spent) * 100
-            };
+            let spent = standing.spent.saturating_sub(tally.amount().get(standing.limit.unit));
+            let before = Standing { spent, ..standing.clone() };
+            let passes = |percent| !before.has_reached(percent) && standing.has_reached(percent);
             if passes(WARNING_PERCENT) {
                 crossings.push(Crossing::Warning(standing.clone()));
             }

@@ -129,6 +129,10 @@ impl Standing {
         self.limit.quantity.saturating_sub(self.spent)
     }
 
+    pub fn has_reached(&self, percent: u64) -> bool {
+        u128::from(self.spent) * 100 >= u128::from(self.limit.quantity) * u128::from(percent)
+    }
+
     pub fn lacks(&self, needs: Amount) -> bool {
         self.left() < needs.get(self.limit.unit).max(1)
     }

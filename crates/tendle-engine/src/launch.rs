@@ -6,7 +6,7 @@ use std::{
     io::{self, Write},
     net::SocketAddr,
     os::unix::fs::OpenOptionsExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use tendle_core::{
@@ -94,18 +94,9 @@ pub fn check_start(record: &SessionRecord, secrets: &Secrets) -> Result<()> {
 
 /// Looks for the program as a start would.
 pub fn check_program(session: &Session, variables: &BTreeMap<String, Secret>) -> Result<()> {
-    let (record, home) = (session.record(), session.home());
-    let (program, directory) = match &record.program {
-        Program::Command { command, directory, .. } => {
-            (Invocation { command: command.clone(), ..Invocation::default() }, Path::new(directory))
-        }
-        Program::Adapter { manifest, directory } => (
-            locate(manifest.start.clone().unwrap_or_default(), &home, directory.as_deref()),
-            &*home,
-        ),
-    };
-    let directory =
-        record.config.settings().process.directory.as_ref().map_or(directory, Path::new);
+    let record = session.record();
+    let (program, _) = invocations(&record, &session.home());
+    let directory = PathBuf::from(session.working_directory(&record));
     let search = record
         .config
         .values()
@@ -149,34 +140,17 @@ impl Engine {
         let (record, home) = (session.record(), session.home());
         let settings = record.config.settings();
         let values = delivered_values(&record, session, secrets, gateway);
-        let mut program = Invocation {
-            command: Vec::new(),
-            environment: self.keys.unseal_variables(&record.environment)?,
-        };
+        let (mut program, mut hooks) = invocations(&record, &home);
+        let mut variables = self.keys.unseal_variables(&record.environment)?;
         // Python holds output to a pipe back for minutes, and with it the usage lines that a budget needs.
-        program.environment.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| "1".into());
+        variables.entry("PYTHONUNBUFFERED".into()).or_insert_with(|| "1".into());
+        variables.append(&mut program.environment);
+        program.environment = variables;
 
-        let (directory, input, mut hooks) = match &record.program {
-            Program::Command { command, directory, terminal_input } => {
-                program.command.clone_from(command);
-                let input = match (record.foreground, terminal_input) {
-                    (true, false) => InputKind::Pipe,
-                    (true, true) => InputKind::Terminal,
-                    (false, _) => InputKind::RawTerminal,
-                };
-                (directory.clone(), input, BTreeMap::new())
-            }
-            Program::Adapter { manifest, directory } => {
-                let located = |invocation: &Invocation| {
-                    locate(invocation.clone(), &home, directory.as_deref())
-                };
-                let start = manifest.start.as_ref().map(located).unwrap_or_default();
-                program.command = start.command;
-                program.environment.extend(start.environment);
-                let hooks =
-                    manifest.hooks.iter().map(|(hook, invocation)| (*hook, located(invocation)));
-                (home.to_string_lossy().into(), InputKind::Pipe, hooks.collect())
-            }
+        let input = match record.program {
+            Program::Command { .. } if !record.foreground => InputKind::RawTerminal,
+            Program::Command { terminal_input: true, .. } => InputKind::Terminal,
+            Program::Command { .. } | Program::Adapter { .. } => InputKind::Pipe,
         };
         let no_deliveries = BTreeMap::new();
         deliver(
@@ -195,16 +169,14 @@ impl Engine {
             )
         }));
 
-        let directory = settings.process.directory.clone().unwrap_or(directory);
+        let directory = session.working_directory(&record);
         // The caller's own, unless that is not where the program starts.
         program.environment.retain(|name, value| {
             name != "PWD"
                 || Path::new(value).canonicalize().ok() == Path::new(&directory).canonicalize().ok()
         });
         program.environment.insert(MARKER_VARIABLE.into(), record.id.to_string());
-        if record.manifest().is_none_or(|manifest| {
-            manifest.metering == Metering::Observed && !record.keys.is_empty()
-        }) {
+        if record.manifest().is_none() || (record.is_observed() && !record.keys.is_empty()) {
             wire(&mut program, gateway, &record.token);
         }
         Ok(Launch {
@@ -243,18 +215,31 @@ fn delivered_values(
     };
     let mut values: BTreeMap<_, _> =
         record.config.values().iter().map(|(key, value)| (key.clone(), resolved(value))).collect();
-    let is_observed =
-        record.manifest().is_some_and(|manifest| manifest.metering == Metering::Observed);
+
     let memory = (record.memory == Some(MemoryKind::Filesystem))
         .then(|| session.memory().to_string_lossy().into());
     for (key, value) in [
-        (BASE_URL_KEY, is_observed.then(|| observed_url(gateway, &record.token.0))),
+        (BASE_URL_KEY, record.is_observed().then(|| observed_url(gateway, &record.token.0))),
         (MEMORY_KEY, memory),
     ] {
         values.remove(key);
         values.extend(value.map(|value| (key.into(), value)));
     }
     values
+}
+
+/// The program and its hooks, before any config is delivered.
+fn invocations(record: &SessionRecord, home: &Path) -> (Invocation, BTreeMap<Hook, Invocation>) {
+    match &record.program {
+        Program::Command { command, .. } => {
+            (Invocation { command: command.clone(), ..Invocation::default() }, BTreeMap::new())
+        }
+        Program::Adapter { manifest, directory } => {
+            let located = |each: &Invocation| locate(each.clone(), home, directory.as_deref());
+            let hooks = manifest.hooks.iter().map(|(hook, each)| (*hook, located(each)));
+            (manifest.start.as_ref().map(located).unwrap_or_default(), hooks.collect())
+        }
+    }
 }
 
 /// A relative path leads from the session's home, or else from beside the manifest.

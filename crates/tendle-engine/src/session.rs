@@ -11,7 +11,7 @@ use tendle_core::{
     lifecycle::{Exit, State},
     manifest::{Hook, Manifest, Support},
 };
-use tendle_store::{Change, Scope, SessionRecord};
+use tendle_store::{Change, Program, Scope, SessionRecord};
 use tokio::{
     sync::{Mutex, mpsc, oneshot, watch},
     time::Instant,
@@ -100,6 +100,14 @@ impl Session {
 
     pub fn home(&self) -> PathBuf {
         self.directory.join("home")
+    }
+
+    /// Where the program starts.
+    pub fn working_directory(&self, record: &SessionRecord) -> String {
+        match (&record.config.settings().process.directory, &record.program) {
+            (Some(directory), _) | (None, Program::Command { directory, .. }) => directory.clone(),
+            (None, Program::Adapter { .. }) => self.home().to_string_lossy().into(),
+        }
     }
 
     pub fn memory(&self) -> PathBuf {

@@ -51,17 +51,11 @@ impl Engine {
         let key_name = |id| {
             Some(self.keys.get(id)?.name.as_ref().map_or(FROM_ENVIRONMENT, Name::as_str).to_owned())
         };
-        let (kind, command, directory) = match &record.program {
-            Program::Command { command, directory, .. } => {
-                ("command", command.clone(), directory.clone())
-            }
+        let (kind, command) = match &record.program {
+            Program::Command { command, .. } => ("command", command.clone()),
             Program::Adapter { manifest, .. } => {
                 let command = manifest.start.as_ref().map(|start| start.command.clone());
-                (
-                    manifest.kind.as_str(),
-                    command.unwrap_or_default(),
-                    session.home().to_string_lossy().into(),
-                )
+                (manifest.kind.as_str(), command.unwrap_or_default())
             }
         };
         let has_reported = view.counted_lines > 0 && !view.uses_gateway;
@@ -82,7 +76,7 @@ impl Engine {
             state: record.state.name(),
             isolation: record.isolation,
             command,
-            directory: record.config.settings().process.directory.clone().unwrap_or(directory),
+            directory: session.working_directory(record),
             created_at: record.created_at.to_string(),
             pid: view.pid,
             exit_code: record.state.exit().map(|exit| exit.code()),

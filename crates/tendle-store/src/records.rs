@@ -9,7 +9,7 @@ use tendle_core::{
     budget::{Breach, Limit},
     config::Config,
     lifecycle::{Isolation, State},
-    manifest::{Manifest, MemoryKind},
+    manifest::{Manifest, MemoryKind, Metering},
     provider::Secret,
     restart::{Policy, Streak},
 };
@@ -74,6 +74,11 @@ impl SessionRecord {
     /// Then having used nothing is known to have cost nothing.
     pub fn has_own_rates(&self) -> bool {
         self.config.settings().rates.over(None).is_some()
+    }
+
+    /// Whether it is an adapter that is metered at the gateway.
+    pub fn is_observed(&self) -> bool {
+        self.manifest().is_some_and(|manifest| manifest.metering == Metering::Observed)
     }
 
     pub fn restart_policy(&self) -> Policy {

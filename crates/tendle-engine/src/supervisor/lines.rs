@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tendle_core::{
     budget::Breach,
-    manifest::Metering,
     output::{Frame, Stream},
     rates::Rates,
     usage::{Basis, Charge, Tally},
@@ -167,18 +166,14 @@ impl Supervisor {
     }
 
     fn count<'a>(&mut self, output: impl Iterator<Item = &'a [u8]>, must_save: bool) -> bool {
+        let record = self.session.record();
         // An observed adapter is metered at the gateway alone.
-        let is_observed = self
-            .session
-            .record()
-            .manifest()
-            .is_some_and(|manifest| manifest.metering == Metering::Observed);
-        let (lines, sequences) = self.lines.scan(output.filter(|_| !is_observed));
+        let (lines, sequences) = self.lines.scan(output.filter(|_| !record.is_observed()));
         let is_far_ahead = self.lines.cursor.offset >= self.lines.saved_offset + RELEASE_STEP;
         if lines.is_empty() && !is_far_ahead && !must_save {
             return false;
         }
-        let (record, scope, at) = (self.session.record(), &self.session.scope, self.engine.now());
+        let (scope, at) = (&self.session.scope, self.engine.now());
         let mut by_model = BTreeMap::<&str, Tally>::new();
         for line in &lines {
             let model = line.model.as_ref().or(record.config.settings().model.as_ref());

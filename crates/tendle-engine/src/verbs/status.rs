@@ -36,10 +36,7 @@ impl Engine {
                 (!instance.state.is_idle() && instance.breach.is_none()).then_some(instance.id),
             );
         }
-        let is_low = |each: &Standing| {
-            u128::from(each.spent) * 100
-                >= u128::from(each.limit.quantity) * u128::from(WARNING_PERCENT)
-        };
+        let is_low = |each: &Standing| each.has_reached(WARNING_PERCENT);
         for standing in watched.into_iter().flat_map(|id| self.standings(id)).filter(is_low) {
             let name = standing.holder.clone();
             let (message, breach) =

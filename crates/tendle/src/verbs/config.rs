@@ -65,9 +65,14 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
 
 async fn get(name: Target, query: Query, remote: &Remote, out: Printer) -> Result<()> {
     let mut found = remote.persist(async |client| client.config(&name, &query).await).await?;
-    for entry in found.entries.iter_mut().filter(|_| query.references) {
-        let resolved = Caller::new(&remote.home).secrets(secret_of(&entry.value))?;
-        resolved.into_values().for_each(|secret| entry.value = secret.0);
+    if query.references {
+        let names = found.entries.iter().filter_map(|entry| secret_of(&entry.value));
+        let secrets = Caller::new(&remote.home).secrets(names)?;
+        for entry in &mut found.entries {
+            if let Some(secret) = secret_of(&entry.value).and_then(|name| secrets.get(name)) {
+                entry.value.clone_from(&secret.0);
+            }
+        }
     }
     out.print(&found, |found| match (&query.key, &found.entries[..]) {
         (Some(_), [entry]) => safe(&entry.value) + "\n",
