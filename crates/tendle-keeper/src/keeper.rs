@@ -103,8 +103,7 @@ impl Keeper {
     }
 
     fn status(&self) -> Status {
-        let done =
-            self.life.all_reaped && self.life.outputs.is_empty() && self.unspooled.is_empty();
+        let done = self.life.is_over() && self.unspooled.is_empty();
         Status {
             handled: 0,
             launched: self.launched.clone(),
@@ -169,7 +168,7 @@ impl Keeper {
         match (command, &self.launch) {
             (Command::Launch(launch), None) => self.launched = Some(self.first_launch(launch)),
             (Command::Relaunch { life }, Some(launch))
-                if life > self.life_number && self.status().exit.is_some() =>
+                if life > self.life_number && self.life.is_over() =>
             {
                 self.launched = Some(self.life.begin(launch, &self.groups, &mut self.input));
                 self.life_number = life;

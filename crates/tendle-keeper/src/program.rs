@@ -137,6 +137,11 @@ impl Life {
         }
     }
 
+    /// Every process is gone, and all their output has been read.
+    pub fn is_over(&self) -> bool {
+        self.all_reaped && self.outputs.is_empty()
+    }
+
     pub fn freeze(&mut self) {
         if self.kill_at.is_none() {
             self.is_frozen = true;
