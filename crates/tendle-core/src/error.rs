@@ -42,6 +42,13 @@ crate::words! {
         TooLarge = "request_too_large",
         UpstreamFailed = "upstream_failed",
         UpstreamStalled = "upstream_stalled",
+        HostRefused = "host_refused",
+        NoSandbox = "sandbox_unavailable",
+        WorkspaceTooLarge = "workspace_too_large",
+        Conflict = "apply_conflict",
+        CheckpointDamaged = "checkpoint_damaged",
+        MemoryNotSaved = "memory_not_saved",
+        WakeFailed = "wake_failed",
     }
 }
 

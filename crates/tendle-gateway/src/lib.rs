@@ -6,6 +6,7 @@
 mod call;
 mod dialect;
 pub mod door;
+pub mod egress;
 mod encoding;
 mod estimate;
 mod ledger;
