@@ -3,6 +3,8 @@ mod environment;
 pub mod feed;
 mod foreground;
 mod signals;
+#[allow(dead_code)]
+mod tools;
 
 use std::{
     env,

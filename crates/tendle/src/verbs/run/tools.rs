@@ -1,0 +1,77 @@
+//! Finds what a sandbox must see of the host for the user's tools to work in it.
+//!
+//! The search starts at the folders on PATH and follows links and `#!` lines as the sandbox will.
+//! Beside a program it takes only what `layouts` and `managers` list, so a credential is out of
+//! reach without anybody having thought of it.
+
+mod folder;
+mod layouts;
+mod managers;
+mod script;
+mod search;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::{
+    collections::BTreeMap,
+    env,
+    path::{Path, PathBuf},
+};
+
+use tendle_core::sandbox::Mount;
+
+use self::{
+    folder::{is_executable, tidy},
+    layouts::VIRTUALENVS,
+    managers::MANAGERS,
+    search::{Role, Search},
+    view::View,
+};
+
+/// `variables` are the program's own. A `command` with a relative path starts from `workspace`.
+pub fn mounts(
+    variables: &BTreeMap<String, String>,
+    workspace: &Path,
+    command: Option<&str>,
+) -> Vec<Mount> {
+    let paths = |name: &str| -> Vec<PathBuf> {
+        let listed = variables.get(name).into_iter().flat_map(env::split_paths);
+        listed.filter(|path| path.is_absolute()).map(|path| tidy(&path)).collect()
+    };
+    let path = |name: &str| paths(name).into_iter().next();
+    let (home, folders) = (path("HOME"), paths("PATH"));
+    let on_path = |name: &str| {
+        folders.iter().map(|folder| folder.join(name)).find(|file| is_executable(file))
+    };
+
+    let mut search = Search::new(View::new(home.as_deref(), workspace));
+    for manager in &MANAGERS {
+        let usual = || Some(home.as_ref()?.join(manager.root));
+        match manager.variable.and_then(path).or_else(usual).filter(|root| root.is_dir()) {
+            Some(root) if on_path(manager.program).is_some() => search.show_manager(&root, manager),
+            Some(root) => search.unused_managers.push((root, manager)),
+            None => {}
+        }
+    }
+    for folder in &folders {
+        search.visit(folder.clone(), Role::OnPath);
+    }
+    let environments = VIRTUALENVS.iter().map(|name| workspace.join(name));
+    for prefix in environments.chain(path("VIRTUAL_ENV")).chain(path("CONDA_PREFIX")) {
+        search.visit(prefix.join("bin/python"), Role::Program);
+    }
+    match command {
+        Some(file) if file.contains('/') => search.visit(workspace.join(file), Role::Command),
+        Some(name) => on_path(name).into_iter().for_each(|file| search.visit(file, Role::Program)),
+        None => {}
+    }
+    for certificates in paths("SSL_CERT_FILE").into_iter().chain(paths("SSL_CERT_DIR")) {
+        search.visit(certificates, Role::Certificates);
+    }
+    // It may lie in a folder that every sandbox sees, and need not be on PATH.
+    if let Some(cargo) = path("CARGO_HOME") {
+        layouts::hide_credentials(&cargo, &mut search.view);
+    }
+    search.finish()
+}
