@@ -69,9 +69,9 @@ pub fn mounts(
     for certificates in paths("SSL_CERT_FILE").into_iter().chain(paths("SSL_CERT_DIR")) {
         search.visit(certificates, Role::Certificates);
     }
-    // It may lie in a folder that every sandbox sees, and need not be on PATH.
-    if let Some(cargo) = path("CARGO_HOME") {
-        layouts::hide_credentials(&cargo, &mut search.view);
+    // Every sandbox sees these, whatever is on PATH. Cargo's home can lie among them.
+    for prefix in ["/usr", "/usr/local"].map(PathBuf::from).into_iter().chain(path("CARGO_HOME")) {
+        layouts::hide_credentials(&prefix, &mut search.view);
     }
     search.finish()
 }

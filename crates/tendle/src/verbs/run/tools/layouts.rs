@@ -105,6 +105,10 @@ impl Layout {
 }
 
 pub fn show_installation(prefix: &Path, view: &mut View) {
+    // `/bin` is the system's, and so is the `/etc` beside it.
+    if prefix.parent().is_none() {
+        return;
+    }
     hide_credentials(prefix, view);
     if view.shows(prefix) {
         return;

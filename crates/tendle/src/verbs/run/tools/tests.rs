@@ -162,6 +162,31 @@ fn node_and_its_global_packages_come_without_npmrc() {
 }
 
 #[test]
+fn a_managers_shims_bring_what_it_installed_but_not_its_config() {
+    Home::with(
+        ".asdf/shims/node* .asdf/installs/nodejs/22/etc/npmrc .asdf/downloads/a .tool-versions \
+         .local/share/mise/shims/go* .local/share/mise/installs/go/1/bin/go* \
+         .config/mise/config.toml .volta/bin/volta* .volta/tools/image/a .volta/hooks.json",
+    )
+    .set("PATH", "~/.asdf/shims:~/.local/share/mise/shims:~/.volta/bin")
+    .assert_mounts(
+        None,
+        ".asdf/installs !.asdf/installs/nodejs/22/etc/npmrc .asdf/shims \
+         .local/share/mise/installs .local/share/mise/shims .tool-versions .volta/bin .volta/tools",
+    );
+}
+
+#[test]
+fn homebrew_and_go_bring_their_own_parts() {
+    Home::with(
+        "brew/bin/a>../Cellar/a/1/bin/a brew/Cellar/a/1/bin/a* brew/opt/a>../Cellar/a/1 \
+         brew/etc/npmrc brew/var/db sdk/bin/go* sdk/pkg/tool/a sdk/src/a go/bin/gopls* go/src/mine",
+    )
+    .set("PATH", "~/brew/bin:~/sdk/bin:~/go/bin")
+    .assert_mounts(None, "brew/Cellar brew/bin brew/opt go/bin sdk/bin sdk/pkg sdk/src");
+}
+
+#[test]
 fn a_link_is_followed_to_its_virtualenv_and_on_to_its_python() {
     Home::with(
         ".local/bin/ruff>~/uv/tools/ruff/bin/ruff uv/tools/ruff/bin/ruff* uv/tools/ruff/pyvenv.cfg \
