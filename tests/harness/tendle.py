@@ -8,7 +8,7 @@ import shlex
 import signal
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from harness.waiting import PATIENCE_SECONDS, wait_until
 
@@ -17,6 +17,7 @@ BINARY = Path(os.environ.get("TENDLE_BIN", REPOSITORY / "target/debug/tendle")).
 SESSION = "job"
 STOPPED_BY_BUDGET = 7
 
+Isolation = Literal["none", "sandbox"]
 Result = subprocess.CompletedProcess[str]
 
 
@@ -25,9 +26,10 @@ def secret_of(provider: str) -> str:
 
 
 class Tendle:
-    """Runs one session, named `SESSION`."""
+    """Runs one session, named `SESSION`, on the host unless a test sets `isolation`."""
 
-    def __init__(self, scratch: Path) -> None:
+    def __init__(self, scratch: Path, isolation: Isolation = "none") -> None:
+        self.isolation = isolation
         self.home = scratch / "home"
         self.workspace = scratch / "workspace"
         temporary = scratch / "tmp"
@@ -69,7 +71,7 @@ class Tendle:
         return {self.workspace / f"{n}.txt": f"File {n}.\n" for n in range(count)}
 
     def run(self, *arguments: str, exits: int | None = 0) -> Result:
-        result = self.attempt("run", "--name", SESSION, "--isolation", "none", *arguments)
+        result = self.attempt("run", "--name", SESSION, "--isolation", self.isolation, *arguments)
         assert exits in (None, result.returncode), result.stdout + result.stderr
         return result
 

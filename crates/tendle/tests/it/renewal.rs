@@ -17,7 +17,7 @@ use tendle_api::{
 use tendle_core::{
     Day, Moment, Owner,
     budget::{Unit, Window},
-    lifecycle::StateName,
+    lifecycle::{Isolation, StateName},
 };
 use tendle_engine::{Engine, Options};
 
@@ -43,6 +43,7 @@ async fn paused(
     let run = Run {
         command: vec!["/bin/sh".into(), "-c".into(), usage_line("0", 100, 0) + "; exec sleep 60"],
         directory: directory.to_str().unwrap().into(),
+        isolation: Some(Isolation::None),
         config: config.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
         pools: pools.iter().map(|pool| pool.parse().unwrap()).collect(),
         ..Run::default()

@@ -13,7 +13,7 @@ fn the_example_in_the_readme_pauses_at_its_budget_and_finishes_after_a_raise() {
     let commands = readme.lines().filter_map(|line| line.strip_prefix("cargo run -q -- "));
     let outputs: Vec<_> = commands
         .map(|line| {
-            tendle.command("").args(line.split_whitespace()).current_dir(root).output().unwrap()
+            tendle.command("").args(tendle.arguments(line)).current_dir(root).output().unwrap()
         })
         .collect();
     assert_eq!(

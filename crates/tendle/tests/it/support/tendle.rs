@@ -25,13 +25,25 @@ pub struct Tendle {
     pub variables: Vec<(&'static str, OsString)>,
     /// The binary, after whatever command is to start it.
     pub program: Vec<String>,
+    /// Given to every `run` that names none.
+    pub isolation: Option<&'static str>,
 }
 
 impl Tendle {
+    /// Its programs run on the host, and share their files with the test.
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let program = vec![env!("CARGO_BIN_EXE_tendle").into()];
-        Self { home: scratch.path().join("state"), scratch, variables: Vec::new(), program }
+        let home = scratch.path().join("state");
+        Self { home, scratch, variables: Vec::new(), program, isolation: Some("none") }
+    }
+
+    /// Leaves `run` to its default.
+    #[allow(dead_code)]
+    pub fn sandboxed() -> Self {
+        let mut tendle = Self::new();
+        tendle.isolation = None;
+        tendle
     }
 
     /// With a key for `provider` under each API.
@@ -65,7 +77,7 @@ impl Tendle {
         let mut command = Command::new(&self.program[0]);
         command.args(&self.program[1..]);
         command
-            .args(words.split_whitespace())
+            .args(self.arguments(words))
             .args(script.iter().flat_map(|script| ["--", "sh", "-c", script]));
         command
             .env_clear()
@@ -75,6 +87,20 @@ impl Tendle {
         command.envs(self.variables.clone()).current_dir(self.scratch.path());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
+    }
+
+    /// The words of `line`, with the isolation if it is a `run` that names none.
+    pub fn arguments<'a>(&self, line: &'a str) -> Vec<&'a str> {
+        let mut words: Vec<_> = line.split_whitespace().collect();
+        let verb = words.iter().position(|word| !["--json", "agent"].contains(word));
+        let mut flags = words.iter().take_while(|word| **word != "--");
+        if !flags.any(|flag| flag.starts_with("--isolation"))
+            && let Some(verb) = verb.filter(|at| words[*at] == "run")
+            && let Some(isolation) = self.isolation
+        {
+            words.splice(verb + 1..verb + 1, ["--isolation", isolation]);
+        }
+        words
     }
 
     pub fn output(&self, line: &str) -> Output {
