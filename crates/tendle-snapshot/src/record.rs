@@ -1,0 +1,59 @@
+//! Small private files: a version, a body, and a checksum of both.
+//!
+//! They are written in place and never synced. One that is torn reads as absent.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::{self, ErrorKind, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::Path,
+};
+
+use tendle_core::{Context, Error, Result};
+
+const VERSION: u8 = 1;
+
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    let mut bytes = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        read => read.doing(format_args!("read {}", path.display()))?,
+    };
+    match bytes.split_last_chunk() {
+        Some((checked, sum)) if !checked.is_empty() && blake3::hash(checked) == *sum => {}
+        _ => return Ok(None),
+    }
+    if bytes.remove(0) != VERSION {
+        return Err(Error::too_new(path.display()));
+    }
+    bytes.truncate(bytes.len() - blake3::OUT_LEN);
+    Ok(Some(bytes))
+}
+
+pub fn write(path: &Path, body: &[u8]) -> Result<()> {
+    let mut bytes = Vec::with_capacity(1 + body.len() + blake3::OUT_LEN);
+    bytes.push(VERSION);
+    bytes.extend(body);
+    bytes.extend(blake3::hash(&bytes).as_bytes());
+    // Emptying the file first, or renaming over it, would make ext4 write it out at once.
+    let overwrite = || {
+        let mut file =
+            File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?;
+        file.write_all(&bytes)?;
+        file.set_len(bytes.len() as u64)
+    };
+    overwrite().doing(format_args!("write {}", path.display()))
+}
+
+/// Makes a folder that only we can enter, with its parents.
+pub fn make_folder(path: &Path) -> Result<()> {
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.doing(format_args!("create {}", path.display()))
+}
+
+/// What one of our own folders holds. A missing folder holds nothing.
+pub fn list_folder(path: &Path) -> Result<Vec<fs::DirEntry>> {
+    match fs::read_dir(path).and_then(Iterator::collect::<io::Result<_>>) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        listed => listed.doing(format_args!("list {}", path.display())),
+    }
+}
