@@ -11,7 +11,7 @@ use std::{
 };
 
 use rustix::fs::CWD;
-use tendle_core::{Code, Context, Digest, Result};
+use tendle_core::{Context, Digest, Result};
 
 use crate::{
     Item, Progress, Store,
@@ -21,7 +21,7 @@ use crate::{
         stat_cache::StatCache,
         write::shows_through,
     },
-    objects::{Effort, Intake, Objects},
+    objects::{Effort, Intake, Objects, unless_damaged},
     record, trash,
     tree::{self, Pair},
 };
@@ -47,12 +47,13 @@ fn work(item: &Item) -> u64 {
 }
 
 impl Store {
-    /// The base for a checkout of `tree`: none, one that is cached, or else `tree` itself.
+    /// Readies the base for a checkout of `tree`: none, one that is cached, or else `tree` itself.
     pub(crate) fn choose_base(
         &self,
         tree: Digest,
         top: Item,
         first: Option<Digest>,
+        progress: &Progress,
     ) -> Result<Option<Digest>> {
         if top.below.files + top.below.folders < SMALL_ENTRIES && top.size < SMALL_BYTES {
             return Ok(None);
@@ -61,14 +62,19 @@ impl Store {
         cached.retain(|&base| self.base_folder(base).join(FILES).exists());
         cached.sort_by_key(|&base| (base != tree, Some(base) != first));
         let allowed = QUICK.max(work(&top) / QUICK_SHARE);
+        let choose = |base| {
+            let checked = self.ready_base(base, progress)?.with_file_name(CHECKED);
+            let _ = File::open(checked).and_then(|file| file.set_modified(SystemTime::now()));
+            Ok(Some(base))
+        };
         for base in cached.into_iter().take(CANDIDATES) {
-            match self.top(base).and_then(|old| is_near(self.objects()?, old, top, allowed)) {
-                Ok(true) => return Ok(Some(base)),
-                Err(error) if error.code != Code::CheckpointDamaged => return Err(error),
-                _ => {}
+            let near = self.top(base).and_then(|old| is_near(self.objects()?, old, top, allowed));
+            let chosen = near.and_then(|near| if near { choose(base) } else { Ok(None) });
+            if let Some(Some(base)) = unless_damaged(chosen)? {
+                return Ok(Some(base));
             }
         }
-        Ok(Some(tree))
+        choose(tree)
     }
 
     /// The base's files, checked or unpacked if need be. Afterwards the store has all of its tree,
@@ -94,7 +100,6 @@ impl Store {
             let unfinished = folder.join(UNFINISHED);
             self.discard(&unfinished)?;
             self.unpack(base, &unfinished, progress)?;
-            // Within its own folder: moving a folder to another takes the right to write to it.
             trash::remove(&files)?;
             fs::rename(&unfinished, &files).doing(format_args!("create {}", files.display()))?;
         }
@@ -104,11 +109,6 @@ impl Store {
             &[state_of(&files).unwrap_or_default().as_bytes(), &losses].concat(),
         );
         Ok(files)
-    }
-
-    pub(crate) fn note_base_chosen(&self, base: Digest) {
-        let checked = File::open(self.base_folder(base).join(CHECKED));
-        let _ = checked.and_then(|file| file.set_modified(SystemTime::now()));
     }
 
     /// Drops the bases that are not pinned, and pins those that it spares.

@@ -47,11 +47,8 @@ impl Store {
     ) -> Result<()> {
         let (_lease, objects) = (self.lease(), self.objects()?);
         let top = self.top(tree)?;
-        let base = self.choose_base(tree, top, near.and_then(|near| base_of(near).ok()?))?;
-        if let Some(base) = base {
-            self.ready_base(base, progress)?;
-            self.note_base_chosen(base);
-        }
+        let first = near.and_then(|near| base_of(near).ok()?);
+        let base = self.choose_base(tree, top, first, progress)?;
         let old = base.map(|base| self.top(base)).transpose()?;
 
         let _claim = self.claims.wait_for(directory);

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use tendle_core::{Code, Digest, Result};
+use tendle_core::{Digest, Result};
 
 use crate::{
     Store,
     checkout::{base_of, staging_for},
+    objects::unless_damaged,
     tree::reach::Reach,
     workers,
 };
@@ -34,7 +35,8 @@ impl Store {
             return Ok(Collected::default());
         }
         let (_alone, objects) = (self.claims.wait_for(&self.directory), self.objects()?);
-        self.empty_trash()?;
+        // Early, to make room. What cannot be removed is reported at the end.
+        let _ = self.empty_trash();
         let condemned = self.pins.record_during(|| {
             objects.unmark_all();
             self.leases.outlast();
@@ -50,22 +52,15 @@ impl Store {
             trees.into_iter().chain(self.recent_uploads()).for_each(|tree| self.pins.pin(tree));
 
             let (candidates, reach) = (objects.candidates()?, Reach::marking(objects));
+            // Damage must not let the disk fill. After any other error, what is live is unknown.
             let mark = |trees: Vec<Digest>| {
                 trees.into_iter().try_for_each(|tree| unless_damaged(reach.tree(tree)).map(drop))
             };
             workers::run(|| self.pins.mark_then(mark, || objects.condemn(candidates, thorough)))
         })?;
-        self.empty_trash()?;
-        self.forget_old_sources()?;
+        let emptied = self.empty_trash();
         let freed_bytes = objects.repack(condemned)?;
+        emptied.and(self.forget_old_sources())?;
         Ok(Collected { freed_bytes, stored_bytes: objects.stored_bytes()? })
-    }
-}
-
-/// Damage in one place must not fill the disk. After any other error it is unknown what is live.
-fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.code == Code::CheckpointDamaged => Ok(None),
-        outcome => outcome.map(Some),
     }
 }

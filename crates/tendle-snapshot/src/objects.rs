@@ -41,6 +41,13 @@ pub fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::CheckpointDamaged, format!("the checkpoint is damaged: {cause}"), hint)
 }
 
+pub fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.code == Code::CheckpointDamaged => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
 impl Objects {
     pub fn open(store: &Path) -> Result<Self> {
         let damage = Damage::load(store.join("damage"))?;
@@ -59,6 +66,11 @@ impl Objects {
 
     pub fn sync(&self) -> Result<()> {
         self.packs.sync(&self.damage)
+    }
+
+    /// Makes the next reads notice packs that were deleted or replaced behind our back.
+    pub fn reopen_packs(&self) {
+        self.packs.close_readers();
     }
 
     /// Changes whenever an object is found damaged or missing.
@@ -82,7 +94,11 @@ impl Objects {
                 // A collection has moved it meanwhile.
                 _ if self.place(digest) != Some(place) => continue,
                 Ok(None) => {}
-                Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::UnexpectedEof) => {}
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    self.index.write().forget(|pack, _| pack == place.pack);
+                    continue;
+                }
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => {}
                 Err(error) if error.raw_os_error() == Some(libc::EIO) => {}
                 Err(error) => return Err(error).doing("read from the snapshot store"),
             }

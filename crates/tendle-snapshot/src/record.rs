@@ -44,6 +44,11 @@ pub fn write(path: &Path, body: &[u8]) -> Result<()> {
     overwrite().doing(format_args!("write {}", path.display()))
 }
 
+/// For files that start with seven letters and a version: whether `found` is a later `ours`.
+pub fn is_later(found: [u8; 8], ours: [u8; 8]) -> bool {
+    found[..7] == ours[..7] && found[7] > ours[7]
+}
+
 /// Makes a folder that only we can enter, with its parents.
 pub fn make_folder(path: &Path) -> Result<()> {
     let made = DirBuilder::new().recursive(true).mode(0o700).create(path);

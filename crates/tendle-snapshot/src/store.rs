@@ -137,7 +137,9 @@ impl Store {
         let _lease = self.lease();
         roots.iter().for_each(|&root| self.pins.pin(root));
         let answers = workers::run(|| {
-            let reach = Reach::reading(self.objects()?, progress);
+            let objects = self.objects()?;
+            objects.reopen_packs();
+            let reach = Reach::reading(objects, progress);
             Ok(roots.iter().map(|&root| reach.tree(root)).collect())
         });
         answers.unwrap_or_else(|error| vec![Err(error); roots.len()])

@@ -26,13 +26,17 @@ pub fn run<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     pool()?.install(work)
 }
 
+pub fn may_share(depth: usize) -> bool {
+    depth < SHARED_DEPTH
+}
+
 /// Maps the entries of a folder at `depth`, in order, stopping at an error.
 pub fn map<T: Send, U: Send>(
     depth: usize,
     entries: Vec<T>,
     each: impl Fn(T) -> Result<U> + Send + Sync,
 ) -> Result<Vec<U>> {
-    if depth < SHARED_DEPTH && entries.len() > 1 {
+    if may_share(depth) && entries.len() > 1 {
         entries.into_par_iter().map(each).collect()
     } else {
         entries.into_iter().map(each).collect()

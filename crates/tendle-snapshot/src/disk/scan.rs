@@ -173,7 +173,7 @@ impl Scan<'_> {
             let chunks = piece.chunks().inspect(|(_, bytes)| self.progress.add_bytes(bytes.len()));
             chunks.map(|(offset, bytes)| Extent::put(self.intake, offset, bytes)).collect()
         };
-        let extents: Result<Vec<_>> = if content::is_list(size) {
+        let extents: Result<Vec<_>> = if content::is_list(size) && workers::may_share(at.depth) {
             pieces.by_ref().par_bridge().map(put).collect()
         } else {
             pieces.by_ref().map(put).collect()

@@ -169,7 +169,7 @@ impl Writer<'_> {
         let file = fs::openat(parent, name, flags, Mode::RUSR | Mode::WUSR);
         let file = File::from(file.doing(format_args!("create {at}"))?);
         let extents = content::extents(self.objects, item.size, item.content())?;
-        let ends = workers::map(0, extents, |extent| {
+        let ends = workers::map(at.depth, extents, |extent| {
             let bytes = self.objects.get(extent.chunk())?;
             self.progress.add_bytes(bytes.len());
             write_sparsely(&file, extent.offset, &bytes).doing(format_args!("write {at}"))

@@ -1,7 +1,7 @@
 //! The copies that failed their hash, so that a save stores them again rather than refer to them.
 //!
 //! A mark never hides an object from a reader. A wrong one therefore costs only a second copy,
-//! and the file needs no checksum: it is a version, then pairs of pack and offset.
+//! and the file needs no checksum: it is a header, then pairs of pack and offset.
 
 use std::{
     collections::HashSet,
@@ -15,9 +15,11 @@ use std::{
 use parking_lot::RwLock;
 use tendle_core::{Context, Digest, Error, Result};
 
-use super::index::{PackId, Place};
+use super::index::Place;
+use crate::record;
 
-const VERSION: u8 = 1;
+/// The last byte is the version.
+const HEADER: [u8; 8] = *b"tdlharm\x01";
 /// The mark of a loss that has no place. It only adds to the count.
 const NOWHERE: u64 = 0;
 
@@ -38,11 +40,10 @@ impl Damage {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             read => read.doing(format_args!("read {}", path.display()))?,
         };
-        let (&version, marks) = bytes.split_first().unwrap_or((&VERSION, &[]));
-        if version > VERSION {
+        let (header, marks) = bytes.as_chunks().0.split_first().unwrap_or((&HEADER, &[]));
+        if record::is_later(*header, HEADER) {
             return Err(Error::too_new(path.display()));
         }
-        let marks = marks.as_chunks().0;
         Ok(Self {
             path,
             count: AtomicU64::new(marks.len() as u64),
@@ -57,12 +58,6 @@ impl Damage {
 
     pub fn is_at(&self, place: Place) -> bool {
         self.count() > 0 && self.marks.read().contains(&mark(place))
-    }
-
-    /// The highest pack with a mark, whose number must not be given out again.
-    pub fn last_pack(&self) -> PackId {
-        let packs = self.marks.read().iter().map(|mark| (mark >> 32) as PackId).collect::<Vec<_>>();
-        packs.into_iter().filter(|&pack| pack < PackId::MAX / 2).max().unwrap_or(0)
     }
 
     pub fn note(&self, place: Place) {
@@ -83,12 +78,12 @@ impl Damage {
     }
 
     fn append(&self, mark: u64) {
-        let at = 1 + 8 * self.count.fetch_add(1, SeqCst);
+        let at = 8 * (1 + self.count.fetch_add(1, SeqCst));
         let file =
             File::options().write(true).create(true).truncate(false).mode(0o600).open(&self.path);
         // On a full disk the mark lasts until a restart, and the next read makes it again.
         let _ = file.and_then(|file| {
-            file.write_all_at(&[VERSION], 0)?;
+            file.write_all_at(&HEADER, 0)?;
             file.write_all_at(&mark.to_le_bytes(), at)
         });
     }

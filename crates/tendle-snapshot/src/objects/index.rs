@@ -72,10 +72,10 @@ impl Index {
         live.map(|row| (row.digest, row.place))
     }
 
-    /// Forgets the unmarked objects in some packs.
-    pub fn drop_dead(&mut self, within: impl Fn(PackId) -> bool) {
+    /// Forgets the objects that `goes` picks by their pack and by whether they are live.
+    pub fn forget(&mut self, goes: impl Fn(PackId, bool) -> bool) {
         let Self { rows, table, hasher, generation } = self;
-        rows.retain(|row| row.seen.load(Relaxed) == *generation || !within(row.place.pack));
+        rows.retain(|row| !goes(row.place.pack, row.seen.load(Relaxed) == *generation));
         rows.shrink_to_fit();
         *table = HashTable::with_capacity(rows.len());
         let hash = |&row: &u32| hasher.hash_one(rows[row as usize].digest);

@@ -10,7 +10,7 @@ use super::{
     frame::{self, Header},
     index::{PackId, Place},
 };
-use crate::disk::read_up_to;
+use crate::{disk::read_up_to, record};
 
 /// The last byte is the version.
 pub const HEADER: [u8; 8] = *b"tdlpack\x01";
@@ -88,9 +88,8 @@ fn checksum(rows: &[u8]) -> [u8; 32] {
 }
 
 pub fn is_too_new(file: &File) -> bool {
-    let [magic @ .., version] = HEADER;
-    let header = read_at(file, 0, HEADER.len());
-    header.is_ok_and(|header| header.starts_with(&magic) && header[magic.len()] > version)
+    let mut header = [0; 8];
+    file.read_exact_at(&mut header, 0).is_ok() && record::is_later(header, HEADER)
 }
 
 /// Like `read_exact_at`, without first filling a buffer with zeros.

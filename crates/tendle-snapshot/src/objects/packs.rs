@@ -69,7 +69,7 @@ impl Packs {
         for (&id, path) in &found {
             closed.extend(load(id, path, &mut index, damage)?);
         }
-        let last = damage.last_pack().max(found.keys().next_back().copied().unwrap_or(0));
+        let last = found.keys().next_back().copied().unwrap_or(0);
         let is_new = !found.values().any(|path| is_sealed(path));
         let parents = folder.ancestors().skip(1).take(if is_new { 2 } else { 0 });
         let parents = parents.map(|parent| Path::new(".").join(parent)).collect();
@@ -131,6 +131,10 @@ impl Packs {
             folders.pop();
         }
         Ok(())
+    }
+
+    pub fn close_readers(&self) {
+        self.readers.lock().clear();
     }
 
     /// The number of the latest pack to have been begun.

@@ -7,7 +7,7 @@ use tendle_core::{Code, Digest, Result};
 use super::{
     Objects, frame,
     index::{PackId, Place},
-    pack, packs,
+    pack, packs, unless_damaged,
 };
 
 /// Each sync makes a pack. Those under this size are merged once there are many.
@@ -19,6 +19,13 @@ pub struct Candidates(BTreeMap<PackId, u64>);
 
 /// The packs that are to go, each with the objects that must move out of it first.
 pub struct Condemned(BTreeMap<PackId, (u64, Vec<(Digest, Place)>)>);
+
+/// Packs that can be deleted once the bytes moved out of them are durable.
+#[derive(Default)]
+struct Batch {
+    emptied: Vec<PackId>,
+    moved: u64,
+}
 
 impl Objects {
     /// From now on, an object is live once it is looked up or added.
@@ -54,7 +61,7 @@ impl Objects {
             for (digest, place) in index.live() {
                 condemned.entry(place.pack).and_modify(|(_, movers)| movers.push((digest, place)));
             }
-            index.drop_dead(|pack| condemned.contains_key(&pack));
+            index.forget(|pack, live| !live && condemned.contains_key(&pack));
         }
         Condemned(condemned)
     }
@@ -66,25 +73,26 @@ impl Objects {
         condemned.sort_by_cached_key(|(_, (_, movers))| {
             movers.iter().map(|(_, place)| u64::from(place.length)).sum::<u64>()
         });
-        let (mut deleted, mut moved, mut unsynced) = (0, 0, 0);
-        let mut emptied = Vec::new();
-        let mut condemned = condemned.into_iter().peekable();
-        while let Some((id, (size, movers))) = condemned.next() {
+        let (mut batch, mut deleted, mut moved) = (Batch::default(), 0, 0);
+        for (id, (size, movers)) in condemned {
             for (digest, place) in movers {
-                unsynced += self.move_out(digest, place)?;
+                let added = match self.move_out(digest, place) {
+                    Err(error) if error.code == Code::DiskFull => {
+                        self.delete_emptied(&mut batch)?;
+                        self.move_out(digest, place)?
+                    }
+                    added => added?,
+                };
+                batch.moved += added;
+                moved += added;
             }
-            emptied.push(id);
+            batch.emptied.push(id);
             deleted += size;
-            // Syncs seldom, but never needs more room than it has made.
-            let batch = (deleted / 4).min(packs::FULL);
-            if unsynced == 0 || unsynced >= batch || condemned.peek().is_none() {
-                if unsynced > 0 {
-                    self.sync()?;
-                }
-                moved += std::mem::take(&mut unsynced);
-                emptied.drain(..).try_for_each(|id| self.packs.delete(id))?;
+            if batch.moved == 0 || batch.moved >= packs::FULL {
+                self.delete_emptied(&mut batch)?;
             }
         }
+        self.delete_emptied(&mut batch)?;
         Ok(deleted.saturating_sub(moved))
     }
 
@@ -92,12 +100,18 @@ impl Objects {
         Ok(self.packs.sizes()?.values().sum())
     }
 
+    fn delete_emptied(&self, batch: &mut Batch) -> Result<()> {
+        let Batch { emptied, moved } = std::mem::take(batch);
+        if moved > 0 {
+            self.sync()?;
+        }
+        emptied.into_iter().try_for_each(|id| self.packs.delete(id))
+    }
+
     fn move_out(&self, digest: Digest, from: Place) -> Result<u64> {
-        let frame = match self.fetch(digest, |frame| frame::checked(frame, digest)) {
-            // It stays in the index with its mark, so the next save of that content replaces it.
-            Err(error) if error.code == Code::CheckpointDamaged => return Ok(0),
-            fetched => fetched?,
-        };
+        // A damaged one keeps its mark, so the next save of that content replaces it.
+        let fetched = self.fetch(digest, |frame| frame::checked(frame, digest));
+        let Some(frame) = unless_damaged(fetched)? else { return Ok(0) };
         let _appending = self.appending.lock();
         if self.place(digest) == Some(from) { self.append(digest, &frame) } else { Ok(0) }
     }

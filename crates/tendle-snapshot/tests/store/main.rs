@@ -1,0 +1,12 @@
+mod bases;
+mod collect;
+mod damage;
+mod fixture;
+mod hostile;
+mod image;
+mod overlay;
+mod picture;
+mod random;
+mod reading;
+mod round_trip;
+mod upload;
