@@ -3,15 +3,18 @@
 pub mod account;
 pub mod admission;
 pub mod budget;
+pub mod checkpoint;
 pub mod config;
 mod config_value;
 pub mod digest;
 pub mod error;
 pub mod event;
+pub mod exec;
 pub mod host;
 pub mod id;
 pub mod lifecycle;
 pub mod manifest;
+pub mod message;
 pub mod money;
 pub mod name;
 pub mod output;

@@ -3,12 +3,15 @@
 //! A frame is its payload's length (4 bytes), its stream (1), its time (8), then the payload.
 //! Numbers are little-endian. An empty payload ends its stream.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Moment;
 
 pub const HEADER_BYTES: usize = 13;
 pub const MAX_PAYLOAD_BYTES: usize = 64 * 1024;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Stream {
     Out = 1,
     Err = 2,
@@ -16,6 +19,8 @@ pub enum Stream {
     Note = 3,
     /// A line from tendle that a foreground `run` shows too.
     Notice = 4,
+    /// Draws the program's terminal afresh, for a client that attaches.
+    Screen = 5,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +49,7 @@ impl<'a> Frame<'a> {
             let (length, rest) = bytes.split_first_chunk()?;
             let (tag, rest) = rest.split_first()?;
             let (at, rest) = rest.split_first_chunk()?;
-            let streams = [Stream::Out, Stream::Err, Stream::Note, Stream::Notice];
+            let streams = [Stream::Out, Stream::Err, Stream::Note, Stream::Notice, Stream::Screen];
             let stream = streams.into_iter().find(|stream| *stream as u8 == *tag)?;
             let (payload, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
             bytes = rest;

@@ -8,6 +8,10 @@ pub const HOME: &str = "home";
 pub const TMP: &str = "tmp";
 pub const SHM: &str = "shm";
 
+/// What every sandbox sees of the host, read-only.
+pub const SYSTEM: [&str; 10] =
+    ["/usr", "/etc", "/opt", "/nix", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+
 /// A path of the host that a sandbox sees under the same name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Mount {

@@ -1,59 +1,62 @@
 //! The keeper's loop.
 
+mod feed;
+mod hold;
+mod log;
+
 use std::{
     fs::File,
-    io::{self, Read},
-    mem::MaybeUninit,
-    os::{
-        fd::{AsFd, FromRawFd, OwnedFd},
-        unix::net::UnixListener,
-    },
+    io,
+    os::{fd::OwnedFd, unix::net::UnixListener},
     path::Path,
-    time::{Duration, Instant, SystemTime},
+    time::{Duration, Instant},
 };
 
+use feed::Feed;
+use hold::Hold;
+use log::Log;
 use rustix::{
-    buffer::spare_capacity,
-    event::{PollFd, PollFlags, poll},
-    io::Errno,
-    process::{getpid, set_child_subreaper},
+    event::{PollFd, PollFlags},
+    process::Signal,
 };
-use tendle_core::{
-    Context, Error,
-    output::{Frame, MAX_PAYLOAD_BYTES, Stream},
-};
+use tendle_core::{Code, Context, Error, Result, output::Stream};
 
 use crate::{
     cgroup::Groups,
-    input::Input,
+    channels::Channels,
+    jobs::{Job, Jobs, Order, Report},
+    life::Life,
     link::Link,
-    output::Output,
-    program::Life,
-    protocol::{Command, Launch, Status},
-    spool, tree,
+    place::Place,
+    protocol::{Activity, CHANNELS, Command, Launch, Status},
+    socket, tree,
+    wire::sleep,
 };
 
-/// How often a write to a full disk is tried again.
-const RETRY: Duration = Duration::from_millis(100);
+/// How long a sandbox's init gets to answer.
+const PATIENCE: Duration = Duration::from_secs(10);
 
+/// The fields are dropped in this order: a daemon that sees the link close knows that the sandbox's
+/// processes and groups are gone.
 pub struct Keeper {
+    place: Place,
+    groups: Groups,
+    link: Option<Link>,
     control: UnixListener,
     /// Held for as long as the keeper lives, so that calls wait while there is no daemon.
-    gateway: OwnedFd,
-    child_signals: File,
-    link: Option<Link>,
-    spool: spool::Writer,
-    /// Frames that the disk has not taken yet. No more output is read until it does.
-    unspooled: Vec<u8>,
+    listeners: Vec<OwnedFd>,
+    channels: Channels,
+    log: Log,
+    feed: Feed,
     /// Kept for restarts, from the moment that the program has first started.
     launch: Option<Box<Launch>>,
-    groups: Groups,
-    launched: Option<Result<u32, Error>>,
+    launched: Option<Result<u32>>,
     life_number: u32,
     life: Life,
-    input: Input,
-    unread_input: u64,
-    printed: u64,
+    hold: Option<Hold>,
+    dump_failure: Option<String>,
+    activity: Activity,
+    is_throttled: bool,
     dismissed: bool,
 }
 
@@ -61,25 +64,26 @@ impl Keeper {
     pub fn new(control: UnixListener, gateway: OwnedFd, spool: &Path) -> io::Result<Self> {
         rustix::process::setsid()?;
         rustix::thread::set_name(tree::KEEPER_NAME)?;
-        set_child_subreaper(Some(getpid()))?;
         // Stdin is the spawner's line to the engine, which must break when the spawner dies.
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
         control.set_nonblocking(true)?;
         Ok(Self {
-            control,
-            gateway,
-            child_signals: child_signals()?,
-            link: None,
-            spool: spool::Writer::open(spool)?,
-            unspooled: Vec::new(),
-            launch: None,
+            place: Place::Host(Jobs::new()?),
             groups: Groups::default(),
+            link: None,
+            control,
+            listeners: vec![gateway],
+            channels: Channels::new(socket::listen(&spool.with_file_name(CHANNELS))?)?,
+            log: Log::open(spool)?,
+            feed: Feed::default(),
+            launch: None,
             launched: None,
             life_number: 0,
             life: Life::default(),
-            input: Input::default(),
-            unread_input: 0,
-            printed: 0,
+            hold: None,
+            dump_failure: None,
+            activity: Activity::default(),
+            is_throttled: false,
             dismissed: false,
         })
     }
@@ -88,68 +92,53 @@ impl Keeper {
         while !self.dismissed {
             self.sleep()?;
             self.serve_daemon();
-            self.input.deliver();
-            if self.child_signals.read(&mut [0; 256]).is_ok() {
-                self.life.reap();
+            if self.hold.is_none() {
+                self.take_reports();
+                self.channels.serve(&mut self.place, self.launch.as_deref(), &self.listeners);
+                self.life.enforce_deadlines(&mut self.place);
             }
-            self.life.enforce_deadlines();
-            self.collect_output();
+            self.write_log();
             let status = self.status();
-            if let Some(link) = &mut self.link {
-                link.tell(status);
-            }
+            self.link.iter_mut().for_each(|link| link.tell(status.clone()));
         }
         Ok(())
     }
 
     fn status(&self) -> Status {
-        let done = self.life.is_over() && self.unspooled.is_empty();
         Status {
             handled: 0,
             launched: self.launched.clone(),
             life: self.life_number,
             hooks: self.life.hooks.clone(),
-            unread_input: self.unread_input,
-            printed: self.printed,
-            spooled: self.spool.end(),
-            input_backlog: self.input.has_backlog(),
-            input_closed: self.input.is_closed(),
-            exit: self.life.exit.filter(|_| done),
+            unread_input: self.feed.unread.unwrap_or(0),
+            printed: self.log.printed,
+            spooled: self.log.spool.end(),
+            input_backlog: self.feed.has_backlog && !self.life.is_over,
+            input_closed: self.feed.is_closed || self.launch.is_none(),
+            dump_failure: self.dump_failure.clone(),
+            activity: self.activity,
+            exit: self.life.exit.filter(|_| self.life.is_over && self.log.is_written()),
         }
-    }
-
-    /// What is left in the pipes of an ended program is small, and is taken even without room.
-    fn wants_output(&self) -> bool {
-        self.unspooled.is_empty() && (self.life.all_reaped || self.spool.has_room())
     }
 
     fn sleep(&self) -> io::Result<()> {
-        let mut interests = vec![PollFd::new(&self.child_signals, PollFlags::IN)];
         // One daemon at a time: all that a dead one sent is read before the next is heard.
-        interests.push(match &self.link {
-            Some(link) => link.interest(),
-            None => PollFd::new(&self.control, PollFlags::IN),
-        });
-        interests.extend(self.input.interest());
-        if self.wants_output() {
-            interests.extend(
-                self.life.outputs.iter().map(|output| PollFd::new(&output.pipe, PollFlags::IN)),
-            );
+        let mut interests = match &self.link {
+            Some(link) => link.wire.interests().collect(),
+            None => vec![PollFd::new(&self.control, PollFlags::IN)],
+        };
+        let mut deadlines = vec![self.log.next_attempt()];
+        if self.hold.is_none() {
+            interests.extend(self.channels.interests().chain(self.place.interests()));
+            deadlines.extend([self.life.next_deadline(), self.place.deadline()]);
         }
-        let due = self.life.next_deadline().map(|at| at.saturating_duration_since(Instant::now()));
-        let retry = (!self.unspooled.is_empty()).then_some(RETRY);
-        let timeout = due.into_iter().chain(retry).min().and_then(|wait| wait.try_into().ok());
-        match poll(&mut interests, timeout.as_ref()) {
-            Ok(_) | Err(Errno::INTR) => Ok(()),
-            Err(error) => Err(error.into()),
-        }
+        sleep(interests, deadlines.into_iter().flatten().min())
     }
 
     fn serve_daemon(&mut self) {
         if self.link.is_none() {
             let accepted = self.control.accept();
-            self.link =
-                accepted.and_then(|(stream, _)| Link::open(stream, self.gateway.as_fd())).ok();
+            self.link = accepted.and_then(|(stream, _)| Link::open(stream, &self.listeners)).ok();
         }
         while let Some(link) = &mut self.link {
             match link.next() {
@@ -158,129 +147,145 @@ impl Keeper {
                 Err(_) => {
                     self.link = None;
                     self.dismissed |= self.launch.is_none();
+                    self.let_go();
                 }
             }
         }
     }
 
     fn obey(&mut self, command: Command, raw: &[u8]) {
-        let milliseconds = Duration::from_millis;
+        let (milliseconds, place) = (Duration::from_millis, &mut self.place);
         match (command, &self.launch) {
+            (Command::Enclose(enclosure), None) => self.launched = self.enclose(*enclosure).err().map(Err),
             (Command::Launch(launch), None) => self.launched = Some(self.first_launch(launch)),
-            (Command::Relaunch { life }, Some(launch))
-                if life > self.life_number && self.life.is_over() =>
-            {
-                self.launched = Some(self.life.begin(launch, &self.groups, &mut self.input));
-                self.life_number = life;
+            (Command::Relaunch { life }, Some(launch)) if life > self.life_number && self.life.is_over => {
+                (self.launched, self.life_number) = (Some(self.begin(&launch.clone())), life);
             }
             (Command::RunHook { hook, timeout_ms }, Some(launch)) => {
-                self.life.run_hook(launch, hook, milliseconds(timeout_ms))
+                self.life.run_hook(place, launch, hook, milliseconds(timeout_ms))
             }
-            (Command::Stop { grace_ms }, Some(launch)) => {
-                self.life.stop(launch, milliseconds(grace_ms))
+            (Command::Stop { grace_ms }, Some(launch)) => self.life.stop(place, launch, milliseconds(grace_ms)),
+            (Command::Freeze, _) => self.life.freeze(place),
+            (Command::Thaw, _) => self.life.thaw(place),
+            (Command::Hold(image), _) => self.hold(image),
+            (Command::LetGo, _) => self.let_go(),
+            (Command::Interrupt, _) => place.order(Job::Program, Order::Signal(Signal::INT.as_raw()), &[]),
+            (Command::Input { offset, last }, _) => {
+                if let Some(fresh) = self.feed.take(offset, raw, last) {
+                    place.order(Job::Program, Order::Input { last }, fresh);
+                }
             }
-            (Command::Freeze, _) => self.life.freeze(),
-            (Command::Thaw, _) => self.life.thaw(),
-            (Command::Interrupt, _) => self.life.interrupt(),
-            (Command::Input { offset, last }, _) => self.input.offer(offset, raw, last),
+            (Command::Resize { size, redraw }, _) => {
+                place.order(Job::Program, Order::Resize(size), &[]);
+                redraw.then(|| place.order(Job::Program, Order::Redraw, &[]));
+            }
             (Command::Note { text, notice }, _) => {
-                self.note(if notice { Stream::Notice } else { Stream::Note }, &text)
+                self.log.note(if notice { Stream::Notice } else { Stream::Note }, &text)
             }
-            (Command::Release { offset }, _) => self.spool.release(offset),
-            // Every pass of the loop collects output before it reports.
-            (Command::Flush, _) => self.unread_input = self.input.unread(),
-            (Command::Dismiss, _) => self.dismissed = true,
+            (Command::Release { offset }, _) => self.log.spool.release(offset),
+            (Command::Flush, _) if self.hold.is_none() => {
+                self.feed.unread = None;
+                place.order(Job::Program, Order::Flush, &[]);
+                self.wait_for(|keeper| keeper.feed.unread.is_some() || keeper.life.is_over);
+            }
+            (Command::Measure, _) => {
+                self.activity = Activity {
+                    processor_time: place.tree(None).processor_time(),
+                    exchanges: self.log.printed + self.feed.offers + self.channels.count,
+                    open_channels: self.channels.numbers().count() as u64,
+                }
+            }
+            (Command::Dismiss, _) => (self.dismissed, self.hold) = (true, None),
             (
-                Command::Launch(_)
+                Command::Enclose(_)
+                | Command::Launch(_)
                 | Command::Relaunch { .. }
                 | Command::RunHook { .. }
-                | Command::Stop { .. },
+                | Command::Stop { .. }
+                | Command::Flush,
                 _,
             ) => {}
         }
     }
 
-    fn first_launch(&mut self, mut launch: Box<Launch>) -> Result<u32, Error> {
+    fn first_launch(&mut self, mut launch: Box<Launch>) -> Result<u32> {
         self.groups = Groups::create(&launch.limits)?;
+        self.place.confine(self.groups.entrances().doing("open the session's control groups")?);
+        self.log.set_secrets(std::mem::take(&mut launch.secrets));
+        let image = self.place.sandbox().and_then(|sandbox| sandbox.enclosure().image.clone());
         // Written first: an empty spool proves to the next daemon that the program never ran.
-        self.note(Stream::Note, "starting");
-        self.spool.append(&std::mem::take(&mut self.unspooled)).doing("write the session's log")?;
-        let pid = self.life.begin(&launch, &self.groups, &mut self.input)?;
-        launch.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.0.len()));
+        self.log.note(Stream::Note, if image.is_some() { "waking" } else { "starting" });
+        self.log.write().doing("write the session's log")?;
+        let pid = match image {
+            Some(image) => self.take_over(&image)?,
+            None => self.begin(&launch)?,
+        };
         self.launch = Some(launch);
         Ok(pid)
     }
 
-    fn collect_output(&mut self) {
-        self.write_spool();
-        if self.wants_output() {
-            let (mut outputs, mut bytes) =
-                (std::mem::take(&mut self.life.outputs), Vec::with_capacity(MAX_PAYLOAD_BYTES));
-            outputs.retain_mut(|output| self.read(output, &mut bytes));
-            self.life.outputs = outputs;
+    /// Returns the host's id for the program, or 0 if it has ended already.
+    fn begin(&mut self, launch: &Launch) -> Result<u32> {
+        (self.life, self.is_throttled) = (Life::default(), false);
+        self.feed.reopen();
+        self.place.order(Job::Program, Order::Spawn(launch.program.clone().into()), &[]);
+        if self.feed.has_ended() {
+            self.place.order(Job::Program, Order::Input { last: true }, &[]);
         }
-        std::mem::take(&mut self.life.notes).iter().for_each(|text| self.note(Stream::Note, text));
-        self.write_spool();
+        self.wait_for(|keeper| keeper.life.started.is_some());
+        if self.life.started.is_none() {
+            self.place.sandbox().into_iter().for_each(|sandbox| sandbox.abandon_init());
+            self.take_reports();
+        }
+        self.started()
     }
 
-    /// Returns whether there may be more.
-    fn read(&mut self, output: &mut Output, bytes: &mut Vec<u8>) -> bool {
-        let secrets = self.launch.as_ref().map_or(&[][..], |launch| &launch.secrets);
-        loop {
-            bytes.clear();
-            // A pipe that was handed to a process outside the session never closes.
-            if rustix::io::read(&output.pipe, spare_capacity(bytes)) == Err(Errno::AGAIN)
-                && !self.life.all_reaped
-            {
-                return true;
-            }
-            self.printed += if output.is_hook { 0 } else { bytes.len() as u64 };
-            for payload in output.mask(secrets, bytes).chunks(MAX_PAYLOAD_BYTES) {
-                frame(output.stream, payload).encode(&mut self.unspooled);
-            }
-            if bytes.is_empty() {
-                if !output.is_hook {
-                    frame(output.stream, &[]).encode(&mut self.unspooled);
+    fn started(&self) -> Result<u32> {
+        let silent = || Error::new(Code::StartFailed, "the sandbox's init is silent", "start it again");
+        self.life.started.clone().unwrap_or_else(|| Err(silent()))?;
+        Ok(self.life.leader.map_or(0, |pid| pid.as_raw_pid() as u32))
+    }
+
+    /// For the few commands whose effect the daemon has to see in the next status.
+    fn wait_for(&mut self, condition: impl Fn(&Self) -> bool) {
+        let deadline = Instant::now() + PATIENCE;
+        while !condition(self) && Instant::now() < deadline {
+            let _ = sleep(self.place.interests(), self.place.deadline().or(Some(deadline)));
+            self.take_reports();
+        }
+    }
+
+    fn take_reports(&mut self) {
+        for (job, report, raw) in self.place.reports() {
+            match (job, report) {
+                (Job::Exec(number), report) => self.channels.pass_on(number, report, &raw),
+                (job, Report::Output(stream)) => self.log.output(job, stream, &raw),
+                (Job::Hook(hook), Report::Started(Err(error))) => self.life.hook_failed(hook, &error),
+                (Job::Hook(hook), Report::Ended(exit)) => self.life.hook_ended(&self.place, hook, exit),
+                (Job::Hook(_), _) => {}
+                (_, Report::Started(outcome)) => self.life.started(&self.place, outcome),
+                (_, Report::Taken { closed }) => (self.feed.has_backlog, self.feed.is_closed) = (false, closed),
+                (_, Report::Flushed { unread_input }) => self.feed.unread = Some(unread_input),
+                (_, Report::Ended(exit)) => self.life.ended(exit),
+                (_, Report::Empty) => self.life.emptied(),
+                (_, Report::Lost(error)) => {
+                    self.channels.fail_all(&error);
+                    self.life.notes.push(error.message.clone());
+                    self.life.started.get_or_insert(Err(error));
                 }
-                return false;
-            }
-            if !self.life.all_reaped || self.unspooled.len() > 16 * MAX_PAYLOAD_BYTES {
-                return true;
             }
         }
     }
 
-    fn note(&mut self, stream: Stream, text: &str) {
-        if self.unspooled.len() < 32 * MAX_PAYLOAD_BYTES {
-            frame(stream, text.as_bytes()).encode(&mut self.unspooled);
-        }
-    }
-
-    fn write_spool(&mut self) {
+    fn write_log(&mut self) {
+        std::mem::take(&mut self.life.notes).iter().for_each(|text| self.log.note(Stream::Note, text));
         // A full disk holds back the end of a program, but not the end that a person asked for.
-        let may_drop = self.life.stop_asked && self.life.all_reaped;
-        if !self.unspooled.is_empty() && (self.spool.append(&self.unspooled).is_ok() || may_drop) {
-            self.unspooled = Vec::new();
+        if self.log.write().is_err() && self.life.stop_asked && self.life.is_over {
+            self.log.discard();
         }
-    }
-}
-
-fn frame(stream: Stream, payload: &[u8]) -> Frame<'_> {
-    Frame { stream, at: SystemTime::now().into(), payload }
-}
-
-/// A descriptor that is readable when a child has ended.
-fn child_signals() -> io::Result<File> {
-    let mut set = MaybeUninit::uninit();
-    // SAFETY: `sigemptyset` fills the set before it is read, and the new descriptor has no other owner.
-    unsafe {
-        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        libc::sigemptyset(set.as_mut_ptr());
-        libc::sigaddset(set.as_mut_ptr(), libc::SIGCHLD);
-        libc::sigprocmask(libc::SIG_BLOCK, set.as_ptr(), std::ptr::null_mut());
-        match libc::signalfd(-1, set.as_ptr(), libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) {
-            -1 => Err(io::Error::last_os_error()),
-            descriptor => Ok(File::from_raw_fd(descriptor)),
+        let is_full = !self.log.has_room();
+        if self.hold.is_none() && std::mem::replace(&mut self.is_throttled, is_full) != is_full {
+            self.place.order(Job::Program, Order::Throttle(is_full), &[]);
         }
     }
 }

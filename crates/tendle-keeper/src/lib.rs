@@ -4,16 +4,22 @@
 //! hundred of them share nearly all their memory. All Linux-only code lives in this crate.
 
 mod cgroup;
-mod input;
+mod channels;
+mod init;
+mod jobs;
 mod keeper;
+mod life;
 mod link;
-mod output;
+mod mask;
 pub mod peer;
+mod place;
 pub mod process;
-mod program;
 pub mod protocol;
+pub mod repair;
+pub mod sandbox;
 pub mod socket;
 pub mod spawner;
 pub mod spool;
 pub mod tree;
 pub mod unlinked;
+mod wire;

@@ -1,6 +1,6 @@
 //! What a process inherits, and how to shed it.
 
-use std::{mem::MaybeUninit, os::unix::process::CommandExt, process::Command, ptr};
+use std::{fs::File, io, mem::MaybeUninit, os::{fd::FromRawFd, unix::process::CommandExt}, process::Command, ptr};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -24,6 +24,34 @@ pub fn reset_signals() {
     }
 }
 
+pub(crate) fn block_signals() {
+    let mut all = MaybeUninit::uninit();
+    // SAFETY: `sigfillset` fills the set before it is read.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_BLOCK, all.as_ptr(), ptr::null_mut());
+    }
+}
+
+/// A descriptor that is readable when a child has ended or stopped.
+pub(crate) fn child_signals() -> io::Result<File> {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` fills the set before it is read, and the new descriptor has no other owner.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        libc::sigemptyset(set.as_mut_ptr());
+        libc::sigaddset(set.as_mut_ptr(), libc::SIGCHLD);
+        libc::sigprocmask(libc::SIG_BLOCK, set.as_ptr(), ptr::null_mut());
+        let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
+        Ok(File::from_raw_fd(checked(libc::signalfd(-1, set.as_ptr(), flags))?))
+    }
+}
+
+/// The result of a C function that fails with -1.
+pub(crate) fn checked<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
+    if result == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
 /// Cuts `command` off from our terminal, our ignored signals and any descriptor leaked to us.
 /// A daemon that kept a script's pipe open would hang that script.
 pub fn detach(command: &mut Command) -> &mut Command {
@@ -43,12 +71,12 @@ pub fn open_files_limit() -> Option<u64> {
 }
 
 /// Sets the soft limit, as far as the hard one allows. `None` is as many as possible.
-pub fn set_open_files_limit(wanted: Option<u64>) -> std::io::Result<()> {
+pub fn set_open_files_limit(wanted: Option<u64>) -> io::Result<()> {
     let maximum = getrlimit(Resource::Nofile).maximum;
     let current = wanted.into_iter().chain(maximum).min();
     Ok(setrlimit(Resource::Nofile, Rlimit { current, maximum })?)
 }
 
-pub fn die_with_parent() -> std::io::Result<()> {
+pub fn die_with_parent() -> io::Result<()> {
     Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
 }

@@ -1,35 +1,46 @@
-//! What a daemon and a keeper say to each other.
+//! What a daemon and a keeper say to each other, as [messages](tendle_core::message).
 //!
 //! The keeper opens each connection with one byte, [`VERSION`], which carries the gateway's
-//! listener. Then each message is two little-endian 32-bit lengths, that much JSON, and that many
-//! raw bytes. The daemon sends [`Command`]s. The keeper sends its whole [`Status`] whenever it has
-//! changed, so a new daemon needs no history.
+//! listener, and in a sandbox the egress proxy's too. The daemon sends [`Command`]s. The keeper
+//! sends its whole [`Status`] whenever it has changed, so a new daemon needs no history.
+//!
+//! A second socket, [`CHANNELS`], takes connections that each begin with a [`Hello`].
 
-use std::{collections::BTreeMap, io};
+use std::{collections::BTreeMap, path::PathBuf};
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use tendle_core::{
     Error, Id,
+    exec::Size,
     lifecycle::Exit,
     manifest::{Hook, Invocation},
     provider::Secret,
+    sandbox::Mount,
 };
 
 /// Keepers outlive an upgrade, so a daemon has to speak every released version.
 pub const VERSION: u8 = 1;
 
-const MAX_MESSAGE_BYTES: usize = 16 << 20;
+/// Beside the spool.
+pub const CHANNELS: &str = "channels.sock";
 
-/// Agents that find a pipe on stdin wait for it to close, and leave a terminal alone.
+/// On a sandbox's own loopback. Programs remember them across a wake, so they never change.
+pub const GATEWAY_PORT: u16 = 61_077;
+pub const PROXY_PORT: u16 = 61_078;
+
+/// What a command has for stdin, stdout and stderr. Agents that find a pipe on stdin wait for it
+/// to close, and leave a terminal alone.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum InputKind {
+pub enum Wiring {
     #[default]
-    Pipe,
-    /// For a person who types: it knows Ctrl-D, and takes lines of up to 4,095 bytes.
-    Terminal,
-    /// Passes any bytes on as they are.
-    RawTerminal,
+    Pipes,
+    /// Stdin is for a person who types: it knows Ctrl-D, and takes lines of up to 4,095 bytes.
+    TypedInput,
+    /// Stdin is a terminal that passes any bytes on as they are.
+    RawInput,
+    /// All three are the command's controlling terminal.
+    Terminal(Size),
 }
 
 /// For the program and its descendants together.
@@ -42,22 +53,65 @@ pub struct Limits {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Launch {
-    pub program: Invocation,
-    /// They get the program's variables, with their own on top.
-    pub hooks: BTreeMap<Hook, Invocation>,
+pub struct Spawn {
+    pub invocation: Invocation,
     pub directory: String,
     pub umask: u32,
-    pub input: InputKind,
+    pub open_files: Option<u64>,
+    pub wiring: Wiring,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Launch {
+    pub program: Spawn,
+    pub hooks: BTreeMap<Hook, Invocation>,
     /// Replaced in the output before it is spooled.
     pub secrets: Vec<Secret>,
     pub limits: Limits,
-    pub open_files: Option<u64>,
+}
+
+impl Launch {
+    /// Another command that runs as the program does, with its own variables on top.
+    pub fn beside(&self, mut invocation: Invocation, wiring: Wiring) -> Spawn {
+        let mut environment = self.program.invocation.environment.clone();
+        environment.append(&mut invocation.environment);
+        invocation.environment = environment;
+        Spawn { invocation, wiring, ..self.program.clone() }
+    }
+}
+
+/// The makings of a sandbox.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Enclosure {
+    /// The layers of the session's files, and an empty folder on the same file system.
+    pub lower: PathBuf,
+    pub upper: PathBuf,
+    pub scratch: PathBuf,
+    pub is_read_only: bool,
+    /// Where the workspace and the home are inside.
+    pub workspace: String,
+    pub home: String,
+    pub mounts: Vec<Mount>,
+    /// Covered wherever a mount would show it.
+    pub state_directory: PathBuf,
+    /// A copy of the spawner's program, and its arguments.
+    pub init: PathBuf,
+    pub init_arguments: Vec<String>,
+    /// With this, [`Command::Launch`] brings the saved processes back instead of starting any.
+    pub image: Option<Image>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Image {
+    pub directory: PathBuf,
+    pub criu: PathBuf,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
+    /// Makes a sandbox, whose listeners [`Hello::Listeners`] fetches.
+    Enclose(Box<Enclosure>),
     Launch(Box<Launch>),
     /// Starts the ended program again, unless it has had this life already.
     Relaunch {
@@ -69,6 +123,10 @@ pub enum Command {
     },
     Freeze,
     Thaw,
+    /// Keeps everything still for a save, and writes the image if there is one. The hold ends with
+    /// [`Command::LetGo`], or with this connection.
+    Hold(Option<Image>),
+    LetGo,
     Interrupt,
     Stop {
         grace_ms: u64,
@@ -78,6 +136,11 @@ pub enum Command {
     Input {
         offset: Option<u64>,
         last: bool,
+    },
+    /// With `redraw`, the screen is spooled too.
+    Resize {
+        size: Size,
+        redraw: bool,
     },
     Note {
         text: String,
@@ -89,7 +152,9 @@ pub enum Command {
     },
     /// Spools what the program has written so far, and counts its unread input.
     Flush,
-    /// The program's end is on record, so the keeper may go.
+    /// Brings [`Status::activity`] up to date.
+    Measure,
+    /// The program's end is on record, so the keeper may go, and its sandbox with it.
     Dismiss,
 }
 
@@ -97,7 +162,7 @@ pub enum Command {
 pub struct Status {
     /// How many commands of this connection have taken effect.
     pub handled: u64,
-    /// The program's process id, or why it could not start.
+    /// The program's process id, or why it or its sandbox could not start.
     pub launched: Option<Result<u32, Error>>,
     /// Counts from 0.
     pub life: u32,
@@ -111,27 +176,31 @@ pub struct Status {
     /// Input is still waiting for the program to read.
     pub input_backlog: bool,
     pub input_closed: bool,
+    /// Why the last hold wrote no image.
+    pub dump_failure: Option<String>,
+    pub activity: Activity,
     /// Set once every process is gone and all output is spooled.
     pub exit: Option<Exit>,
 }
 
-pub fn encode(message: &impl Serialize, raw: &[u8]) -> Vec<u8> {
-    let json = serde_json::to_vec(message).expect("messages have only string keys");
-    [&(json.len() as u32).to_le_bytes()[..], &(raw.len() as u32).to_le_bytes(), &json, raw].concat()
+/// Counts that stand still while a session does nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    /// In hundredths of a second.
+    pub processor_time: u64,
+    /// Of input, output and commands.
+    pub exchanges: u64,
+    pub open_channels: u64,
 }
 
-/// Takes the first message out of `buffer`, if all of it has arrived.
-pub fn decode<T: DeserializeOwned>(buffer: &mut Vec<u8>) -> io::Result<Option<(T, Vec<u8>)>> {
-    let ([json, raw, ..], _) = buffer.as_chunks() else { return Ok(None) };
-    let json_end = 8 + u32::from_le_bytes(*json) as usize;
-    let end = json_end + u32::from_le_bytes(*raw) as usize;
-    if end > MAX_MESSAGE_BYTES {
-        return Err(io::ErrorKind::InvalidData.into());
-    }
-    if buffer.len() < end {
-        return Ok(None);
-    }
-    let message = (serde_json::from_slice(&buffer[8..json_end])?, buffer[json_end..end].to_vec());
-    *buffer = buffer.split_off(end);
-    Ok(Some(message))
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hello {
+    /// The messages of [`tendle_core::exec`] follow. Once the program is launched, only the
+    /// invocation and the wiring count.
+    Exec(Box<Spawn>),
+    /// The answer is one byte, which carries a new TCP socket of the sandbox's network.
+    Socket { is_ipv6: bool },
+    /// The same, with those of the greeting.
+    Listeners,
 }

@@ -5,7 +5,7 @@ use std::{
     io,
     net::{Ipv4Addr, SocketAddr, TcpListener},
     os::{
-        fd::{AsFd, OwnedFd},
+        fd::OwnedFd,
         unix::{ffi::OsStrExt, net::UnixListener},
     },
     path::Path,
@@ -13,7 +13,7 @@ use std::{
 
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 
-use crate::{keeper::Keeper, process, socket};
+use crate::{init, keeper::Keeper, process, socket};
 
 /// The engine's end of a spawner's stdin.
 pub struct Requests(OwnedFd);
@@ -33,18 +33,19 @@ impl Requests {
         let gateway = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         // Calls wait in this queue while there is no daemon.
         rustix::net::listen(&gateway, i32::MAX)?;
-        let control = socket::listen(control)?;
-        socket::send_with(
-            &self.0,
-            spool.as_os_str().as_bytes(),
-            &[control.as_fd(), gateway.as_fd()],
-        )?;
-        gateway.local_addr()
+        let (address, control) = (gateway.local_addr()?, socket::listen(control)?);
+        socket::send_with(&self.0, spool.as_os_str().as_bytes(), &[control.into(), gateway.into()])?;
+        Ok(address)
     }
 }
 
 /// Serves requests, and returns when the engine has gone. The process must have only one thread.
+///
+/// A sandbox starts the same command as its init, and then this never returns.
 pub fn serve() -> io::Result<()> {
+    if std::env::var_os(init::VARIABLE).is_some() {
+        std::process::exit(init::serve().is_err().into());
+    }
     // Nobody waits for keepers, and so none is left as a zombie.
     process::ignore_signal(libc::SIGCHLD);
     let mut path = [0; 4096];

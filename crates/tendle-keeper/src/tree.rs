@@ -1,18 +1,20 @@
 //! Signals to all the processes of a session.
 
-use std::{collections::HashSet, fs};
+use std::{collections::HashSet, fs, path::{Path, PathBuf}, thread, time::{Duration, Instant}};
 
 use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 
 /// Holds the session's id in its program's environment, and so in its descendants'.
 pub const MARKER_VARIABLE: &str = "TENDLE_SESSION_ID";
 
+/// A parent that waits for its child in vfork(2) never stops.
+const STOP_PATIENCE: Duration = Duration::from_secs(2);
+
 pub(crate) const KEEPER_NAME: &std::ffi::CStr = c"tendle-keeper";
 
-fn children(parent: Pid) -> impl Iterator<Item = Pid> {
-    let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
-    threads.flat_map(|thread| {
-        let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+pub(crate) fn children(parent: Pid) -> impl Iterator<Item = Pid> {
+    threads(parent).flat_map(|thread| {
+        let list = fs::read_to_string(thread.join("children")).unwrap_or_default();
         list.split_whitespace()
             .filter_map(|pid| Pid::from_raw(pid.parse().ok()?))
             .collect::<Vec<_>>()
@@ -20,7 +22,7 @@ fn children(parent: Pid) -> impl Iterator<Item = Pid> {
 }
 
 /// `roots` and their descendants, parents first.
-fn family(roots: impl IntoIterator<Item = Pid>) -> Vec<Pid> {
+pub(crate) fn family(roots: impl IntoIterator<Item = Pid>) -> Vec<Pid> {
     let mut found: Vec<_> = roots.into_iter().collect();
     let mut next = 0;
     while let Some(parent) = found.get(next).copied() {
@@ -28,11 +30,6 @@ fn family(roots: impl IntoIterator<Item = Pid>) -> Vec<Pid> {
         next += 1;
     }
     found
-}
-
-/// Everything below this process. A keeper adopts orphans, so no double fork escapes it.
-fn descendants() -> Vec<Pid> {
-    family(children(getpid()))
 }
 
 /// Stops what `find` returns, again and again until none of them has forked meanwhile.
@@ -49,24 +46,89 @@ fn halt(find: impl Fn() -> Vec<Pid>) -> HashSet<Pid> {
     }
 }
 
-pub(crate) fn freeze(leader: Option<Pid>) {
-    // The group takes one call, and usually is everything.
-    if let Some(leader) = leader {
-        let _ = kill_process_group(leader, Signal::STOP);
+/// Everything below this process but its own helpers. Orphans are adopted, so no double fork escapes.
+pub(crate) struct Tree {
+    pub leader: Option<Pid>,
+    pub spared: Vec<Pid>,
+}
+
+impl Tree {
+    pub fn members(&self) -> Vec<Pid> {
+        family(children(getpid())).into_iter().filter(|pid| !self.spared.contains(pid)).collect()
     }
-    halt(descendants);
+
+    pub fn freeze(&self) {
+        // The group takes one call, and usually is everything.
+        if let Some(leader) = self.leader {
+            let _ = kill_process_group(leader, Signal::STOP);
+        }
+        halt(|| self.members());
+    }
+
+    /// Returns once nothing runs, with those to [`resume`]: not what had been stopped before.
+    pub fn hold_still(&self) -> Vec<Pid> {
+        let before: Vec<_> = self.members().into_iter().filter(|pid| is_still(*pid)).collect();
+        self.freeze();
+        let (members, deadline) = (self.members(), Instant::now() + STOP_PATIENCE);
+        // A write that is under way ends first, and the kernel does not announce that to us.
+        while !members.iter().all(|pid| is_still(*pid)) && Instant::now() < deadline {
+            thread::sleep(Duration::from_micros(200));
+        }
+        members.into_iter().filter(|pid| !before.contains(pid)).collect()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        let all = self.members();
+        signal_each(&all, signal);
+        // A kernel may be built without lists of children.
+        if let Some(leader) = self.leader.filter(|leader| !all.contains(leader)) {
+            let _ = kill_process_group(leader, signal);
+        }
+    }
+
+    pub fn kill(&self) {
+        self.freeze();
+        self.signal(Signal::KILL);
+    }
+
+    /// In hundredths of a second, with that of the processes that have ended.
+    pub fn processor_time(&self) -> u64 {
+        // utime, stime, cutime and cstime of proc_pid_stat(5).
+        let ticks = |pid| stat(format!("/proc/{pid}/stat")).into_iter().skip(11).take(4);
+        let all = self.members().into_iter().chain(self.spared.iter().copied());
+        all.flat_map(ticks).filter_map(|field| field.parse::<u64>().ok()).sum()
+    }
+}
+
+pub(crate) fn resume(stopped: &[Pid]) {
+    signal_each(stopped, Signal::CONT);
 }
 
 /// Children come first, so that no parent wakes to find its child stopped.
-pub(crate) fn signal(leader: Option<Pid>, signal: Signal) {
-    let all = descendants();
-    for pid in all.iter().rev() {
-        let _ = kill_process(*pid, signal);
-    }
-    // A kernel may be built without lists of children.
-    if let Some(leader) = leader.filter(|leader| !all.contains(leader)) {
-        let _ = kill_process_group(leader, signal);
-    }
+fn signal_each(parents_first: &[Pid], signal: Signal) {
+    parents_first.iter().rev().for_each(|pid| _ = kill_process(*pid, signal));
+}
+
+/// The fields that follow the name.
+fn stat(path: impl AsRef<Path>) -> Vec<String> {
+    let text = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+    text.rsplit_once(") ").map_or("", |(_, rest)| rest).split_whitespace().map(Into::into).collect()
+}
+
+fn is_still(pid: Pid) -> bool {
+    let is_active = |state: &String| matches!(state.as_str(), "R" | "S" | "D");
+    !threads(pid).any(|thread| stat(thread.join("stat")).first().is_some_and(is_active))
+}
+
+pub(crate) fn threads(pid: Pid) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().map(|it| it.path())
+}
+
+/// The id that the process or thread at this path has in its own namespace.
+pub(crate) fn inner_id(directory: &Path) -> Option<u32> {
+    let status = String::from_utf8_lossy(&fs::read(directory.join("status")).ok()?).into_owned();
+    let ids = status.lines().find_map(|line| line.strip_prefix("NSpid:"))?;
+    ids.split_whitespace().last()?.parse().ok()
 }
 
 /// Kills what a dead keeper left behind: processes whose environment holds the session's id, those
@@ -95,10 +157,7 @@ fn session_of(pid: Pid) -> Option<Pid> {
 
 /// Whether this process runs under a keeper whose own environment has `entry`, such as `A=b`.
 pub fn is_under_keeper_with(entry: &[u8]) -> bool {
-    let parent = |pid: &Pid| {
-        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        Pid::from_raw(stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?)
-    };
+    let parent = |pid: &Pid| Pid::from_raw(stat(format!("/proc/{pid}/stat")).get(1)?.parse().ok()?);
     let is_keeper = |pid| {
         fs::read(format!("/proc/{pid}/comm"))
             .is_ok_and(|name| name.trim_ascii() == KEEPER_NAME.to_bytes())

@@ -1,41 +1,27 @@
-//! A pipe that a program writes to, and the masking of secrets in what comes out of it.
+//! The masking of secrets in a stream of output.
 
-use std::{
-    borrow::Cow,
-    io::{self, PipeReader, PipeWriter},
-};
+use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
 use tendle_core::{
-    output::Stream,
     provider::Secret,
     usage_line::{MARKER, could_be_syntax},
 };
 
 const MASK: &[u8] = b"****";
 
-pub struct Output {
-    pub stream: Stream,
-    pub pipe: PipeReader,
-    pub is_hook: bool,
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Mask {
     /// The end of what has been read, while it may be the beginning of a secret.
     held: Vec<u8>,
     /// The first bytes of the current line.
     line_start: Vec<u8>,
 }
 
-impl Output {
-    pub fn open(stream: Stream) -> io::Result<(Self, PipeWriter)> {
-        let (pipe, writer) = io::pipe()?;
-        rustix::io::ioctl_fionbio(&pipe, true)?;
-        Ok((
-            Self { stream, pipe, is_hook: false, held: Vec::new(), line_start: Vec::new() },
-            writer,
-        ))
-    }
-
+impl Mask {
     /// What can be spooled now that `bytes` have come. No bytes mean the end. The longest secret
     /// must be first.
-    pub fn mask<'a>(&mut self, secrets: &[Secret], bytes: &'a [u8]) -> Cow<'a, [u8]> {
+    pub fn apply<'a>(&mut self, secrets: &[Secret], bytes: &'a [u8]) -> Cow<'a, [u8]> {
         if secrets.is_empty() {
             return bytes.into();
         }
@@ -90,7 +76,7 @@ mod tests {
     fn a_numeric_secret_is_masked_except_as_a_count_in_a_usage_line() {
         let secrets = ["hunter2", "1000"].map(|text| Secret(text.into()));
         let text = b"1000\n KTESIO_USAGE {\"input_tokens\":1000,\"x\":\"hunter2\"}\n1000\n";
-        let shown = Output::open(Stream::Out).unwrap().0.mask(&secrets, text).into_owned();
+        let shown = Mask::default().apply(&secrets, text).into_owned();
         assert_eq!(shown, b"****\n KTESIO_USAGE {\"input_tokens\":1000,\"x\":\"****\"}\n****\n");
     }
 
@@ -99,11 +85,11 @@ mod tests {
         let secrets = ["abab-long", "two\nlines", "abab"].map(|text| Secret(text.into()));
         let text = b"aabab abab-long two\nlines abab-l aba";
         for size in 1..=text.len() {
-            let mut output = Output::open(Stream::Out).unwrap().0;
+            let mut output = Mask::default();
             let shown: Vec<u8> = text
                 .chunks(size)
                 .chain([&[][..]])
-                .flat_map(|part| output.mask(&secrets, part).into_owned())
+                .flat_map(|part| output.apply(&secrets, part).into_owned())
                 .collect();
             assert_eq!(String::from_utf8(shown).unwrap(), "a**** **** **** ****-l aba");
         }
