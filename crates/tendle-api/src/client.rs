@@ -16,6 +16,10 @@ use tokio::{
 
 use crate::Failure;
 
+pub const UPGRADE_PROTOCOL: &str = "tendle";
+
+pub type Duplex = TokioIo<hyper::upgrade::Upgraded>;
+
 pub struct Client {
     sender: http1::SendRequest<Full<Bytes>>,
     connection: JoinHandle<hyper::Result<()>>,
@@ -39,6 +43,10 @@ fn mismatch(cause: impl Display) -> Error {
     )
 }
 
+fn json(body: impl Serialize) -> Bytes {
+    serde_json::to_vec(&body).expect("requests have only string keys").into()
+}
+
 fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(mismatch)
 }
@@ -48,7 +56,7 @@ impl Client {
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     ) -> Result<Self> {
         let (sender, connection) = http1::handshake(TokioIo::new(stream)).await.map_err(lost)?;
-        Ok(Self { sender, connection: tokio::spawn(connection) })
+        Ok(Self { sender, connection: tokio::spawn(connection.with_upgrades()) })
     }
 
     /// Waits until the daemon has closed the connection.
@@ -63,8 +71,26 @@ impl Client {
         query: impl Serialize,
         body: Bytes,
     ) -> Result<Response<Incoming>> {
+        self.exchange(Request::builder().method(method), path, query, body).await
+    }
+
+    /// Turns the connection into a stream of bytes both ways.
+    pub(crate) async fn upgrade(mut self, path: impl Display, body: impl Serialize) -> Result<Duplex> {
+        let request = Request::builder().method(Method::POST).header(header::CONNECTION, "upgrade");
+        let request = request.header(header::UPGRADE, UPGRADE_PROTOCOL);
+        let response = self.exchange(request, path, (), json(body)).await?;
+        hyper::upgrade::on(response).await.map(TokioIo::new).map_err(lost)
+    }
+
+    async fn exchange(
+        &mut self,
+        request: http::request::Builder,
+        path: impl Display,
+        query: impl Serialize,
+        body: Bytes,
+    ) -> Result<Response<Incoming>> {
         let query = serde_urlencoded::to_string(query).expect("queries are flat");
-        let request = Request::builder().method(method).uri(format!("/v1/{path}?{query}"));
+        let request = request.uri(format!("/v1/{path}?{query}"));
         let request =
             request.header(header::HOST, "tendle").header(header::CONTENT_TYPE, "application/json");
         self.sender.ready().await.map_err(lost)?;
@@ -73,7 +99,7 @@ impl Client {
             .send_request(request.body(Full::new(body)).map_err(lost)?)
             .await
             .map_err(lost)?;
-        if response.status().is_success() {
+        if response.status().is_success() || response.status().is_informational() {
             return Ok(response);
         }
         Err(document::<Failure>(response).await?.error)
@@ -100,8 +126,7 @@ impl Client {
         path: impl Display,
         body: impl Serialize,
     ) -> Result<T> {
-        let body = serde_json::to_vec(&body).expect("requests have only string keys");
-        document(self.send(Method::POST, path, (), body.into()).await?).await
+        document(self.send(Method::POST, path, (), json(body)).await?).await
     }
 
     pub(crate) async fn stream(

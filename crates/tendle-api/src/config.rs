@@ -36,7 +36,18 @@ pub struct Change {
     pub value: Option<String>,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Allow {
+    /// Added to `network.allow`.
+    pub hosts: Vec<String>,
+}
+
 impl Client {
+    pub async fn allow(&mut self, session: &Target, allow: &Allow) -> Result<Entries> {
+        self.post(format_args!("sessions/{session}/allow"), allow).await
+    }
+
     pub async fn config(&mut self, session: &Target, query: &Query) -> Result<Entries> {
         self.get(format_args!("sessions/{session}/config"), query).await
     }

@@ -4,10 +4,13 @@
 
 pub mod adapter;
 pub mod budget;
+pub mod changes;
+pub mod checkpoint;
 mod client;
 pub mod config;
 pub mod daemon;
 pub mod events;
+pub mod exec;
 pub mod key;
 pub mod logs;
 pub mod memory;
@@ -16,7 +19,7 @@ pub mod session;
 pub mod status;
 pub mod usage;
 
-pub use client::{Chunks, Client, Lines};
+pub use client::{Chunks, Client, Duplex, Lines, UPGRADE_PROTOCOL};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IgnoredAny};
 
 /// The `schema_version` of a document.

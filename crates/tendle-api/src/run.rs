@@ -6,14 +6,15 @@ use bytes::Bytes;
 use http::Method;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
-    Id, Name, Result,
-    lifecycle::Isolation,
+    Digest, Id, Name, Result,
+    exec::Size,
+    sandbox::Mount,
     output::Frame,
     provider::{Credential, Secret},
 };
 
 use crate::{
-    Chunks, Client, Version,
+    Chunks, Client, Duplex, Version,
     client::document,
     session::{Instance, Show, Target},
 };
@@ -31,7 +32,8 @@ pub struct Run {
     pub command: Vec<String>,
     pub directory: String,
     pub start: Start,
-    pub isolation: Option<Isolation>,
+    /// Without one, the program runs on the host.
+    pub sandbox: Option<Sandbox>,
     pub config: BTreeMap<String, String>,
     pub pools: Vec<Name>,
     pub keys: Vec<Name>,
@@ -40,6 +42,52 @@ pub struct Run {
     /// The client is going to read the output, so none is rotated away before it has.
     pub foreground: bool,
     pub terminal_input: bool,
+    /// Gives the program a terminal of this size, for its output too.
+    pub terminal: Option<Size>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sandbox {
+    /// The tree that an upload gave.
+    pub files: Digest,
+    /// Where the workspace is to be inside.
+    pub workspace: String,
+    /// It has an original at that path, which `apply` can change.
+    pub is_copy: bool,
+    pub mounts: Vec<Mount>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Upload {
+    /// Another upload from the same source sends only what has changed.
+    pub source: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Follow {
+    pub offset: u64,
+    /// The program does not wait for this reader, which may so miss some output.
+    pub lossy: bool,
+    /// The stream ends at any park, and not only at a budget's.
+    pub until_parked: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resize {
+    pub size: Size,
+    /// Adds frames to the output that draw the whole screen.
+    pub redraw: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Resized {
+    pub schema_version: Version<1>,
+    /// Where the output had got to just before.
+    pub offset: u64,
 }
 
 /// What only the client knows.
@@ -74,7 +122,7 @@ pub struct Started {
 #[serde(default, deny_unknown_fields)]
 pub struct Position {
     pub offset: u64,
-    /// For input: nothing follows.
+    /// Nothing follows.
     pub last: bool,
 }
 
@@ -113,13 +161,25 @@ impl Client {
         self.post(format_args!("sessions/{session}/send"), send).await
     }
 
-    pub async fn output(&mut self, session: &Target, offset: u64) -> Result<Output> {
-        let chunks = self
-            .stream(format_args!("sessions/{session}/output"), Position { offset, last: false })
-            .await?;
+    pub async fn upload(self, upload: &Upload) -> Result<Duplex> {
+        self.upgrade("uploads", upload).await
+    }
+
+    pub async fn resize(&mut self, session: &Target, resize: Resize) -> Result<Resized> {
+        self.post(format_args!("sessions/{session}/resize"), resize).await
+    }
+
+    /// Adds bytes to the program's input, as if they were typed.
+    pub async fn type_in(&mut self, session: &Target, bytes: Vec<u8>) -> Result<InputTaken> {
+        let path = format_args!("sessions/{session}/type");
+        document(self.send(Method::POST, path, (), bytes.into()).await?).await
+    }
+
+    pub async fn output(&mut self, session: &Target, follow: Follow) -> Result<Output> {
+        let chunks = self.stream(format_args!("sessions/{session}/output"), follow).await?;
         let given =
             chunks.headers.get(OFFSET_HEADER).and_then(|value| value.to_str().ok()?.parse().ok());
-        Ok(Output { chunks, offset: given.unwrap_or(offset) })
+        Ok(Output { chunks, offset: given.unwrap_or(follow.offset) })
     }
 
     /// Bytes that the program has already been given are skipped.

@@ -52,6 +52,13 @@ pub struct Instance {
     pub isolation: Isolation,
     pub command: Vec<String>,
     pub directory: String,
+    /// Where a sandbox has its workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+    /// Its program writes to a terminal, which `attach` shows.
+    pub terminal: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forked_from: Option<Name>,
     pub created_at: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pid: Option<u32>,
@@ -136,8 +143,13 @@ pub struct Wait {
 }
 
 impl Wait {
+    /// A budget's pause is a park wherever it can be, so a wait for the one takes the other.
+    pub fn is_met(self, state: StateName) -> bool {
+        Some(state) == self.state || (self.state == Some(StateName::Paused) && state.is_suspended())
+    }
+
     pub fn is_over(self, state: StateName) -> bool {
-        Some(state) == self.state || (state.is_idle() && self.state != Some(StateName::Running))
+        self.is_met(state) || (state.is_idle() && self.state != Some(StateName::Running))
     }
 }
 
@@ -172,10 +184,6 @@ impl Client {
 
     pub async fn pause(&mut self, session: &Target) -> Result<Show> {
         self.post(format_args!("sessions/{session}/pause"), ()).await
-    }
-
-    pub async fn resume(&mut self, session: &Target) -> Result<Show> {
-        self.post(format_args!("sessions/{session}/resume"), ()).await
     }
 
     pub async fn wait(&mut self, session: &Target, wait: Wait) -> Result<Show> {

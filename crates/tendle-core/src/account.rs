@@ -38,6 +38,15 @@ impl Spent {
             sum.add(tally);
         }
     }
+
+    pub fn plus(mut self, other: &Self) -> Self {
+        let day = self.day.max(other.day);
+        (self.of_day, self.day) = (self.within(Window::Day, day), day);
+        self.of_day.add(&other.within(Window::Day, day));
+        self.total.add(&other.total);
+        self.run.add(&other.run);
+        self
+    }
 }
 
 /// A mark that a charge took a limit past.
@@ -54,7 +63,11 @@ pub struct Account {
     pub limits: Vec<Limit>,
     /// False under `warn`: the limits are reported and hold nothing back.
     pub enforced: bool,
+    /// What counts against the limits: for a session, the spend of its forks too.
     pub spent: Spent,
+    /// Of a session alone.
+    pub own: Spent,
+    pub own_open_calls: u64,
     /// The turns of the calls that wait for room here. The lowest goes first.
     pub waiting: BTreeSet<u64>,
     open_calls: u64,
@@ -70,11 +83,18 @@ impl Account {
             is_pool,
             limits,
             enforced: true,
+            own: spent.clone(),
+            own_open_calls: 0,
             spent,
             waiting,
             open_calls: 0,
             reserved: [0; 2],
         }
+    }
+
+    /// A person has started the session.
+    pub fn begin_run(&mut self) {
+        (self.spent.run, self.own.run) = Default::default();
     }
 
     pub fn open_calls(&self) -> u64 {

@@ -7,13 +7,17 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::{
     Code, Error, Name, Result,
     budget::{BreachAction, Limit, Unit, Window},
-    config_value::{absolute, names, positive, seconds, size, url},
+    config_value::{absolute, list, names, positive, seconds, seconds_or_off, size, url},
+    host::HostPattern,
+    sandbox::Publication,
     rates::Overrides,
     restart,
 };
 
 pub const BASE_URL_KEY: &str = "metering.base_url";
 pub const MEMORY_KEY: &str = "memory.dir";
+pub const ALLOW_KEY: &str = "network.allow";
+pub const PUBLISH_KEY: &str = "network.publish";
 pub const LABEL_PREFIX: &str = "label.";
 pub const MASKED_SECRET: &str = "secret:****";
 const AGENT_PREFIX: &str = "agent.";
@@ -35,6 +39,24 @@ pub struct Settings {
     pub process: Process,
     /// Variables to take from the command that starts the session.
     pub passed_variables: Vec<String>,
+    pub network: Network,
+    pub checkpoints: Checkpoints,
+    pub max_workspace_bytes: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Network {
+    pub allowed: Vec<HostPattern>,
+    pub published: Vec<Publication>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoints {
+    pub interval: Option<Duration>,
+    pub keep: u64,
+    pub park_when_idle: Option<Duration>,
+    /// How long a park waits for model calls in flight.
+    pub call_patience: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +108,14 @@ impl Default for Settings {
             },
             process: Process::default(),
             passed_variables: Vec::new(),
+            network: Network::default(),
+            checkpoints: Checkpoints {
+                interval: Some(Duration::from_secs(300)),
+                keep: 10,
+                park_when_idle: None,
+                call_patience: Duration::from_secs(30),
+            },
+            max_workspace_bytes: 2 << 30,
         }
     }
 }
@@ -105,6 +135,8 @@ const KEYS: &[(&str, Apply)] = &[
         put(&mut s.auto_resume, v.parse().or(Err("expected true or false"))?)
     }),
     ("budget.output_floor", |s, v| put(&mut s.output_floor, Unit::Tokens.parse(v)?)),
+    ("checkpoint.interval", |s, v| put(&mut s.checkpoints.interval, seconds_or_off(v)?)),
+    ("checkpoint.keep", |s, v| put(&mut s.checkpoints.keep, positive(v)?)),
     ("cost.rate.input", |s, v| put(&mut s.rates.input, Some(v.parse()?))),
     ("cost.rate.output", |s, v| put(&mut s.rates.output, Some(v.parse()?))),
     ("cost.rate.cached", |s, v| put(&mut s.rates.cached, Some(v.parse()?))),
@@ -115,6 +147,10 @@ const KEYS: &[(&str, Apply)] = &[
     ("health.timeout", |s, v| put(&mut s.health.timeout, seconds(v)?)),
     ("health.failures", |s, v| put(&mut s.health.failures, positive(v)?)),
     ("health.stall_timeout", |s, v| put(&mut s.health.stall_timeout, Some(seconds(v)?))),
+    (ALLOW_KEY, |s, v| put(&mut s.network.allowed, list(v)?)),
+    (PUBLISH_KEY, |s, v| put(&mut s.network.published, list(v)?)),
+    ("park.idle", |s, v| put(&mut s.checkpoints.park_when_idle, seconds_or_off(v)?)),
+    ("park.wait_for_calls", |s, v| put(&mut s.checkpoints.call_patience, seconds(v)?)),
     ("process.directory", |s, v| put(&mut s.process.directory, Some(absolute(v)?))),
     ("process.memory", |s, v| put(&mut s.process.memory_bytes, Some(size(v)?))),
     ("process.count", |s, v| put(&mut s.process.count, Some(positive(v)?))),
@@ -125,6 +161,7 @@ const KEYS: &[(&str, Apply)] = &[
     ("restart.backoff", |s, v| put(&mut s.restart.backoff, seconds(v)?)),
     ("restart.backoff_max", |s, v| put(&mut s.restart.backoff_max, seconds(v)?)),
     ("restart.healthy_after", |s, v| put(&mut s.restart.healthy_after, seconds(v)?)),
+    ("workspace.max_size", |s, v| put(&mut s.max_workspace_bytes, size(v)?)),
     // The engine supplies these two at each start, whatever is set.
     (BASE_URL_KEY, |_, _| Ok(())),
     (MEMORY_KEY, |_, _| Ok(())),

@@ -1,6 +1,6 @@
 //! Reads the values of config keys. An error says what was expected.
 
-use std::time::Duration;
+use std::{str::FromStr, time::Duration};
 
 type Result<T> = std::result::Result<T, &'static str>;
 
@@ -54,4 +54,14 @@ pub fn names(text: &str) -> Result<Vec<String>> {
         .map(checked)
         .collect::<Option<_>>()
         .ok_or("expected the names of variables, such as HTTP_PROXY,MY_TOKEN")
+}
+
+pub fn seconds_or_off(text: &str) -> Result<Option<Duration>> {
+    let expected = "expected off, or seconds or a duration such as 5m, from 10ms to 24h";
+    (text != "off").then(|| seconds(text).or(Err(expected))).transpose()
+}
+
+/// With commas or spaces between.
+pub fn list<T: FromStr>(text: &str) -> std::result::Result<Vec<T>, T::Err> {
+    text.split([',', ' ']).filter(|item| !item.is_empty()).map(str::parse).collect()
 }

@@ -110,6 +110,19 @@ pub struct HostPattern {
     port: Option<u16>,
 }
 
+impl HostPattern {
+    /// The port, if this names one on the host's loopback.
+    pub fn loopback_port(&self) -> Option<u16> {
+        self.port.filter(|_| match &self.hosts {
+            Hosts::Exactly(Host::Name(name)) => name == "localhost",
+            Hosts::Exactly(Host::Address(address)) => {
+                address.is_loopback() && (address.is_ipv6() || *address == std::net::Ipv4Addr::LOCALHOST)
+            }
+            _ => false,
+        })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 enum Hosts {
     Exactly(Host),

@@ -1,7 +1,7 @@
 //! The states of a session.
 //!
 //! ```text
-//! registered ──► starting ──► running ◄──► paused
+//! registered ──► starting ──► running ◄──► paused, or parked
 //!                 ▲   ▲         │           │
 //!                 │   └─restart─┼───────────┴──► stopping ──► stopped
 //!                 │             └──► stopped (exit 0), or failed (any other end)
@@ -25,6 +25,7 @@ crate::words! {
         Starting = "starting",
         Running = "running",
         Paused = "paused",
+        Parked = "parked",
         Stopping = "stopping",
         Stopped = "stopped",
         Failed = "failed",
@@ -35,6 +36,11 @@ impl StateName {
     /// It has no program, and gets none until a person starts it.
     pub fn is_idle(self) -> bool {
         matches!(self, Self::Registered | Self::Stopped | Self::Failed)
+    }
+
+    /// Its program goes on where it was, once it is resumed.
+    pub fn is_suspended(self) -> bool {
+        matches!(self, Self::Paused | Self::Parked)
     }
 }
 
@@ -82,6 +88,12 @@ pub enum State {
         breach: Option<Breach>,
         at: Moment,
     },
+    /// It has no process, and is nothing but this checkpoint.
+    Parked {
+        checkpoint: u64,
+        breach: Option<Breach>,
+        at: Moment,
+    },
     Stopping {
         reason: Reason,
         grace_ms: u64,
@@ -104,17 +116,26 @@ impl State {
             Self::Starting | Self::Restarting { .. } => StateName::Starting,
             Self::Running => StateName::Running,
             Self::Paused { .. } => StateName::Paused,
+            Self::Parked { .. } => StateName::Parked,
             Self::Stopping { .. } => StateName::Stopping,
             Self::Stopped { .. } => StateName::Stopped,
             Self::Failed { .. } => StateName::Failed,
         }
     }
 
-    /// The breach that paused or stopped the session.
+    /// The breach that paused, parked or stopped the session.
     pub fn breach(&self) -> Option<&Breach> {
         match self {
             Self::Stopping { reason: Reason::Budget(breach), .. } => Some(breach),
-            Self::Paused { breach, .. } | Self::Stopped { breach, .. } => breach.as_ref(),
+            Self::Paused { breach, .. } | Self::Parked { breach, .. } | Self::Stopped { breach, .. } => breach.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The breach that holds it back until it is resumed, and since when.
+    pub fn held_by(&self) -> Option<(&Breach, Moment)> {
+        match self {
+            Self::Paused { breach, at } | Self::Parked { breach, at, .. } => Some((breach.as_ref()?, *at)),
             _ => None,
         }
     }

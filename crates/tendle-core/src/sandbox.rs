@@ -29,3 +29,21 @@ crate::words! {
         Hidden = "hidden",
     }
 }
+
+/// A port inside that is reachable on the host's loopback.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Publication {
+    pub host: u16,
+    pub inside: u16,
+}
+
+impl std::str::FromStr for Publication {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (host, inside) = text.split_once(':').unwrap_or((text, text));
+        let port = |text: &str| text.parse().ok().filter(|port| *port != 0);
+        let ports = port(host).zip(port(inside)).map(|(host, inside)| Self { host, inside });
+        ports.ok_or("expected PORT, or HOST_PORT:PORT")
+    }
+}

@@ -1,63 +1,115 @@
-//! Accepts a session's model calls on the listener that its keeper lends.
+//! Accepts a session's connections on the listeners that its keeper lends.
 
-use std::{io, net::SocketAddr, os::fd::OwnedFd, sync::Arc, time::Duration};
+mod forward;
+mod held;
+mod policy;
 
-use tendle_gateway::door::Door;
+use std::{
+    io,
+    net::SocketAddr,
+    os::fd::OwnedFd,
+    path::Path,
+    sync::Arc,
+    time::Duration,
+};
+
+pub use forward::Forwards;
+pub use held::Held;
+use tendle_gateway::{door::Door, egress};
 use tokio::{
     net::{TcpListener, TcpStream},
-    task::{JoinHandle, JoinSet},
+    task::JoinSet,
     time::{sleep, timeout},
 };
 
 use crate::{Engine, purse::Purse, session::Session};
 
 /// More wait in the kernel's queue, so one session cannot take all the daemon's descriptors.
-const MAX_CONNECTIONS: usize = 4096;
+const MAX_CALLS: usize = 4096;
+const MAX_TUNNELS: usize = 512;
 /// Long enough for another user to be told no.
 const STRANGER_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Dropping it closes the session's connections.
-pub struct Listener(JoinHandle<()>);
+pub struct Listener {
+    tasks: JoinSet<()>,
+    door: Arc<Door<Purse>>,
+    recordings: held::Recordings,
+    pub forwards: Forwards,
+}
 
 impl Listener {
-    pub fn start(
-        engine: &Arc<Engine>,
-        session: &Arc<Session>,
-        socket: OwnedFd,
-    ) -> io::Result<Self> {
-        let socket = std::net::TcpListener::from(socket);
-        socket.set_nonblocking(true)?;
-        let socket = TcpListener::from_std(socket)?;
+    /// `sockets` are the gateway's listener, and in a sandbox the egress proxy's too.
+    pub fn start(engine: &Arc<Engine>, session: &Arc<Session>, sockets: Vec<OwnedFd>) -> io::Result<Self> {
+        let mut sockets = sockets.into_iter().map(|socket| {
+            let socket = std::net::TcpListener::from(socket);
+            socket.set_nonblocking(true).and_then(|()| TcpListener::from_std(socket))
+        });
+        let gateway = sockets.next().ok_or(io::ErrorKind::UnexpectedEof)??;
         let purse = Purse::new(engine.clone(), session.clone());
         let door = Door::new(engine.gateway.clone(), purse, session.record().token.clone());
-        Ok(Self(tokio::spawn(accept(engine.clone(), door, socket))))
+        let (mut tasks, recordings) = (JoinSet::new(), held::Recordings::default());
+        let (engine, for_calls) = (engine.clone(), door.clone());
+        match sockets.next().transpose()? {
+            None => {
+                let serve = move |stream| serve_on_host(for_calls.clone(), stream);
+                tasks.spawn(accept(engine, gateway, MAX_CALLS, serve));
+            }
+            Some(proxy) => {
+                let policy = Arc::new(policy::Egress::new(engine.clone(), session.clone()));
+                let serve = move |stream| egress::serve(policy.clone(), stream);
+                tasks.spawn(accept(engine.clone(), proxy, MAX_TUNNELS, serve));
+                let recordings = recordings.clone();
+                let serve = move |stream| for_calls.clone().serve(recordings.begin(stream, Vec::new()), false);
+                tasks.spawn(accept(engine, gateway, MAX_CALLS, serve));
+            }
+        }
+        Ok(Self { tasks, door, recordings, forwards: Forwards::default() })
+    }
+
+    /// Adds the calls that have had no answer yet to an image.
+    pub fn save_calls(&self, image: &Path) -> io::Result<()> {
+        self.recordings.save(image)
+    }
+
+    /// Answers them, now that their program is back.
+    pub fn take_up(&mut self, held: Held) {
+        for (stream, request) in held.0 {
+            self.tasks.spawn(self.door.clone().serve(self.recordings.begin(stream, request), false));
+        }
     }
 }
 
-impl Drop for Listener {
-    fn drop(&mut self) {
-        self.0.abort();
-    }
-}
-
-async fn accept(engine: Arc<Engine>, door: Arc<Door<Purse>>, socket: TcpListener) {
+async fn accept<Served: Future<Output = ()> + Send + 'static>(
+    engine: Arc<Engine>,
+    socket: TcpListener,
+    most: usize,
+    serve: impl Fn(TcpStream) -> Served,
+) {
     let (mut connections, mut closing) = (JoinSet::new(), engine.closing.subscribe());
     loop {
-        let is_open = !*closing.borrow_and_update() && connections.len() < MAX_CONNECTIONS;
+        let is_open = !*closing.borrow_and_update() && connections.len() < most;
         tokio::select! {
             biased;
             _ = closing.changed() => {}
             Some(_) = connections.join_next() => {}
             accepted = socket.accept(), if is_open => match accepted {
-                Ok((stream, _)) if is_stranger(&stream) => {
-                    let refusal = timeout(STRANGER_PATIENCE, door.clone().serve(stream, true));
-                    connections.spawn(async { drop(refusal.await) });
+                Ok((stream, _)) => {
+                    let _ = stream.set_nodelay(true);
+                    connections.spawn(serve(stream));
                 }
-                Ok((stream, _)) => drop(connections.spawn(door.clone().serve(stream, false))),
-                // Out of descriptors, most likely. The call stays in the queue.
+                // Out of descriptors, most likely. The connection stays in the queue.
                 Err(_) => sleep(Duration::from_millis(50)).await,
             },
         }
+    }
+}
+
+/// Every user of the machine can reach the host's loopback.
+async fn serve_on_host(door: Arc<Door<Purse>>, stream: TcpStream) {
+    match is_stranger(&stream) {
+        true => drop(Box::pin(timeout(STRANGER_PATIENCE, door.serve(stream, true))).await),
+        false => door.serve(stream, false).await,
     }
 }
 

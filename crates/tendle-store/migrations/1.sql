@@ -1,5 +1,6 @@
 -- Ids are 64 random bits, times are milliseconds since the Unix epoch, days are UTC days since
--- then, and costs are billionths of a dollar. A scope is a session or a pool.
+-- then, and costs are billionths of a dollar. A scope is a session, a pool, or all forks of
+-- a session, under that session's id with its bits inverted.
 
 -- The last journal record that this database holds.
 CREATE TABLE journal (applied INTEGER NOT NULL) STRICT;
@@ -12,6 +13,13 @@ CREATE TABLE sessions (
     name TEXT NOT NULL,
     record TEXT
 ) STRICT;
+
+CREATE TABLE checkpoints (
+    session INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (session, number)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE pools (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Id, Moment, Name, Owner,
+    checkpoint::Checkpoint,
     event::Event,
     usage::{Charge, Tally},
 };
@@ -18,19 +19,31 @@ pub struct Scope {
     pub session: Id,
     pub name: Name,
     pub pools: Vec<Id>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ancestors: Vec<Id>,
 }
 
 impl Scope {
-    /// The session, then its pools.
+    /// The session, then its ancestors, then its pools.
     pub fn accounts(&self) -> impl Iterator<Item = Id> {
-        std::iter::once(self.session).chain(self.pools.iter().copied())
+        [self.session].into_iter().chain(self.ancestors.iter().chain(&self.pools).copied())
     }
+
+    /// The rows of the session, and those of its ancestors' forks. These have runs.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = Id> {
+        [self.session].into_iter().chain(self.ancestors.iter().copied().map(forks_of))
+    }
+}
+
+/// Where the ledger sums what a session's forks spend, apart from its own.
+pub(crate) fn forks_of(session: Id) -> Id {
+    Id(!session.0)
 }
 
 impl From<&SessionRecord> for Scope {
     fn from(record: &SessionRecord) -> Self {
-        let SessionRecord { owner, id, name, pools, .. } = record;
-        Self { owner: *owner, session: *id, name: name.clone(), pools: pools.clone() }
+        let SessionRecord { owner, id, name, pools, ancestors, .. } = record.clone();
+        Self { owner, session: id, name, pools, ancestors }
     }
 }
 
@@ -48,6 +61,8 @@ pub enum Change {
     SessionRemoved(Id),
     /// A person has started the session, so its limits per run begin again.
     NewRun(Id),
+    Checkpoint(Id, Checkpoint),
+    CheckpointRemoved(Id, u64),
     Pool(PoolRecord),
     Key(KeyRecord),
     KeyRemoved(Id),

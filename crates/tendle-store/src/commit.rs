@@ -14,6 +14,7 @@ use tendle_core::{
 
 use crate::{
     Change, Posting, Scope,
+    change::forks_of,
     database::{key, to_json},
 };
 
@@ -79,11 +80,20 @@ impl<'a> Group<'a> {
             }
             Change::SessionRemoved(id) => {
                 self.run("UPDATE sessions SET record = NULL WHERE id = ?", [key(*id)])?;
+                self.run("DELETE FROM checkpoints WHERE session = ?", [key(*id)])?;
                 self.run("DELETE FROM cursors WHERE session = ?", [key(*id)])
             }
             Change::NewRun(id) => {
-                self.post_early(*id)?;
-                self.run("DELETE FROM totals WHERE scope = ? AND of_run", [key(*id)])
+                std::mem::take(&mut self.sums).values().try_for_each(|sum| self.post(sum))?;
+                self.run("DELETE FROM totals WHERE scope IN (?, ?) AND of_run", [key(*id), key(forks_of(*id))])
+            }
+            Change::Checkpoint(id, checkpoint) => {
+                let values = (key(*id), checkpoint.number.cast_signed(), to_json(checkpoint));
+                self.run("REPLACE INTO checkpoints VALUES (?, ?, ?)", values)
+            }
+            Change::CheckpointRemoved(id, number) => {
+                let values = (key(*id), number.cast_signed());
+                self.run("DELETE FROM checkpoints WHERE session = ? AND number = ?", values)
             }
             Change::Pool(pool) => {
                 self.run("REPLACE INTO pools VALUES (?, ?)", (key(pool.id), to_json(pool)))
@@ -170,14 +180,14 @@ impl<'a> Group<'a> {
 
     /// Adds to the sums of the session and its pools, with one event for all of it.
     fn post(&self, Sum { scope, last_at, parts }: &Sum) -> Result<()> {
-        let mut total = Tally::default();
+        let (mut total, accounts) = (Tally::default(), || scope.lineage().chain(scope.pools.iter().copied()));
         for ((day, model), tally) in parts {
             total.add(tally);
-            for account in scope.accounts() {
+            for account in accounts() {
                 self.increase("spend", &[&key(account), &day.0, model], tally)?;
             }
         }
-        for (account, run) in scope.accounts().map(|id| (id, false)).chain([(scope.session, true)])
+        for (account, run) in accounts().map(|id| (id, false)).chain(scope.lineage().map(|id| (id, true)))
         {
             self.increase("totals", &[&key(account), &run], &total)?;
         }

@@ -15,6 +15,6 @@ mod vault;
 
 pub use change::{Change, Posting, Scope};
 pub use query::{Contents, EventFilter};
-pub use records::{Cursor, KeyRecord, PoolRecord, Program, SessionRecord};
+pub use records::{Cursor, KeyRecord, PoolRecord, Program, SandboxRecord, SessionRecord};
 pub use store::{DATABASE, Store};
 pub use vault::Vault;

@@ -6,12 +6,14 @@ use rusqlite::{Connection, Params, Result, Row};
 use tendle_core::{
     Day, Id, Money, Owner,
     account::Spent,
+    checkpoint::Checkpoint,
     event::Event,
     usage::{Tally, Tokens},
 };
 
 use crate::{
     Change, Cursor, KeyRecord, PoolRecord, SessionRecord,
+    change::forks_of,
     commit::TALLY_COLUMNS,
     database::{from_json, key},
 };
@@ -22,6 +24,10 @@ const EVENTS_PER_PAGE: u32 = 1000;
 pub struct Contents {
     pub sessions: Vec<(SessionRecord, Spent)>,
     pub pools: Vec<(PoolRecord, Spent)>,
+    /// By the session that they were forked from.
+    pub spent_by_forks: HashMap<Id, Spent>,
+    /// By session, oldest first.
+    pub checkpoints: HashMap<Id, Vec<Checkpoint>>,
     pub keys: Vec<KeyRecord>,
     /// By session: the cursor, and the words of the set of sequence numbers.
     pub cursors: HashMap<Id, (Cursor, BTreeMap<u64, u64>)>,
@@ -111,7 +117,16 @@ pub fn contents(sql: &Connection) -> Result<Contents> {
             rows(sql, query, [key(session)], |row| Ok((unsigned(row, 0)?, unsigned(row, 1)?)))?;
         Ok((session, (from_json(row, 1)?, words.into_iter().collect())))
     })?;
+    let holders = sessions.iter().filter(|(it, _)| it.sandbox.is_some()).map(|(it, _)| it.id);
+    let holders = holders.chain(pools.iter().map(|(it, _)| it.id));
+    let spent_by_forks = holders.map(|id| Ok((id, spent(sql, forks_of(id))?))).collect::<Result<_>>()?;
+    let mut checkpoints = HashMap::<_, Vec<_>>::new();
+    rows(sql, "SELECT session, record FROM checkpoints ORDER BY session, number", [], |row| {
+        from_json(row, 1).and_then(|it| Ok(checkpoints.entry(Id(unsigned(row, 0)?)).or_default().push(it)))
+    })?;
     Ok(Contents {
+        spent_by_forks,
+        checkpoints,
         sessions,
         pools,
         keys: rows(sql, "SELECT record FROM keys", [], |row| from_json(row, 0))?,

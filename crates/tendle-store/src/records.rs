@@ -5,9 +5,11 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use tendle_core::{
-    Id, Moment, Name, Owner, Provider,
+    Digest, Id, Moment, Name, Owner, Provider,
     budget::{Breach, Limit},
     config::Config,
+    exec::Size,
+    sandbox::Mount,
     lifecycle::{Isolation, State},
     manifest::{Manifest, MemoryKind, Metering},
     provider::Secret,
@@ -21,7 +23,8 @@ pub struct SessionRecord {
     pub name: Name,
     pub created_at: Moment,
     pub program: Program,
-    pub isolation: Isolation,
+    /// `None` for a program on the host.
+    pub sandbox: Option<SandboxRecord>,
     pub state: State,
     /// How often a person has started it.
     pub starts: u32,
@@ -42,6 +45,8 @@ pub struct SessionRecord {
     pub config: Config,
     /// The pools that it spends from, `all` among them.
     pub pools: Vec<Id>,
+    /// The sessions that it was forked from, its parent first. It spends their budgets too.
+    pub ancestors: Vec<Id>,
     /// The key that calls to each provider's base URL go out on.
     pub keys: BTreeMap<Provider, Id>,
     /// The first part of every path at the session's gateway.
@@ -55,6 +60,8 @@ pub enum Program {
         command: Vec<String>,
         directory: String,
         terminal_input: bool,
+        /// The size that its terminal starts with, if it has one for output too.
+        terminal: Option<Size>,
     },
     /// `directory` is where the manifest was read.
     Adapter {
@@ -63,7 +70,30 @@ pub enum Program {
     },
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SandboxRecord {
+    /// Where the workspace and the home are inside.
+    pub workspace: String,
+    pub home: String,
+    /// The workspace has an original, at the same path on the client's machine.
+    pub is_copy: bool,
+    /// The session's files as they were uploaded, and as of the last `apply`.
+    pub origin: Digest,
+    pub applied: Digest,
+    pub mounts: Vec<Mount>,
+    /// What its `secret:` values refer to, sealed. A wake has nobody to ask for them.
+    pub secrets: Vec<u8>,
+}
+
 impl SessionRecord {
+    pub fn isolation(&self) -> Isolation {
+        if self.sandbox.is_some() { Isolation::Sandbox } else { Isolation::None }
+    }
+
+    pub fn terminal(&self) -> Option<Size> {
+        if let Program::Command { terminal, .. } = self.program { terminal } else { None }
+    }
+
     pub fn manifest(&self) -> Option<&Manifest> {
         match &self.program {
             Program::Adapter { manifest, .. } => Some(manifest),

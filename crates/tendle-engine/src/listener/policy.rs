@@ -1,0 +1,35 @@
+//! The egress proxy's view of one session.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use tendle_core::{Error, Name, event::EventKind, host::HostPattern};
+use tendle_gateway::egress::Policy;
+
+use crate::{Engine, notices::Notices, session::Session};
+
+pub struct Egress {
+    session: Arc<Session>,
+    notices: Notices,
+}
+
+impl Egress {
+    pub fn new(engine: Arc<Engine>, session: Arc<Session>) -> Self {
+        Self { notices: Notices::new(engine, session.clone()), session }
+    }
+}
+
+impl Policy for Egress {
+    fn allowed(&self) -> Vec<HostPattern> {
+        self.session.record().config.settings().network.allowed.clone()
+    }
+
+    fn session(&self) -> &Name {
+        &self.session.scope.name
+    }
+
+    /// Most tools show only the status of a refusal, so the user is told as well.
+    fn refused(&self, target: &str, error: &Error) {
+        self.notices.give(EventKind::HostRefused, error.to_string(), json!({"host": target, "error": error}));
+    }
+}

@@ -1,0 +1,1 @@
+//! What a session has changed in its workspace.
