@@ -47,7 +47,7 @@ fn json(body: impl Serialize) -> Bytes {
     serde_json::to_vec(&body).expect("requests have only string keys").into()
 }
 
-fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+pub(crate) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(mismatch)
 }
 

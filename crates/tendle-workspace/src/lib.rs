@@ -1,1 +1,25 @@
 //! The client's side of a session's files: what goes in, and what comes back.
+//!
+//! Whatever comes back is untrusted, be it from the session or from the daemon. Calls block.
+
+mod apply;
+mod branch;
+mod change_set;
+mod compare;
+mod copy;
+mod gather;
+mod git;
+mod index;
+mod lines;
+mod names;
+mod patch;
+mod rules;
+mod tree;
+
+pub use apply::{Original, Outcome, Receipt};
+pub use branch::Branch;
+pub use change_set::{Change, ChangeSet, Content, Status};
+pub use compare::compare;
+pub use copy::{Copied, pack, unpack};
+pub use gather::{Gathered, MAX_FILES, Request, gather};
+pub use patch::{Style, quoted};

@@ -1,0 +1,132 @@
+//! Which of a session's changes are work, as against what is ignored or installed.
+//!
+//! This runs beside the snapshot store, and reads nothing else.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::{Path, PathBuf},
+};
+
+use tendle_core::{
+    Digest, Error, Result,
+    sandbox::{HOME, WORKSPACE},
+};
+use tendle_snapshot::{Change, Kind, Store};
+
+use crate::{
+    index::Index,
+    names::{
+        DEPENDENCY_FOLDERS, GIT, GLOBAL_IGNORE_FILE, IGNORE_FILE, VIRTUALENV_MARK, is_among,
+        is_reserved,
+    },
+    rules::Rules,
+};
+
+/// A session can make these files any size. A larger one counts as empty.
+const MAX_RULE_BYTES: u64 = 1 << 20;
+const MAX_INDEX_BYTES: u64 = 512 << 20;
+
+/// One state of the workspace, seen through its own ignore rules.
+struct View<'a> {
+    store: &'a Store,
+    tree: Digest,
+    /// `None` for a folder that shows nothing.
+    folders: HashMap<PathBuf, Option<Rules>>,
+    /// The first, kept since the store's callback cannot return it.
+    failure: Option<Error>,
+}
+
+impl<'a> View<'a> {
+    fn new(store: &'a Store, tree: Digest) -> Self {
+        Self { store, tree, folders: HashMap::new(), failure: None }
+    }
+
+    fn keep_failure<T: Default>(&mut self, outcome: Result<T>) -> T {
+        outcome.unwrap_or_else(|error| {
+            self.failure.get_or_insert(error);
+            T::default()
+        })
+    }
+
+    fn has(&mut self, path: &Path) -> bool {
+        self.keep_failure(self.store.find(self.tree, path)).is_some()
+    }
+
+    fn read(&mut self, path: &Path, max_bytes: u64) -> Vec<u8> {
+        let (item, mut bytes) = (self.keep_failure(self.store.find(self.tree, path)), Vec::new());
+        if let Some(item) = item.filter(|item| item.kind == Kind::File && item.size <= max_bytes) {
+            self.keep_failure(self.store.read(&item, &mut bytes));
+        }
+        bytes
+    }
+
+    fn rules(&mut self, folder: &Path) -> Option<Rules> {
+        if let Some(known) = self.folders.get(folder) {
+            return known.clone();
+        }
+        let rules = self.rules_from_above(folder).map(|rules| self.with_own_rules(folder, rules));
+        self.folders.insert(folder.into(), rules.clone());
+        rules
+    }
+
+    fn rules_from_above(&mut self, folder: &Path) -> Option<Rules> {
+        if folder == Path::new(WORKSPACE) {
+            return Some(self.with_global_rules(folder, Rules::default()));
+        }
+        let name = folder.file_name().filter(|name| !is_reserved(name))?;
+        let around = self.rules(folder.parent()?).filter(|_| self.has(folder))?;
+        let is_ignored = around.ignores(folder, true);
+        if around.tracks_below(folder) {
+            return Some(around.covered(is_ignored));
+        }
+        let is_hidden = is_ignored
+            || is_among(name, &DEPENDENCY_FOLDERS)
+            || self.has(&folder.join(VIRTUALENV_MARK));
+        (!is_hidden).then(|| around.covered(false))
+    }
+
+    fn with_global_rules(&mut self, top: &Path, rules: Rules) -> Rules {
+        rules.and(top, &self.read(&Path::new(HOME).join(GLOBAL_IGNORE_FILE), MAX_RULE_BYTES))
+    }
+
+    fn with_own_rules(&mut self, folder: &Path, mut rules: Rules) -> Rules {
+        let git = folder.join(GIT);
+        if !rules.is_covered && self.has(&git) {
+            let index = Index::read(|name| self.read(&git.join(name), MAX_INDEX_BYTES));
+            rules = self.with_global_rules(folder, Rules::of_repository(folder, index));
+            rules = rules.and(folder, &self.read(&git.join("info/exclude"), MAX_RULE_BYTES));
+        }
+        rules.and(folder, &self.read(&folder.join(IGNORE_FILE), MAX_RULE_BYTES))
+    }
+
+    fn shows(&mut self, file: &Path) -> bool {
+        let rules = file.parent().and_then(|folder| self.rules(folder));
+        let is_work = file.file_name().is_some_and(|name| !is_reserved(name));
+        is_work && rules.is_some_and(|rules| !rules.ignores(file, false))
+    }
+}
+
+/// The work from `applied` to `now`, with paths from the top of the workspace, in their order.
+pub fn compare(store: &Store, origin: Digest, applied: Digest, now: Digest) -> Result<Vec<Change>> {
+    let (mut before, mut after) = (View::new(store, applied), View::new(store, now));
+    let mut enter = |folder: &Path| after.rules(folder).is_some() || before.rules(folder).is_some();
+    let recent = store.changes(applied, now, &mut enter)?;
+    let mut changes: BTreeMap<_, _> =
+        recent.into_iter().map(|change| (change.path.clone(), change)).collect();
+    // What was ignored at the last apply never reached the original, which may want it now.
+    for earlier in store.changes(origin, applied, &mut |folder| after.rules(folder).is_some())? {
+        if after.shows(&earlier.path) && earlier.new.is_some() && !before.shows(&earlier.path) {
+            let new = changes.remove(&earlier.path).map_or(earlier.new, |recent| recent.new);
+            changes
+                .insert(earlier.path.clone(), Change { path: earlier.path, old: earlier.old, new });
+        }
+    }
+    let work = changes.into_values().filter_map(|change| {
+        // A deleted file took its rules with it.
+        let view = if change.new.is_some() { &mut after } else { &mut before };
+        let path = change.path.strip_prefix(WORKSPACE).ok().filter(|_| view.shows(&change.path))?;
+        Some(Change { path: path.into(), ..change })
+    });
+    let work = work.collect();
+    before.failure.or(after.failure).map_or(Ok(work), Err)
+}
