@@ -90,6 +90,12 @@ impl Branch {
         read.doing("read the session's commits")?;
         let tip: String =
             start.into_iter().take_while(u8::is_ascii_hexdigit).map(char::from).collect();
+        // Git would take anything shorter for an abbreviation or a ref.
+        if ![40, 64].contains(&tip.len()) {
+            let message = format!("the git of session '{}' did not name a commit", self.session);
+            let hint = format!("run `tendle apply {}` without --branch", self.session);
+            return Err(Error::new(Code::Damaged, message, hint));
+        }
         let pack_at = output
             .seek(SeekFrom::Start(tip.len() as u64 + 1))
             .doing("read the session's commits")?;

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Runs in the sandbox, and changes nothing that the session can see.
 # $1 is the message for uncommitted work, and the rest say which untracked files are no part of it.
 # Stdin lists the commits that the original has.

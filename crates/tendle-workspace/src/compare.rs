@@ -8,7 +8,7 @@ use std::{
 };
 
 use tendle_core::{
-    Digest, Error, Result,
+    Code, Digest, Error, Result,
     sandbox::{HOME, WORKSPACE},
 };
 use tendle_snapshot::{Change, Kind, Store};
@@ -24,7 +24,11 @@ use crate::{
 
 /// A session can make these files any size. A larger one counts as empty.
 const MAX_RULE_BYTES: u64 = 1 << 20;
-const MAX_INDEX_BYTES: u64 = 512 << 20;
+const MAX_INDEX_BYTES: u64 = 256 << 20;
+/// For all such files together, since they stay in memory.
+const MAX_READ_BYTES: u64 = 512 << 20;
+/// Each level costs stack, and a look at every level above it.
+const MAX_LEVELS: usize = 256;
 
 /// One state of the workspace, seen through its own ignore rules.
 struct View<'a> {
@@ -34,11 +38,12 @@ struct View<'a> {
     folders: HashMap<PathBuf, Option<Rules>>,
     /// The first, kept since the store's callback cannot return it.
     failure: Option<Error>,
+    read_bytes: u64,
 }
 
 impl<'a> View<'a> {
     fn new(store: &'a Store, tree: Digest) -> Self {
-        Self { store, tree, folders: HashMap::new(), failure: None }
+        Self { store, tree, folders: HashMap::new(), failure: None, read_bytes: 0 }
     }
 
     fn keep_failure<T: Default>(&mut self, outcome: Result<T>) -> T {
@@ -54,7 +59,9 @@ impl<'a> View<'a> {
 
     fn read(&mut self, path: &Path, max_bytes: u64) -> Vec<u8> {
         let (item, mut bytes) = (self.keep_failure(self.store.find(self.tree, path)), Vec::new());
+        let max_bytes = max_bytes.min(MAX_READ_BYTES - self.read_bytes);
         if let Some(item) = item.filter(|item| item.kind == Kind::File && item.size <= max_bytes) {
+            self.read_bytes += item.size;
             self.keep_failure(self.store.read(&item, &mut bytes));
         }
         bytes
@@ -72,6 +79,12 @@ impl<'a> View<'a> {
     fn rules_from_above(&mut self, folder: &Path) -> Option<Rules> {
         if folder == Path::new(WORKSPACE) {
             return Some(self.with_global_rules(folder, Rules::default()));
+        }
+        if folder.iter().count() > MAX_LEVELS {
+            let start: PathBuf = folder.iter().skip(1).take(3).collect();
+            let message = format!("{start:?} has more than {MAX_LEVELS} levels of folders");
+            let hint = "with `tendle exec`, remove it or add it to the session's .gitignore";
+            return self.keep_failure(Err(Error::new(Code::WorkspaceTooLarge, message, hint)));
         }
         let name = folder.file_name().filter(|name| !is_reserved(name))?;
         let around = self.rules(folder.parent()?).filter(|_| self.has(folder))?;

@@ -19,11 +19,11 @@ use tendle_core::{
 };
 use tendle_snapshot::Listing;
 
-use self::walk::{Admit, Entry, Folder, Walk};
+use self::walk::{Admit, Entry, Folder, Walk, ignore_file_in};
 use crate::{
     git::{Config, Repository},
     index::Index,
-    names::{GLOBAL_IGNORE_FILE, IGNORE_FILE, is_reserved, is_secret},
+    names::{GLOBAL_IGNORE_FILE, is_reserved, is_secret},
     rules::{Rules, unanchored},
 };
 
@@ -113,10 +113,13 @@ pub fn gather(request: Request) -> Result<Gathered> {
     Ok(Gathered { root, is_copy, listing, left_out })
 }
 
+/// A repository of dotfiles does not make the home the workspace of every folder in it.
 fn default_root(directory: &Path, home: Option<&Path>, state: &Path) -> (PathBuf, bool) {
-    let root = Repository::enclosing(directory).map_or(directory, |(top, _)| top);
-    let is_copy = root.parent().is_some() && Some(root) != home && !root.starts_with(state);
-    (if is_copy { root } else { directory }.into(), is_copy)
+    let is_fit =
+        |root: &Path| root.parent().is_some() && Some(root) != home && !root.starts_with(state);
+    let top = Repository::enclosing(directory).map(|(top, _)| top).filter(|top| is_fit(top));
+    let root = top.unwrap_or(directory);
+    (root.into(), is_fit(root))
 }
 
 fn given_root(given: &Path, state: &Path) -> Result<PathBuf> {
@@ -190,7 +193,7 @@ fn outer_rules(
     let mut files = vec![global_rules.to_vec(), exclude];
     let mut folder = top.to_owned();
     for name in root.strip_prefix(top).ok()? {
-        files.extend(fs::read(folder.join(IGNORE_FILE)));
+        files.push(ignore_file_in(&folder));
         for file in files.drain(..) {
             inherited.extend(unanchored(&file));
             rules = rules.and(&folder, &file);

@@ -10,8 +10,10 @@ const HEADER_BYTES: usize = 12;
 const STAT_BYTES: usize = 40;
 const ASSUME_UNCHANGED: u16 = 0x8000;
 const EXTENDED: u16 = 0x4000;
-/// The part of the flags that holds the path's length, or all ones if that does not fit.
+/// The part of the flags that holds the path's length.
 const LENGTH: usize = 0xfff;
+/// Version 4 shares prefixes, so a small file could stand for a vast list.
+const MAX_EXPANSION: usize = 8;
 
 struct Entry {
     path: Box<[u8]>,
@@ -49,6 +51,7 @@ fn parse(bytes: &[u8]) -> Option<Parsed> {
 fn parse_with(bytes: &[u8], hash_bytes: usize) -> Option<Parsed> {
     let version = number(bytes, 4).filter(|_| bytes.starts_with(b"DIRC"))?;
     let (mut entries, mut path, mut at) = (Vec::new(), Vec::new(), HEADER_BYTES);
+    let mut room = bytes.len() * MAX_EXPANSION;
     for _ in 0..number(bytes, 8)? {
         let (start, flags_at) = (at, at + STAT_BYTES + hash_bytes);
         let flags = u16::from_be_bytes(*bytes.get(flags_at..)?.first_chunk()?);
@@ -60,6 +63,7 @@ fn parse_with(bytes: &[u8], hash_bytes: usize) -> Option<Parsed> {
         if path.len() != usize::from(flags) & LENGTH {
             return None;
         }
+        room = room.checked_sub(path.len())?;
         at += length + 1;
         if version < 4 {
             at = start + (at - start).next_multiple_of(8);

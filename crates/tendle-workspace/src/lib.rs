@@ -14,6 +14,7 @@ mod lines;
 mod names;
 mod patch;
 mod rules;
+mod stream;
 mod tree;
 
 pub use apply::{Original, Outcome, Receipt};
@@ -23,3 +24,4 @@ pub use compare::compare;
 pub use copy::{Copied, pack, unpack};
 pub use gather::{Gathered, MAX_FILES, Request, gather};
 pub use patch::{Style, quoted};
+pub use stream::write_changes;

@@ -130,7 +130,7 @@ impl<'a> Journal<'a> {
                 return Err(Error::new(Code::Conflict, message, "run the command again"));
             }
         }
-        self.rename(JOURNAL, RECEIPT).doing("complete this apply")
+        self.rename_synced(JOURNAL, RECEIPT).doing("complete this apply")
     }
 
     fn write(&self, name: &str, bytes: &[u8]) -> io::Result<fs::File> {
@@ -138,14 +138,15 @@ impl<'a> Journal<'a> {
         file.write_all(bytes).map(|()| file)
     }
 
-    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        Ok(self.stage.place(from.as_ref())?.move_to(&self.stage.place(to.as_ref())?)?)
+    /// Durably, or a power cut could take back an apply that the daemon knows as done.
+    fn rename_synced(&self, from: &str, to: &str) -> io::Result<()> {
+        self.stage.place(from.as_ref())?.move_to(&self.stage.place(to.as_ref())?)?;
+        Ok(rustix::fs::fsync(&self.stage.0)?)
     }
 
     fn publish(&self, record: &Record) -> io::Result<()> {
         self.write(DRAFT, &serde_json::to_vec(record)?)?.sync_data()?;
-        self.rename(DRAFT, JOURNAL)?;
-        Ok(rustix::fs::fsync(&self.stage.0)?)
+        self.rename_synced(DRAFT, JOURNAL)
     }
 
     fn stage(
@@ -247,7 +248,11 @@ impl<'a> Journal<'a> {
         let steps = journal.read(JOURNAL)?.map(|record| record.steps).unwrap_or_default();
         for (number, (path, step)) in steps.iter().enumerate().rev() {
             let path = path.as_path();
-            let undone = journal.undo(number, path, step);
+            let undone = match journal.undo(number, path, step) {
+                // No such file can have been made.
+                Err(Errno::NAMETOOLONG) => Ok(()),
+                outcome => outcome,
+            };
             undone.doing(format_args!("put back {} after an apply that failed", path.display()))?;
         }
         Self::clear(original).map(|()| None)

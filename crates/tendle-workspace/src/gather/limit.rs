@@ -76,7 +76,7 @@ impl Limit {
             largest.join(", "),
         );
         let mut hint =
-            "list them in .gitignore and share them with --mount, or choose a smaller --workspace"
+            "choose a smaller --workspace, or have git ignore data and share it with --mount"
                 .to_owned();
         if by_size {
             let enough = (total.div_ceil(GIBIBYTE) + 1).next_power_of_two().max(8);

@@ -61,7 +61,7 @@ impl Walk<'_> {
             }
         };
         let mut copy = Copy { at, found };
-        for folder in ["objects/pack", "objects/info", "refs/heads", "refs/tags"] {
+        for folder in ["hooks", "info", "objects/pack", "objects/info", "refs/heads", "refs/tags"] {
             copy.found.entries.push(Entry::Directory(at.join(folder)));
         }
         copy.write("config", config::for_repository(config, top.is_none()));

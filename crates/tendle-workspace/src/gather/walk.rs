@@ -109,19 +109,7 @@ impl Walk<'_> {
         }
 
         let has = |wanted: &str| children.iter().any(|(name, _)| name == wanted);
-        let (is_covered, is_tracked) = match &admit {
-            Admit::ByRules(rules) => (rules.is_covered, has("HEAD") && rules.tracks_below(&source)),
-            _ => (false, false),
-        };
-        // One that is tracked is a fixture of some test, and in the history anyway.
-        if let Some(bare) = (has("HEAD") && !is_tracked).then(|| Repository::at(&source)).flatten()
-        {
-            // The data of a work tree's repository goes along once, as its `.git`.
-            if self.own.as_ref().is_none_or(|(own, _)| own.common != bare.common) {
-                self.add_repository(&bare, None, &at, &mut found)?;
-            }
-            return Ok(found);
-        }
+        let is_covered = matches!(&admit, Admit::ByRules(rules) if rules.is_covered);
         let repository = (has(GIT) && !is_covered).then(|| Repository::of_work_tree(&source));
         if let Some(repository) = repository.flatten() {
             let rules =
@@ -129,12 +117,22 @@ impl Walk<'_> {
             if matches!(admit, Admit::ByRules(_)) {
                 admit = Admit::ByRules(rules);
             }
+        } else if has("HEAD")
+            && has("refs")
+            // One that is tracked is a fixture of some test, and in the history anyway.
+            && !matches!(&admit, Admit::ByRules(rules) if rules.tracks_below(&source))
+            && let Some(bare) = Repository::at(&source)
+        {
+            // Its links and alternates lead anywhere, and `cp` may have brought it from a session.
+            if self.is_included(&source) {
+                self.add_repository(&bare, None, &at, &mut found)?;
+            } else if self.own.as_ref().is_none_or(|(own, _)| own.common != bare.common) {
+                found.left_out.push(self.label(&source, true));
+            }
+            return Ok(found);
         }
         if let (Admit::ByRules(rules), true) = (&mut admit, has(IGNORE_FILE)) {
-            let file = source.join(IGNORE_FILE);
-            if file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
-                *rules = rules.clone().and(&source, &fs::read(file).unwrap_or_default());
-            }
+            *rules = rules.clone().and(&source, &ignore_file_in(&source));
         }
         for (name, child) in children.iter().filter(|(name, _)| name != GIT && name != STAGE) {
             // It may have gone since the folder was read.
@@ -165,11 +163,14 @@ impl Walk<'_> {
                 }
                 found.entries.push(Entry::Host { at, source, metadata });
             }
-            None => {
-                let path = source.strip_prefix(self.root).unwrap_or(&source);
-                found.left_out.push(if is_folder { path.join("") } else { path.into() });
-            }
+            None => found.left_out.push(self.label(&source, is_folder)),
         }
+    }
+
+    fn label(&self, source: &Path, is_folder: bool) -> PathBuf {
+        let path = source.strip_prefix(self.root).ok().filter(|_| source != self.root);
+        let path = path.unwrap_or(".".as_ref());
+        if is_folder { path.join("") } else { path.into() }
     }
 
     /// `None` if `path` stays out. Otherwise, for a folder, what to take from it.
@@ -222,6 +223,13 @@ impl Found {
             _ => {}
         }
     }
+}
+
+/// As in git, one that is a symlink counts as empty.
+pub fn ignore_file_in(folder: &Path) -> Vec<u8> {
+    let file = folder.join(IGNORE_FILE);
+    let is_file = file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+    is_file.then(|| fs::read(file).ok()).flatten().unwrap_or_default()
 }
 
 fn is_readable(path: &Path, metadata: &Metadata) -> bool {

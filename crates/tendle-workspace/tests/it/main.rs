@@ -1,4 +1,10 @@
-//! What an honest daemon or `tar` would never send. The binary's tests cover the rest.
+//! The crate without a daemon, against real git. The binary's tests cover whole commands.
 
 mod archives;
-mod changes;
+mod branches;
+mod hostile_changes;
+mod merges;
+mod patches;
+mod repositories;
+mod selection;
+mod support;
