@@ -16,7 +16,7 @@ fn bring(project: &Project, session: &Session, command: Option<&str>) -> Result<
     let mut child = shell(&session.folder("workspace"), &session.folder("home"), &command[0]);
     child.args(&command[1..]).stdin(Stdio::piped()).stdout(output.try_clone().unwrap());
     let mut child = child.spawn().unwrap();
-    let _ = child.stdin.take().unwrap().write_all(&branch.input()?);
+    let _ = child.stdin.take().unwrap().write_all(&branch.input().unwrap());
     assert!(child.wait().unwrap().success());
     branch.create(output)
 }
