@@ -104,7 +104,7 @@ pub struct Forked {
     pub instances: Vec<Instance>,
 }
 
-/// These only count up. A client shows how much they have since its request.
+/// Of the save, wake or restore that began last.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Progress {
     pub schema_version: Version<1>,

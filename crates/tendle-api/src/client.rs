@@ -75,7 +75,11 @@ impl Client {
     }
 
     /// Turns the connection into a stream of bytes both ways.
-    pub(crate) async fn upgrade(mut self, path: impl Display, body: impl Serialize) -> Result<Duplex> {
+    pub(crate) async fn upgrade(
+        mut self,
+        path: impl Display,
+        body: impl Serialize,
+    ) -> Result<Duplex> {
         let request = Request::builder().method(Method::POST).header(header::CONNECTION, "upgrade");
         let request = request.header(header::UPGRADE, UPGRADE_PROTOCOL);
         let response = self.exchange(request, path, (), json(body)).await?;

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use tendle_core::{
     Digest, Id, Name, Result,
     exec::Size,
-    sandbox::Mount,
     output::Frame,
     provider::{Credential, Secret},
+    sandbox::Mount,
 };
 
 use crate::{

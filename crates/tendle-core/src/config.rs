@@ -9,9 +9,9 @@ use crate::{
     budget::{BreachAction, Limit, Unit, Window},
     config_value::{absolute, list, names, positive, seconds, seconds_or_off, size, url},
     host::HostPattern,
-    sandbox::Publication,
     rates::Overrides,
     restart,
+    sandbox::Publication,
 };
 
 pub const BASE_URL_KEY: &str = "metering.base_url";

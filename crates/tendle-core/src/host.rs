@@ -116,7 +116,8 @@ impl HostPattern {
         self.port.filter(|_| match &self.hosts {
             Hosts::Exactly(Host::Name(name)) => name == "localhost",
             Hosts::Exactly(Host::Address(address)) => {
-                address.is_loopback() && (address.is_ipv6() || *address == std::net::Ipv4Addr::LOCALHOST)
+                address.is_loopback()
+                    && (address.is_ipv6() || *address == std::net::Ipv4Addr::LOCALHOST)
             }
             _ => false,
         })

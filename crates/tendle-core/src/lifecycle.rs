@@ -123,11 +123,21 @@ impl State {
         }
     }
 
+    pub fn is_parked(&self) -> bool {
+        matches!(self, Self::Parked { .. })
+    }
+
+    pub fn has_keeper(&self) -> bool {
+        !self.is_parked() && !self.name().is_idle()
+    }
+
     /// The breach that paused, parked or stopped the session.
     pub fn breach(&self) -> Option<&Breach> {
         match self {
             Self::Stopping { reason: Reason::Budget(breach), .. } => Some(breach),
-            Self::Paused { breach, .. } | Self::Parked { breach, .. } | Self::Stopped { breach, .. } => breach.as_ref(),
+            Self::Paused { breach, .. }
+            | Self::Parked { breach, .. }
+            | Self::Stopped { breach, .. } => breach.as_ref(),
             _ => None,
         }
     }
@@ -135,7 +145,9 @@ impl State {
     /// The breach that holds it back until it is resumed, and since when.
     pub fn held_by(&self) -> Option<(&Breach, Moment)> {
         match self {
-            Self::Paused { breach, at } | Self::Parked { breach, at, .. } => Some((breach.as_ref()?, *at)),
+            Self::Paused { breach, at } | Self::Parked { breach, at, .. } => {
+                Some((breach.as_ref()?, *at))
+            }
             _ => None,
         }
     }

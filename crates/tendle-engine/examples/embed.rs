@@ -10,10 +10,7 @@ use tendle_engine::{
         run::Run,
         session::{Remove, Target, Wait},
     },
-    core::{
-        Owner,
-        lifecycle::{Isolation, StateName},
-    },
+    core::{Owner, lifecycle::StateName},
 };
 
 const AGENT: &str =
@@ -37,7 +34,6 @@ async fn supervise(options: Options) -> Result<(), Box<dyn Error>> {
     let run = Run {
         command: ["/bin/sh", "-c", AGENT].map(String::from).into(),
         directory: "/".into(),
-        isolation: Some(Isolation::None),
         config: [("budget.tokens.cumulative".into(), "1000".into())].into(),
         ..Run::default()
     };

@@ -6,7 +6,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tendle_core::{
     Day, Id, Name, Owner,
     account::{Account, Crossing, Spent},
-    budget::{Amount, Breach, BreachAction, Standing, Unit},
+    budget::{Amount, Breach, BreachAction, Limit, Standing, Unit, Window},
     usage::Tally,
 };
 use tendle_store::{PoolRecord, Scope, SessionRecord};
@@ -64,8 +64,9 @@ impl Books {
 }
 
 /// A session's account, with the limits that its config gives it.
-pub fn account_for(record: &SessionRecord, spent: Spent) -> Account {
+pub fn account_for(record: &SessionRecord, spent: Spent, by_forks: &Spent) -> Account {
     let mut account = Account::new(record.name.clone(), false, spent);
+    account.spent = account.spent.plus(by_forks);
     configure(&mut account, record);
     account
 }
@@ -74,6 +75,21 @@ pub fn configure(account: &mut Account, record: &SessionRecord) {
     let settings = record.config.settings();
     account.limits.clone_from(&settings.limits);
     account.enforced = settings.breach_action != BreachAction::Warn;
+}
+
+/// What holds a session back now, as limits for a pool, which has no runs.
+pub fn lasting_limits(account: &Account, today: Day) -> Vec<Limit> {
+    let lasting = |standing: Standing| match standing.limit {
+        Limit { unit, window: Window::Run, .. } => {
+            let quantity = account.spent.total.amount().get(unit).saturating_add(standing.left());
+            Limit { unit, window: Window::Total, quantity }
+        }
+        limit => limit,
+    };
+    let mut limits: Vec<_> = account.binding(today).map(lasting).collect();
+    limits.sort_by_key(|limit| (limit.unit, limit.window, limit.quantity));
+    limits.dedup_by(|looser, tighter| looser.same_kind(tighter));
+    limits
 }
 
 /// The first limit that is spent, or has less left than `needs`.
@@ -104,7 +120,9 @@ impl Pages {
 
     pub fn put_pool(&mut self, pool: PoolRecord) {
         let fresh = || Account::new(pool.name.clone(), true, Spent::default());
-        self.accounts.entry(pool.id).or_insert_with(fresh).limits.clone_from(&pool.limits);
+        let account = self.accounts.entry(pool.id).or_insert_with(fresh);
+        (account.name, account.limits, account.is_pool) =
+            (pool.name.clone(), pool.limits.clone(), true);
         self.pools.insert(pool.id, pool);
     }
 
@@ -127,6 +145,16 @@ impl Pages {
         }
     }
 
+    pub fn reserve(&mut self, scope: &Scope, hold: Amount) {
+        self.for_each(scope, |account| account.reserve(hold));
+        self.accounts.entry(scope.session).and_modify(|account| account.own_open_calls += 1);
+    }
+
+    pub fn release(&mut self, scope: &Scope, hold: Amount) {
+        self.for_each(scope, |account| account.release(hold));
+        self.accounts.entry(scope.session).and_modify(|account| account.own_open_calls -= 1);
+    }
+
     pub fn binding(&self, scope: &Scope, today: Day) -> impl Iterator<Item = Standing> {
         self.of(scope).flat_map(move |account| account.binding(today))
     }
@@ -136,6 +164,7 @@ impl Pages {
     }
 
     pub fn charge(&mut self, scope: &Scope, tally: &Tally, today: Day) -> Vec<Crossing> {
+        self.accounts.entry(scope.session).and_modify(|account| account.own.add(tally, today));
         let mut crossings = Vec::new();
         self.for_each(scope, |account| crossings.extend(account.charge(tally, today)));
         crossings

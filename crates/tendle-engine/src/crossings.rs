@@ -46,7 +46,12 @@ impl Engine {
                     )
                 }
                 // The breach is announced when it holds something back.
-                Crossing::Spent(_) => continue,
+                Crossing::Spent(_) if session.record().sandbox.is_none() => continue,
+                Crossing::Spent(_) => {
+                    // Forks share a limit as the members of a pool do.
+                    self.recheck_all(session.scope.owner);
+                    continue;
+                }
             };
             changes.push(session.event(self.now(), kind, message.clone(), data));
             session.tell(Order::Notice(message));

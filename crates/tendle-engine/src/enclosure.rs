@@ -42,7 +42,9 @@ impl Engine {
     async fn current_init(&self) -> Result<Digest> {
         let keep = || {
             let (program, directory) = (self.spawner.program(), self.options.home.join(INITS));
-            blocking(move || keep_init(&program, &directory).doing("keep a copy of tendle for sandboxes"))
+            blocking(move || {
+                keep_init(&program, &directory).doing("keep a copy of tendle for sandboxes")
+            })
         };
         self.init.get_or_try_init(keep).await.copied()
     }
@@ -83,17 +85,25 @@ impl Engine {
             mounts: sandbox.mounts.clone(),
             state_directory: self.options.home.clone(),
             init,
-            init_arguments: self.options.spawner.iter().skip(1).map(|it| it.to_string_lossy().into()).collect(),
+            init_arguments: self
+                .options
+                .spawner
+                .iter()
+                .skip(1)
+                .map(|it| it.to_string_lossy().into())
+                .collect(),
             image,
         })
     }
 
     /// Looked for each time, so that installing it helps sessions that run already.
     pub(crate) fn criu(&self, record: &SessionRecord) -> Result<PathBuf> {
-        let variables: BTreeMap<String, String> = self.keys.unseal_variables(&record.environment)?;
+        let variables: BTreeMap<String, String> =
+            self.keys.unseal_variables(&record.environment)?;
         let own = variables.get("HOME").map(|home| Path::new(home).join(".local/bin"));
         let search = variables.get("PATH").map_or("", String::as_str);
-        let folders = search.split(':').chain(USUAL_PLACES.split(':')).map(PathBuf::from).chain(own);
+        let folders =
+            search.split(':').chain(USUAL_PLACES.split(':')).map(PathBuf::from).chain(own);
         // It is run with capabilities, so it must not come from where a session's files can get.
         let exposed = record.sandbox.iter().flat_map(|sandbox| {
             let writable = sandbox.mounts.iter().filter(|mount| mount.kind == MountKind::Writable);
@@ -103,9 +113,10 @@ impl Engine {
         let is_safe = |path: &PathBuf| !exposed.iter().any(|folder| path.starts_with(folder));
         let folders = folders.filter(|it| it.is_absolute()).filter_map(|it| it.canonicalize().ok());
         let found = folders.filter(is_safe).filter_map(|it| it.join("criu").canonicalize().ok());
-        found.filter(is_safe).find(|path| path.is_file()).ok_or_else(|| {
-            Error::new(Code::MemoryNotSaved, "CRIU is not installed", INSTALL_CRIU)
-        })
+        found
+            .filter(is_safe)
+            .find(|path| path.is_file())
+            .ok_or_else(|| Error::new(Code::MemoryNotSaved, "CRIU is not installed", INSTALL_CRIU))
     }
 }
 

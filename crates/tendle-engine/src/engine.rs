@@ -14,20 +14,23 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tendle_api::session::Target;
 use tendle_core::{
-    Code, Context, Error, Id, Moment, Name, Owner, Result,
+    Code, Context, Digest, Error, Id, Moment, Name, Owner, Result,
     account::Spent,
     event::{Event, EventKind},
 };
 use tendle_gateway::Gateway;
 use tendle_store::{Change, PoolRecord, Store, Vault};
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::{OnceCell, watch},
+    time::{Instant, timeout},
+};
 
 use crate::{
     books::Books,
     keyring::Keyring,
     session::{self, Order, SHORT_GRACE_MS, Session},
     spawner::Spawner,
-    supervisor::{Lines, Supervisor},
+    supervisor::{Lines, Past, Supervisor},
 };
 
 /// How long opening waits for keepers to answer. One that is slower is adopted when it does.
@@ -35,7 +38,13 @@ const ADOPTION_PATIENCE: Duration = Duration::from_secs(5);
 /// How long closing waits for model calls to end.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
 
+/// A call is settled this long, at most, before its last bytes are sent.
+pub(crate) const LAST_BYTES: Duration = Duration::from_millis(50);
+const SNAPSHOTS: &str = "store";
+
 pub type Clock = Arc<dyn Fn() -> Moment + Send + Sync>;
+
+pub(crate) type Sessions = BTreeMap<(Owner, Name), Arc<Session>>;
 
 pub struct Options {
     /// The absolute path of the state directory, which is made if it is missing.
@@ -60,12 +69,16 @@ impl Options {
 pub struct Engine {
     pub(crate) options: Options,
     pub(crate) store: Store,
+    pub(crate) snapshots: Arc<tendle_snapshot::Store>,
+    pub(crate) collection_due: Mutex<Option<Instant>>,
+    /// What new sandboxes start as their init.
+    pub(crate) init: OnceCell<Digest>,
     pub(crate) books: Books,
     pub(crate) keys: Keyring,
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) spawner: Arc<Spawner>,
     /// Also locked to give a name to a pool, since sessions and pools share their names.
-    pub(crate) sessions: Mutex<BTreeMap<(Owner, Name), Arc<Session>>>,
+    pub(crate) sessions: Mutex<Sessions>,
     pub(crate) closing: watch::Sender<bool>,
 }
 
@@ -92,9 +105,19 @@ impl Engine {
             store.propose(vec![Change::Pool(all.clone())])?;
             contents.pools.push((all, Spent::default()));
         }
+        let mut by_forks = |id| contents.spent_by_forks.remove(&id).unwrap_or_default();
+        let with_forks = |(pool, spent): (PoolRecord, Spent)| {
+            let spent = spent.plus(&by_forks(pool.id));
+            (pool, spent)
+        };
+        let pools = contents.pools.into_iter().map(with_forks).collect();
+        let owner = tendle_keeper::sandbox::file_owner();
         let engine = Arc::new(Self {
             store,
-            books: Books::new(contents.pools, contents.next_call),
+            snapshots: tendle_snapshot::Store::new(options.home.join(SNAPSHOTS), owner).into(),
+            collection_due: Mutex::default(),
+            init: OnceCell::new(),
+            books: Books::new(pools, contents.next_call),
             keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
             gateway: Arc::default(),
             spawner: Spawner::start(&options)?,
@@ -106,8 +129,13 @@ impl Engine {
         let mut adoptions = Vec::new();
         for (record, spent) in contents.sessions {
             let (cursor, seen) = contents.cursors.remove(&record.id).unwrap_or_default();
-            let supervisor =
-                Supervisor::new(&engine, record.into(), spent, Lines::new(cursor, seen));
+            let past = Past {
+                spent,
+                spent_by_forks: by_forks(record.id),
+                lines: Lines::new(cursor, seen),
+                checkpoints: contents.checkpoints.remove(&record.id).unwrap_or_default(),
+            };
+            let supervisor = Supervisor::new(&engine, record.into(), past);
             let session = supervisor.session.clone();
             engine
                 .sessions
@@ -131,20 +159,20 @@ impl Engine {
         if self.books.open_calls() > 0 {
             let _ =
                 timeout(DRAIN_PATIENCE, self.books.until(|| self.books.open_calls() == 0)).await;
-            // A call is settled just before its last bytes are sent.
-            tokio::time::sleep(Duration::from_millis(50)).await;
+            tokio::time::sleep(LAST_BYTES).await;
         }
         self.store.sync().await
     }
 
-    /// Stops every session of every owner, and waits for their ends.
+    /// Stops the programs of every owner, and waits for their ends.
     pub async fn end_all(&self) {
-        let sessions: Vec<_> = self.sessions.lock().values().cloned().collect();
+        let mut sessions: Vec<_> = self.sessions.lock().values().cloned().collect();
+        sessions.retain(|session| !session.record().state.is_parked());
         for session in &sessions {
             let _ = session.ask(Order::Stop { grace_ms: Some(SHORT_GRACE_MS) }).await;
         }
         for session in sessions {
-            let _ = session.until(|view| view.record.state.name().is_idle()).await;
+            let _ = session.until(|view| !view.record.state.has_keeper()).await;
         }
     }
 

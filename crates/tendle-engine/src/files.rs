@@ -3,18 +3,24 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
 };
 
-use tendle_core::{Context, Digest, Result, lifecycle::State};
-use tendle_snapshot::{Lease, Progress, Store, remove_tree};
+use tendle_core::{
+    Code, Context, Digest, Error, Result,
+    lifecycle::State,
+    sandbox::{HOME, SHM, TMP, WORKSPACE},
+};
+use tendle_snapshot::{Kind, Lease, Progress, Store, remove_tree};
 
 use crate::{Engine, session::Session};
 
 /// In a checkout: the tree that it is known to equal, until anything runs on it.
 const SEAL: &str = "seal";
 
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     tokio::task::spawn_blocking(work).await.doing("finish work on files")?
 }
 
@@ -24,6 +30,18 @@ pub fn discard(path: &Path) {
     if fs::rename(path, &doomed).is_ok() {
         tokio::task::spawn_blocking(move || remove_tree(&doomed));
     }
+}
+
+/// These are mounted, so none may be a link.
+pub fn check_tree(store: &Store, tree: Digest) -> Result<()> {
+    [WORKSPACE, HOME, TMP, SHM].into_iter().try_for_each(|top| {
+        match store.find(tree, top.as_ref())? {
+            Some(item) if item.kind == Kind::Directory => Ok(()),
+            _ => {
+                Err(Error::new(Code::Usage, format!("the upload has no folder '{top}'"), "add it"))
+            }
+        }
+    })
 }
 
 /// Files that were never synced are whole only until the machine goes down.
@@ -51,6 +69,12 @@ impl Session {
         self.directory.join("image")
     }
 
+    pub fn reset_progress(&self) {
+        [&self.progress.files, &self.progress.bytes]
+            .iter()
+            .for_each(|count| count.store(0, Ordering::Relaxed));
+    }
+
     pub fn seal(&self, tree: Digest) {
         // Without it, the next wake is only slower.
         let _ = seal_of(tree).and_then(|seal| fs::write(self.checkout().join(SEAL), seal));
@@ -71,9 +95,13 @@ impl Session {
     /// Deletes what an engine that died has left of a save or wake.
     pub fn clear_litter(&self) {
         let entries = fs::read_dir(&self.directory).into_iter().flatten().flatten();
-        let discarded = entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"discarded-"));
+        let discarded =
+            entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"discarded-"));
         let litter: Vec<_> = discarded.map(|it| it.path()).collect();
-        litter.into_iter().chain([self.dump(), self.image(), self.next_checkout()]).for_each(|it| discard(&it));
+        litter
+            .into_iter()
+            .chain([self.dump(), self.image(), self.next_checkout()])
+            .for_each(|it| discard(&it));
     }
 }
 
@@ -87,7 +115,8 @@ impl Engine {
     where
         Work: FnOnce(&Store, &Session, &Progress) -> Result<T> + Send + 'static,
     {
-        let (store, session, lease) = (self.snapshots.clone(), session.clone(), self.snapshots.lease());
+        let (store, session, lease) =
+            (self.snapshots.clone(), session.clone(), self.snapshots.lease());
         let work = tokio::task::spawn_blocking(move || {
             let _lease = lease;
             work(&store, &session, &session.progress)
@@ -101,7 +130,11 @@ impl Engine {
         session.sandbox(&view.record)?;
         let tree = match view.record.state {
             State::Parked { checkpoint, .. } => view.checkpoint(checkpoint)?.files,
-            _ => self.with_store(session, |store, it, progress| store.save(&it.checkout(), progress)).await?.tree,
+            _ => {
+                self.with_store(session, |store, it, progress| store.save(&it.checkout(), progress))
+                    .await?
+                    .tree
+            }
         };
         Ok((tree, lease))
     }

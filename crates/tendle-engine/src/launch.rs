@@ -17,20 +17,38 @@ use tendle_core::{
 };
 use tendle_gateway::observed_url;
 use tendle_keeper::{
-    protocol::{InputKind, Launch, Limits},
+    protocol::{Launch, Limits, Spawn, Wiring},
     tree::MARKER_VARIABLE,
 };
 use tendle_store::{Program, SessionRecord};
 
-use crate::{Engine, session::Session, wiring::wire};
+use crate::{
+    Engine,
+    session::Session,
+    wiring::{enclose, wire},
+};
 
 /// Masking anything shorter would garble ordinary output, usage lines included.
 const MIN_MASKED_BYTES: usize = 4;
 
 pub type Secrets = BTreeMap<String, Secret>;
 
-/// Refuses a config that would put a provider's key or address where the gateway's belong.
+/// Refuses a config that would do nothing, or put a provider's key or address where the gateway's belong.
 pub fn check_config(record: &SessionRecord) -> Result<()> {
+    let needs_sandbox =
+        |key: &&String| ["network.", "park.", "checkpoint."].iter().any(|it| key.starts_with(it));
+    if let Some(key) =
+        record.config.values().keys().find(needs_sandbox).filter(|_| record.sandbox.is_none())
+    {
+        let message = format!(
+            "{key} is for a sandbox, and this session runs on the host, where it would do nothing"
+        );
+        return Err(Error::new(
+            Code::Unsupported,
+            message,
+            "leave it out, or use `tendle run` without `--isolation none`",
+        ));
+    }
     let is_reserved = |key: &&String| variable_of(key).is_some_and(Provider::owns_variable);
     match record.config.values().keys().find(is_reserved).filter(|_| record.manifest().is_none()) {
         Some(key) => {
@@ -55,8 +73,13 @@ pub fn check_start(record: &SessionRecord, secrets: &Secrets) -> Result<()> {
             "send it with the start",
         ));
     }
-    if let Some(missing) =
-        record.config.settings().process.directory.as_ref().filter(|path| !Path::new(path).is_dir())
+    if let Some(missing) = record
+        .config
+        .settings()
+        .process
+        .directory
+        .as_ref()
+        .filter(|path| record.sandbox.is_none() && !Path::new(path).is_dir())
     {
         let message = format!(
             "session '{name}' cannot start: its process.directory, {missing}, is no directory"
@@ -92,7 +115,7 @@ pub fn check_start(record: &SessionRecord, secrets: &Secrets) -> Result<()> {
     }
 }
 
-/// Looks for the program as a start would.
+/// Looks for the program as a start on the host would.
 pub fn check_program(session: &Session, variables: &BTreeMap<String, Secret>) -> Result<()> {
     let record = session.record();
     let (program, _) = invocations(&record, &session.home());
@@ -106,7 +129,9 @@ pub fn check_program(session: &Session, variables: &BTreeMap<String, Secret>) ->
     let exec = program.command.first().map_or("", String::as_str);
     let folders =
         if exec.contains('/') { "" } else { search.map_or("/bin:/usr/bin", String::as_str) };
-    if folders.split(':').any(|folder| directory.join(folder).join(exec).is_file()) {
+    if record.sandbox.is_some()
+        || folders.split(':').any(|folder| directory.join(folder).join(exec).is_file())
+    {
         return Ok(());
     }
     let message = format!(
@@ -130,7 +155,15 @@ pub fn erase_delivered(session: &Session) {
 }
 
 impl Engine {
-    /// Writes the config's files too.
+    /// What the `secret:` values of a sandbox stood for at its start.
+    pub(crate) fn sealed_secrets(&self, record: &SessionRecord) -> Result<Secrets> {
+        record
+            .sandbox
+            .as_ref()
+            .map_or(Ok(Secrets::new()), |sandbox| self.keys.unseal_variables(&sandbox.secrets))
+    }
+
+    /// Writes the config's files too. `gateway` is the keeper's listener on the host.
     pub(crate) fn plan(
         &self,
         session: &Session,
@@ -147,11 +180,17 @@ impl Engine {
         variables.append(&mut program.environment);
         program.environment = variables;
 
-        let input = match record.program {
-            Program::Command { .. } if !record.foreground => InputKind::RawTerminal,
-            Program::Command { terminal_input: true, .. } => InputKind::Terminal,
-            Program::Command { .. } | Program::Adapter { .. } => InputKind::Pipe,
+        let wiring = match record.program {
+            Program::Command { terminal: Some(size), .. } => Wiring::Terminal(size),
+            Program::Command { .. } if !record.foreground => Wiring::RawInput,
+            Program::Command { terminal_input: true, .. } => Wiring::TypedInput,
+            Program::Command { .. } | Program::Adapter { .. } => Wiring::Pipes,
         };
+        if matches!(wiring, Wiring::Terminal(_)) {
+            program.environment.entry("TERM".into()).or_insert_with(|| "xterm-256color".into());
+        }
+        let gateway =
+            record.sandbox.as_ref().map_or(gateway, |sandbox| enclose(&mut program, sandbox));
         let no_deliveries = BTreeMap::new();
         deliver(
             &values,
@@ -180,11 +219,14 @@ impl Engine {
             wire(&mut program, gateway, &record.token);
         }
         Ok(Launch {
-            program,
+            program: Spawn {
+                invocation: program,
+                directory,
+                umask: record.umask,
+                open_files: self.options.open_files,
+                wiring,
+            },
             hooks,
-            directory,
-            umask: record.umask,
-            input,
             secrets: secrets
                 .values()
                 .filter(|secret| secret.0.len() >= MIN_MASKED_BYTES)
@@ -193,9 +235,12 @@ impl Engine {
             limits: Limits {
                 session: record.id,
                 memory_bytes: settings.process.memory_bytes,
-                processes: settings.process.count,
+                // A sandbox's init is not the program's to count.
+                processes: settings
+                    .process
+                    .count
+                    .map(|count| count.saturating_add(record.sandbox.is_some().into())),
             },
-            open_files: self.options.open_files,
         })
     }
 }

@@ -7,11 +7,15 @@
 //! `examples/embed.rs` is a whole program that embeds it.
 
 mod books;
+mod channel;
 mod crossings;
+mod enclosure;
 mod engine;
+mod files;
 mod keyring;
 mod launch;
 mod listener;
+mod notices;
 mod purse;
 pub mod secrets;
 mod session;
@@ -21,9 +25,10 @@ mod verbs;
 mod views;
 mod wiring;
 
+pub use enclosure::INSTALL_CRIU;
 pub use engine::{Clock, Engine, Options, has_keepers, random_id};
 pub use tendle_keeper::spawner::serve as serve_spawner;
 pub use tendle_store::DATABASE;
-pub use verbs::start::Probe;
 pub use verbs::{events::EventReader, logs::LogReader, output::OutputReader};
+pub use verbs::{exec::Channel, start::Probe};
 pub use {tendle_api as api, tendle_core as core};

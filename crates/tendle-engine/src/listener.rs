@@ -4,14 +4,7 @@ mod forward;
 mod held;
 mod policy;
 
-use std::{
-    io,
-    net::SocketAddr,
-    os::fd::OwnedFd,
-    path::Path,
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, net::SocketAddr, os::fd::OwnedFd, path::Path, sync::Arc, time::Duration};
 
 pub use forward::Forwards;
 pub use held::Held;
@@ -40,7 +33,11 @@ pub struct Listener {
 
 impl Listener {
     /// `sockets` are the gateway's listener, and in a sandbox the egress proxy's too.
-    pub fn start(engine: &Arc<Engine>, session: &Arc<Session>, sockets: Vec<OwnedFd>) -> io::Result<Self> {
+    pub fn start(
+        engine: &Arc<Engine>,
+        session: &Arc<Session>,
+        sockets: Vec<OwnedFd>,
+    ) -> io::Result<Self> {
         let mut sockets = sockets.into_iter().map(|socket| {
             let socket = std::net::TcpListener::from(socket);
             socket.set_nonblocking(true).and_then(|()| TcpListener::from_std(socket))
@@ -60,7 +57,9 @@ impl Listener {
                 let serve = move |stream| egress::serve(policy.clone(), stream);
                 tasks.spawn(accept(engine.clone(), proxy, MAX_TUNNELS, serve));
                 let recordings = recordings.clone();
-                let serve = move |stream| for_calls.clone().serve(recordings.begin(stream, Vec::new()), false);
+                let serve = move |stream| {
+                    for_calls.clone().serve(recordings.begin(stream, Vec::new()), false)
+                };
                 tasks.spawn(accept(engine, gateway, MAX_CALLS, serve));
             }
         }
@@ -75,7 +74,8 @@ impl Listener {
     /// Answers them, now that their program is back.
     pub fn take_up(&mut self, held: Held) {
         for (stream, request) in held.0 {
-            self.tasks.spawn(self.door.clone().serve(self.recordings.begin(stream, request), false));
+            self.tasks
+                .spawn(self.door.clone().serve(self.recordings.begin(stream, request), false));
         }
     }
 }

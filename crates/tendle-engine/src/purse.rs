@@ -5,7 +5,6 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::Mutex;
 use serde_json::json;
 use tendle_core::{
     Code, Error, Provider, Result,
@@ -21,20 +20,18 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::{
     Engine,
-    session::{Order, Session},
+    notices::Notices,
+    session::{Order, Session, View},
 };
 
 /// A client that timed out while it was frozen hangs up as soon as it runs again. Its held call
 /// waits this long for that, since nobody would read the reply.
 const THAW_GRACE: Duration = Duration::from_secs(1);
-/// A program that retries in a loop gets each message once in this time, and only so many.
-const REPORT_PERIOD: Duration = Duration::from_secs(60);
-const MAX_REPORTS: usize = 20;
 
 pub struct Purse {
     engine: Arc<Engine>,
     session: Arc<Session>,
-    reported: Mutex<Vec<(Instant, String)>>,
+    notices: Notices,
     own_upstream: OnceLock<Arc<Upstream>>,
 }
 
@@ -77,7 +74,12 @@ impl Drop for Place<'_> {
 
 impl Purse {
     pub fn new(engine: Arc<Engine>, session: Arc<Session>) -> Self {
-        Self { engine, session, reported: Mutex::default(), own_upstream: OnceLock::new() }
+        Self {
+            notices: Notices::new(engine.clone(), session.clone()),
+            engine,
+            session,
+            own_upstream: OnceLock::new(),
+        }
     }
 
     fn posting(&self, charge: Charge) -> Posting {
@@ -111,11 +113,13 @@ impl Purse {
                 let fallback = limit.map_or(fallback, |limit| quote(Some(limit)).fallback);
                 let reserve = Change::Reserve { call: place.call, posting: self.posting(fallback) };
                 self.engine.store.propose(vec![reserve])?;
-                pages.for_each(scope, |account| account.reserve(hold));
+                pages.reserve(scope, hold);
                 Ok(Answer::Go(Grant { ticket: Ticket { call: place.call, hold }, limit }))
             }
             Verdict::Wait(index) => {
-                let tight = scope.accounts().nth(index).and_then(|id| pages.accounts.get_mut(&id));
+                let tight =
+                    scope.accounts().filter(|id| pages.accounts.contains_key(id)).nth(index);
+                let tight = tight.and_then(|id| pages.accounts.get_mut(&id));
                 place.is_taken |= tight.is_some_and(|account| account.waiting.insert(place.call));
                 Ok(Answer::Wait)
             }
@@ -123,17 +127,16 @@ impl Purse {
         }
     }
 
-    /// Waits out a pause. An error if the session is not going to go on.
+    /// Waits out a pause or park. An error if the session is not going to go on.
     async fn until_running(&self, arrived: Instant, place: &mut Place<'_>) -> Result<()> {
+        let is_held = |view: &View| view.is_parking || view.record.state.name().is_suspended();
         loop {
             let view = self.session.view.borrow().clone();
             let thawed_at = view.thawed_at.filter(|at| *at > arrived);
             match (&view.record.state, thawed_at) {
-                (State::Paused { .. }, _) => {
+                _ if is_held(&view) => {
                     place.leave();
-                    self.session
-                        .until(|view| !matches!(view.record.state, State::Paused { .. }))
-                        .await?;
+                    self.session.until(|view| !is_held(view)).await?;
                 }
                 (State::Running, Some(at)) if at.elapsed() < THAW_GRACE => {
                     sleep_until(at + THAW_GRACE).await
@@ -148,21 +151,6 @@ impl Purse {
                     return Err(state.breach().map_or_else(ending, |breach| breach.error(None)));
                 }
             }
-        }
-    }
-
-    fn report(&self, kind: EventKind, message: String, data: serde_json::Value) {
-        let mut reported = self.reported.lock();
-        reported.retain(|(at, _)| at.elapsed() < REPORT_PERIOD);
-        if reported.len() < MAX_REPORTS && reported.iter().all(|(_, earlier)| *earlier != message) {
-            reported.push((Instant::now(), message.clone()));
-            self.engine.store.record(vec![self.session.event(
-                self.engine.now(),
-                kind,
-                message.clone(),
-                data,
-            )]);
-            self.session.tell(Order::Notice(message));
         }
     }
 }
@@ -226,7 +214,7 @@ impl Ledger for Purse {
         let (tally, posting) = (Tally::from(&charge), self.posting(charge));
         let (scope, today) = (&self.session.scope, posting.at.day());
         let crossings = self.engine.books.update(|pages| {
-            pages.for_each(scope, |account| account.release(hold));
+            pages.release(scope, hold);
             pages.charge(scope, &tally, today)
         });
         self.engine.post(&self.session, vec![Change::Settle { call, posting }], crossings);
@@ -236,7 +224,11 @@ impl Ledger for Purse {
         let message = format!(
             "a reply from {model} was cut short at {limit} tokens, a limit that was set to keep the budget"
         );
-        self.report(EventKind::CallTruncated, message, json!({"model": model, "limit": limit}));
+        self.notices.give(
+            EventKind::CallTruncated,
+            message,
+            json!({"model": model, "limit": limit}),
+        );
     }
 
     fn refused(&self, error: &Error) {
@@ -249,6 +241,6 @@ impl Ledger for Purse {
             _ => (EventKind::CallRefused, json!({"error": error})),
         };
         self.session.tell(Order::Refused(error.clone()));
-        self.report(kind, format!("a model call failed: {error}"), data);
+        self.notices.give(kind, format!("a model call failed: {error}"), data);
     }
 }

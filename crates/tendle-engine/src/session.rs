@@ -1,23 +1,30 @@
 //! The handle through which everything but its supervisor reaches a session.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, fmt::Display, path::PathBuf, sync::Arc};
 
 use serde_json::Value;
-use tendle_api::{run::Start, session::Remove};
+use tendle_api::{
+    checkpoint::Choice,
+    run::{Resize, Start},
+    session::Remove,
+};
 use tendle_core::{
     Code, Error, Moment, Result,
     budget::Breach,
+    checkpoint::{Cause, Checkpoint, Holds},
     event::{Event, EventKind},
     lifecycle::{Exit, State},
     manifest::{Hook, Manifest, Support},
 };
-use tendle_store::{Change, Program, Scope, SessionRecord};
+use tendle_keeper::protocol::CHANNELS;
+use tendle_snapshot::Progress;
+use tendle_store::{Change, Program, SandboxRecord, Scope, SessionRecord};
 use tokio::{
     sync::{Mutex, mpsc, oneshot, watch},
     time::Instant,
 };
 
-use crate::engine::no_session;
+use crate::{engine::no_session, supervisor::Then};
 
 pub const DIRECTORY: &str = "sessions";
 pub const CONTROL_SOCKET: &str = "keeper.sock";
@@ -34,6 +41,9 @@ pub struct Session {
     pub reader_at: watch::Sender<Option<u64>>,
     /// Model calls ask for room one at a time, in the order of their arrival.
     pub call_line: Mutex<()>,
+    /// Held while a sandbox without a program has the session's files.
+    pub visit: Arc<Mutex<()>>,
+    pub progress: Progress,
     pub mailbox: mpsc::Sender<Request>,
 }
 
@@ -55,7 +65,49 @@ pub struct View {
     pub unread_input: u64,
     /// The last call that the gateway refused, and how many had been charged by then.
     pub refusal: Option<(Error, u64)>,
+    /// Oldest first.
+    pub checkpoints: Arc<Vec<Checkpoint>>,
+    /// New model calls wait, to be saved with the program.
+    pub is_parking: bool,
+    /// Of the last save.
+    pub save_failure: Option<Error>,
 }
+
+impl View {
+    pub fn checkpoint(&self, id: impl Display) -> Result<Checkpoint> {
+        let (id, name) = (id.to_string(), &self.record.name);
+        self.checkpoints.iter().find(|each| each.number.to_string() == id).cloned().ok_or_else(
+            || {
+                let message = format!("session '{name}' has no checkpoint '{id:.40}'");
+                Error::new(Code::NotFound, message, format!("run `tendle checkpoints {name}`"))
+            },
+        )
+    }
+
+    pub fn next_checkpoint(&self) -> u64 {
+        let deleted = self.record.sandbox.as_ref().map_or(0, |sandbox| sandbox.last_deleted);
+        self.checkpoints.last().map_or(0, |last| last.number).max(deleted) + 1
+    }
+
+    pub fn is_parked_at(&self, number: u64) -> bool {
+        matches!(self.record.state, State::Parked { checkpoint, .. } if checkpoint == number)
+    }
+}
+
+/// What a resume, wake or restore has brought back.
+pub struct Woken {
+    pub holds: Holds,
+    pub reason: Option<String>,
+    pub undo: Option<Checkpoint>,
+}
+
+impl From<&Checkpoint> for Woken {
+    fn from(checkpoint: &Checkpoint) -> Self {
+        Self { holds: checkpoint.holds(), reason: checkpoint.reason().map(Into::into), undo: None }
+    }
+}
+
+pub type Answer<T> = oneshot::Sender<Result<T>>;
 
 /// Changes a copy of the record, and says what it did.
 pub type Edit = Box<dyn FnOnce(&mut SessionRecord) -> Result<(EventKind, String)> + Send>;
@@ -67,7 +119,17 @@ pub enum Order {
         grace_ms: Option<u64>,
     },
     Pause,
-    Resume,
+    /// `near` is a checkout that likely has the same base.
+    Resume {
+        files_only: bool,
+        near: Option<PathBuf>,
+        answer: Answer<Woken>,
+    },
+    Save(Cause, Then, Answer<Checkpoint>),
+    Restore(Choice, Answer<Woken>),
+    DeleteCheckpoint(String),
+    UnpackFiles,
+    Resize(Resize),
     Flush,
     Refused(Error),
     Interrupt,
@@ -87,7 +149,7 @@ pub enum Order {
     Notice(String),
 }
 
-pub type Request = (Order, Option<oneshot::Sender<Result<()>>>);
+pub type Request = (Order, Option<Answer<()>>);
 
 impl Session {
     pub fn record(&self) -> Arc<SessionRecord> {
@@ -116,6 +178,35 @@ impl Session {
 
     pub fn control_socket(&self) -> PathBuf {
         self.directory.join(CONTROL_SOCKET)
+    }
+
+    pub fn channels(&self) -> PathBuf {
+        self.directory.join(CHANNELS)
+    }
+
+    pub fn sandbox<'a>(&self, record: &'a SessionRecord) -> Result<&'a SandboxRecord> {
+        record.sandbox.as_ref().ok_or_else(|| {
+            let message = format!(
+                "session '{}' runs on this host, and only a sandbox can do that",
+                record.name
+            );
+            Error::new(
+                Code::Unsupported,
+                message,
+                "start it with `tendle run`, without `--isolation none`",
+            )
+        })
+    }
+
+    /// For an order that has more to say than that it worked.
+    pub async fn obtain<T>(&self, order: impl FnOnce(Answer<T>) -> Order) -> Result<T> {
+        let (answer, answered) = oneshot::channel();
+        self.ask(order(answer)).await?;
+        answered.await.unwrap_or_else(|_| Err(no_session(&self.scope.name)))
+    }
+
+    pub async fn resume(&self, files_only: bool, near: Option<PathBuf>) -> Result<Woken> {
+        self.obtain(|answer| Order::Resume { files_only, near, answer }).await
     }
 
     pub async fn ask(&self, order: Order) -> Result<()> {
@@ -174,6 +265,7 @@ impl Session {
                 format!("to skip its back-off, run `tendle restart {name}`")
             }
             State::Paused { .. } => format!("run `tendle resume {name}`"),
+            State::Parked { .. } => format!("run `tendle wake {name}`"),
             _ => format!("run `tendle show {name}`"),
         };
         Error::new(Code::WrongState, message, hint)

@@ -4,7 +4,7 @@ use std::{
     ffi::OsString,
     io,
     net::SocketAddr,
-    path::Path,
+    path::{Path, PathBuf},
     process::Stdio,
     sync::{Arc, Weak},
     time::Duration,
@@ -22,7 +22,8 @@ const RESTART_DELAY: Duration = Duration::from_millis(100);
 pub struct Spawner {
     command: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
-    requests: Mutex<Option<Requests>>,
+    /// With the process id of the one that reads them.
+    requests: Mutex<Option<(Requests, u32)>>,
 }
 
 impl Spawner {
@@ -41,14 +42,20 @@ impl Spawner {
         command.args(arguments).env_clear().envs(self.environment.iter().cloned());
         detach(command.current_dir("/").stdin(stdin).stdout(Stdio::null()).as_std_mut());
         let child = command.spawn()?;
-        *self.requests.lock() = Some(requests);
+        *self.requests.lock() = child.id().map(|pid| (requests, pid));
         Ok(child)
+    }
+
+    /// The file that it runs from, also once an upgrade has replaced that.
+    pub fn program(&self) -> PathBuf {
+        let pid = self.requests.lock().as_ref().map_or(0, |(_, pid)| *pid);
+        tendle_keeper::process::program_of(pid)
     }
 
     /// Returns the address of the new keeper's gateway.
     pub async fn spawn(&self, control: &Path, spool: &Path) -> io::Result<SocketAddr> {
         let attempt = || {
-            self.requests.lock().as_ref().ok_or(io::ErrorKind::BrokenPipe)?.spawn(control, spool)
+            self.requests.lock().as_ref().ok_or(io::ErrorKind::BrokenPipe)?.0.spawn(control, spool)
         };
         match attempt() {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {

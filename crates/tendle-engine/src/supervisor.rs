@@ -4,19 +4,26 @@ mod adoption;
 mod ending;
 mod enforce;
 mod health;
+mod launching;
 mod lines;
 mod link;
 mod orders;
+mod removal;
+mod routine;
+mod saving;
 mod starting;
+mod waking;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 pub use lines::Lines;
-use link::Link;
+pub use link::Link;
+pub use saving::Then;
 use serde_json::Value;
 use tendle_core::{
     Day, Result,
     account::Spent,
+    checkpoint::Checkpoint,
     event::EventKind,
     lifecycle::State,
     output::{Frame, Stream},
@@ -52,8 +59,18 @@ pub struct Supervisor {
     reader_due: Option<Instant>,
     renewal_tried: Option<Day>,
     vigil: health::Vigil,
+    routine: routine::Routine,
     interrupted_at: Option<Instant>,
     is_removed: bool,
+}
+
+/// What the store has about a session besides its record.
+#[derive(Default)]
+pub struct Past {
+    pub spent: Spent,
+    pub spent_by_forks: Spent,
+    pub lines: Lines,
+    pub checkpoints: Vec<Checkpoint>,
 }
 
 /// A change of the record, with what is to be said about it.
@@ -64,20 +81,22 @@ struct Step {
 }
 
 impl Supervisor {
-    pub fn new(
-        engine: &Arc<Engine>,
-        record: Arc<SessionRecord>,
-        spent: Spent,
-        lines: Lines,
-    ) -> Self {
-        engine.books.lock().accounts.insert(record.id, account_for(&record, spent));
+    pub fn new(engine: &Arc<Engine>, record: Arc<SessionRecord>, past: Past) -> Self {
+        let Past { spent, spent_by_forks, lines, checkpoints } = past;
+        engine
+            .books
+            .lock()
+            .accounts
+            .insert(record.id, account_for(&record, spent, &spent_by_forks));
         let (sender, mailbox) = mpsc::channel(32);
-        let expects_reader = record.foreground && !record.state.name().is_idle();
+        let expects_reader = record.foreground && record.state.has_keeper();
         let session = Session {
             scope: Scope::from(&*record).into(),
             directory: engine.options.home.join(session::DIRECTORY).join(record.id.to_string()),
             reader_at: watch::Sender::new(None),
             call_line: Mutex::default(),
+            visit: Arc::default(),
+            progress: Default::default(),
             mailbox: sender,
             view: watch::Sender::new(View {
                 record,
@@ -93,6 +112,9 @@ impl Supervisor {
                 hooks: BTreeMap::new(),
                 unread_input: 0,
                 refusal: None,
+                checkpoints: checkpoints.into(),
+                is_parking: false,
+                save_failure: None,
             }),
         };
         Self {
@@ -107,6 +129,7 @@ impl Supervisor {
             renewal_tried: None,
             interrupted_at: None,
             vigil: health::Vigil::default(),
+            routine: routine::Routine::default(),
             is_removed: false,
         }
     }
@@ -140,7 +163,8 @@ impl Supervisor {
 
     /// How long until something is due that nobody will announce.
     fn next_wake(&self) -> Option<Duration> {
-        let instants = [self.reader_due, self.vigil.next_wake()].into_iter().flatten();
+        let instants =
+            [self.reader_due, self.vigil.next_wake(), self.next_routine()].into_iter().flatten();
         let waits = instants.map(|at| at.saturating_duration_since(Instant::now()));
         waits.chain(self.next_renewal_check()).chain(self.until_restart()).min()
     }
@@ -152,6 +176,7 @@ impl Supervisor {
         self.restart_if_due().await;
         self.renew_if_due().await;
         self.watch_health().await;
+        self.keep_routine().await;
         // A command above may have brought the news of an end, which the keeper will not repeat.
         self.conclude_if_ended().await;
     }
@@ -159,6 +184,25 @@ impl Supervisor {
     async fn command(&mut self, command: &Command) {
         if let Some(link) = &mut self.link {
             link.ask(command, &[]).await;
+        }
+    }
+
+    /// Keeps counting usage lines and keeping the budget while `work` is done.
+    async fn meanwhile<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            let has_unread = self.has_unread_output();
+            let keeper_speaks = async {
+                self.link.as_mut().filter(|link| !link.is_broken())?.listen().await;
+                Some(())
+            };
+            tokio::select! {
+                biased;
+                done = &mut work => return done,
+                () = tokio::task::yield_now(), if has_unread => {}
+                Some(()) = keeper_speaks, if !has_unread => {}
+            }
+            Box::pin(self.follow_keeper()).await;
         }
     }
 
@@ -189,7 +233,8 @@ impl Supervisor {
                 (self.link.as_ref().map(|link| &link.status), &self.lines.cursor);
             view.pid = status
                 .filter(|status| status.exit.is_none())
-                .and_then(|status| status.launched.clone()?.ok());
+                .and_then(|status| status.launched.clone()?.ok())
+                .filter(|pid| *pid != 0);
             if let Some(status) = status {
                 view.hooks.clone_from(&status.hooks);
                 view.unread_input = status.unread_input;
@@ -234,6 +279,11 @@ impl Supervisor {
             pages.accounts.entry(id).and_modify(|account| configure(account, &record));
             self.publish(|view| view.record = record);
         });
+    }
+
+    async fn announce(&mut self, kind: EventKind, message: String, data: Value) {
+        self.note(&message, Stream::Note).await;
+        self.engine.store.record(vec![self.session.event(self.engine.now(), kind, message, data)]);
     }
 
     /// Adds a line to the log. It is there when this returns, unless the disk is full.

@@ -1,8 +1,12 @@
 //! The engine's public methods. Each names its caller, and sees only what that caller owns.
 
 mod budget;
+mod changes;
+mod checkpoint;
 mod config;
 pub mod events;
+pub mod exec;
+mod fork;
 mod key;
 pub mod logs;
 mod memory;
@@ -12,4 +16,5 @@ mod run;
 mod session;
 pub mod start;
 mod status;
+mod store;
 mod usage;

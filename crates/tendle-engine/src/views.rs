@@ -40,11 +40,17 @@ impl Engine {
         let (record, today) = (&view.record, self.now().day());
         let pages = self.books.lock();
         let account = pages.accounts.get(&record.id);
-        let spent = account.map(|account| account.spent.clone()).unwrap_or_default();
-        let open_calls = account.map_or(0, |account| account.open_calls());
+        let spent = account.map(|account| account.own.clone()).unwrap_or_default();
+        let open_calls = account.map_or(0, |account| account.own_open_calls);
         let standings: Vec<_> =
             account.into_iter().flat_map(|account| account.standings(today)).collect();
-        let pools = record.pools.iter().map(|id| pages.accounts[id].name.clone());
+        // A parent that has been removed has left its budget as a pool.
+        let shared =
+            record.ancestors.iter().chain(&record.pools).filter_map(|id| pages.accounts.get(id));
+        let pools = shared.filter(|account| account.is_pool).map(|account| account.name.clone());
+        let parent = record.ancestors.first().and_then(|id| pages.accounts.get(id));
+        let forked_from =
+            parent.filter(|account| !account.is_pool).map(|account| account.name.clone());
         let pools = pools.filter(|name| name.as_str() != "all").collect();
         drop(pages);
 
@@ -74,9 +80,12 @@ impl Engine {
             name: record.name.clone(),
             kind: kind.into(),
             state: record.state.name(),
-            isolation: record.isolation,
+            isolation: record.isolation(),
             command,
             directory: session.working_directory(record),
+            workspace: record.sandbox.as_ref().map(|sandbox| sandbox.workspace.clone()),
+            terminal: record.terminal().is_some(),
+            forked_from,
             created_at: record.created_at.to_string(),
             pid: view.pid,
             exit_code: record.state.exit().map(|exit| exit.code()),
@@ -118,7 +127,7 @@ impl Engine {
 
     /// What a session that a budget holds back needs now.
     fn advice(&self, record: &SessionRecord, breach: &Breach) -> Error {
-        let is_paused = matches!(record.state, State::Paused { .. });
+        let is_paused = record.state.name().is_suspended();
         let next =
             format!("`tendle {} {}`", if is_paused { "resume" } else { "start" }, record.name);
         match self.obstacle(record, breach).map(|current| current.error(None)) {

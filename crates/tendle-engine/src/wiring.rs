@@ -1,9 +1,11 @@
-//! Points a program at its gateway.
+//! Points a program at its gateway, and in a sandbox at the egress proxy.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 
 use tendle_core::{Provider, manifest::Invocation, provider::Secret};
 use tendle_gateway::base_url;
+use tendle_keeper::protocol::{GATEWAY_PORT, PROXY_PORT};
+use tendle_store::SandboxRecord;
 
 /// What a program finds where a key would be. The gateway ignores it.
 pub const STAND_IN_KEY: &str = "tendle-stand-in-key";
@@ -11,6 +13,30 @@ pub const STAND_IN_KEY: &str = "tendle-stand-in-key";
 /// Without these, agents prefer what their own settings say, and so go round the gateway.
 const AGENT_VARIABLES: [(&str, &str); 2] =
     [("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST", "1"), ("CODEX_API_KEY", STAND_IN_KEY)];
+
+/// They name places that a sandbox does not have, and its own home and /tmp serve instead.
+const HOST_PLACES: [&str; 5] =
+    ["TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
+
+/// Returns the gateway's address in there.
+pub fn enclose(program: &mut Invocation, sandbox: &SandboxRecord) -> SocketAddr {
+    let variables = &mut program.environment;
+    let shown = sandbox.mounts.iter().map(|mount| &mount.path).chain([&sandbox.workspace]);
+    let is_shown =
+        |path: &String| shown.clone().any(|top| std::path::Path::new(path).starts_with(top));
+    variables.retain(|name, value| !HOST_PLACES.contains(&name.as_str()) || is_shown(value));
+    let proxy = format!("http://{}:{PROXY_PORT}", Ipv4Addr::LOCALHOST);
+    for (name, value) in
+        [("http_proxy", &*proxy), ("https_proxy", &proxy), ("no_proxy", "localhost,::1")]
+    {
+        variables.extend([name.into(), name.to_uppercase()].map(|name| (name, value.into())));
+    }
+    variables.retain(|name, _| !name.eq_ignore_ascii_case("all_proxy"));
+    // Node's own fetch ignores those without this.
+    variables.insert("NODE_USE_ENV_PROXY".into(), "1".into());
+    variables.insert("HOME".into(), sandbox.home.clone());
+    (Ipv4Addr::LOCALHOST, GATEWAY_PORT).into()
+}
 
 pub fn wire(program: &mut Invocation, gateway: SocketAddr, Secret(token): &Secret) {
     let variables = &mut program.environment;

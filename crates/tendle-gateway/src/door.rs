@@ -7,7 +7,10 @@ use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tendle_core::{Code, Error, Result, provider::Secret, usage::Basis};
-use tokio::{io::{AsyncRead, AsyncWrite}, sync::Semaphore};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::Semaphore,
+};
 
 use crate::{
     Gateway, Ledger, MAX_BODY_BYTES, Quote,
@@ -51,7 +54,11 @@ impl<L: Ledger> Door<L> {
     }
 
     /// Serves one connection. Another user's gets only refusals, even with the token.
-    pub async fn serve(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite + Unpin, is_stranger: bool) {
+    pub async fn serve(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        is_stranger: bool,
+    ) {
         let service = service_fn(|request| async {
             Ok::<_, Infallible>(self.answer(request, is_stranger).await)
         });

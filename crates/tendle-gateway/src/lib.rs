@@ -26,7 +26,7 @@ pub use ledger::{Grant, Ledger, Quote, Terms};
 pub use route::{base_url, observed_url};
 
 /// The most that a request, a decoded reply or one event of a stream may take.
-const MAX_BODY_BYTES: usize = 64 << 20;
+pub const MAX_BODY_BYTES: usize = 64 << 20;
 
 /// What all sessions share: connections to providers, and prices.
 #[derive(Default)]

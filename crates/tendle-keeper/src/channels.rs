@@ -63,7 +63,8 @@ impl Channels {
     }
 
     pub fn interests(&self) -> impl Iterator<Item = PollFd<'_>> {
-        let accepting = (self.open.len() < MAX_OPEN).then(|| PollFd::new(&self.listener, PollFlags::IN));
+        let accepting =
+            (self.open.len() < MAX_OPEN).then(|| PollFd::new(&self.listener, PollFlags::IN));
         self.open.values().flat_map(|channel| channel.wire.interests()).chain(accepting)
     }
 
@@ -72,7 +73,8 @@ impl Channels {
             && let Ok(wire) = self.listener.accept().and_then(|(it, _)| Wire::new(it.into(), None))
         {
             self.count += 1;
-            let channel = Channel { wire, stage: Stage::New, is_throttled: false, has_input_pending: false };
+            let channel =
+                Channel { wire, stage: Stage::New, is_throttled: false, has_input_pending: false };
             self.open.insert(self.count, channel);
         }
         self.open.retain(|number, channel| {
@@ -98,7 +100,9 @@ impl Channels {
     }
 
     pub fn fail_all(&mut self, error: &Error) {
-        self.open.values_mut().for_each(|channel| channel.reply(&Reply::Failed(error.clone()), &[]));
+        self.open
+            .values_mut()
+            .for_each(|channel| channel.reply(&Reply::Failed(error.clone()), &[]));
     }
 }
 
@@ -118,7 +122,13 @@ impl Channel {
     }
 
     /// An error closes it.
-    fn serve(&mut self, job: Job, place: &mut Place, launch: Option<&Launch>, listeners: &[OwnedFd]) -> io::Result<()> {
+    fn serve(
+        &mut self,
+        job: Job,
+        place: &mut Place,
+        launch: Option<&Launch>,
+        listeners: &[OwnedFd],
+    ) -> io::Result<()> {
         self.wire.flush();
         if self.stage == Stage::New {
             match self.wire.next()? {

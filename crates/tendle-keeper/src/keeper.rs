@@ -156,20 +156,28 @@ impl Keeper {
     fn obey(&mut self, command: Command, raw: &[u8]) {
         let (milliseconds, place) = (Duration::from_millis, &mut self.place);
         match (command, &self.launch) {
-            (Command::Enclose(enclosure), None) => self.launched = self.enclose(*enclosure).err().map(Err),
+            (Command::Enclose(enclosure), None) => {
+                self.launched = self.enclose(*enclosure).err().map(Err)
+            }
             (Command::Launch(launch), None) => self.launched = Some(self.first_launch(launch)),
-            (Command::Relaunch { life }, Some(launch)) if life > self.life_number && self.life.is_over => {
+            (Command::Relaunch { life }, Some(launch))
+                if life > self.life_number && self.life.is_over =>
+            {
                 (self.launched, self.life_number) = (Some(self.begin(&launch.clone())), life);
             }
             (Command::RunHook { hook, timeout_ms }, Some(launch)) => {
                 self.life.run_hook(place, launch, hook, milliseconds(timeout_ms))
             }
-            (Command::Stop { grace_ms }, Some(launch)) => self.life.stop(place, launch, milliseconds(grace_ms)),
+            (Command::Stop { grace_ms }, Some(launch)) => {
+                self.life.stop(place, launch, milliseconds(grace_ms))
+            }
             (Command::Freeze, _) => self.life.freeze(place),
             (Command::Thaw, _) => self.life.thaw(place),
             (Command::Hold(image), _) => self.hold(image),
             (Command::LetGo, _) => self.let_go(),
-            (Command::Interrupt, _) => place.order(Job::Program, Order::Signal(Signal::INT.as_raw()), &[]),
+            (Command::Interrupt, _) => {
+                place.order(Job::Program, Order::Signal(Signal::INT.as_raw()), &[])
+            }
             (Command::Input { offset, last }, _) => {
                 if let Some(fresh) = self.feed.take(offset, raw, last) {
                     place.order(Job::Program, Order::Input { last }, fresh);
@@ -241,7 +249,8 @@ impl Keeper {
     }
 
     fn started(&self) -> Result<u32> {
-        let silent = || Error::new(Code::StartFailed, "the sandbox's init is silent", "start it again");
+        let silent =
+            || Error::new(Code::StartFailed, "the sandbox's init is silent", "start it again");
         self.life.started.clone().unwrap_or_else(|| Err(silent()))?;
         Ok(self.life.leader.map_or(0, |pid| pid.as_raw_pid() as u32))
     }
@@ -260,11 +269,17 @@ impl Keeper {
             match (job, report) {
                 (Job::Exec(number), report) => self.channels.pass_on(number, report, &raw),
                 (job, Report::Output(stream)) => self.log.output(job, stream, &raw),
-                (Job::Hook(hook), Report::Started(Err(error))) => self.life.hook_failed(hook, &error),
-                (Job::Hook(hook), Report::Ended(exit)) => self.life.hook_ended(&self.place, hook, exit),
+                (Job::Hook(hook), Report::Started(Err(error))) => {
+                    self.life.hook_failed(hook, &error)
+                }
+                (Job::Hook(hook), Report::Ended(exit)) => {
+                    self.life.hook_ended(&self.place, hook, exit)
+                }
                 (Job::Hook(_), _) => {}
                 (_, Report::Started(outcome)) => self.life.started(&self.place, outcome),
-                (_, Report::Taken { closed }) => (self.feed.has_backlog, self.feed.is_closed) = (false, closed),
+                (_, Report::Taken { closed }) => {
+                    (self.feed.has_backlog, self.feed.is_closed) = (false, closed)
+                }
                 (_, Report::Flushed { unread_input }) => self.feed.unread = Some(unread_input),
                 (_, Report::Ended(exit)) => self.life.ended(exit),
                 (_, Report::Empty) => self.life.emptied(),
@@ -278,7 +293,9 @@ impl Keeper {
     }
 
     fn write_log(&mut self) {
-        std::mem::take(&mut self.life.notes).iter().for_each(|text| self.log.note(Stream::Note, text));
+        std::mem::take(&mut self.life.notes)
+            .iter()
+            .for_each(|text| self.log.note(Stream::Note, text));
         // A full disk holds back the end of a program, but not the end that a person asked for.
         if self.log.write().is_err() && self.life.stop_asked && self.life.is_over {
             self.log.discard();

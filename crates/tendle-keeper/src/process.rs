@@ -1,6 +1,13 @@
 //! What a process inherits, and how to shed it.
 
-use std::{fs::File, io, mem::MaybeUninit, os::{fd::FromRawFd, unix::process::CommandExt}, process::Command, ptr};
+use std::{
+    fs::File,
+    io,
+    mem::MaybeUninit,
+    os::{fd::FromRawFd, unix::process::CommandExt},
+    process::Command,
+    ptr,
+};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -79,4 +86,8 @@ pub fn set_open_files_limit(wanted: Option<u64>) -> io::Result<()> {
 
 pub fn die_with_parent() -> io::Result<()> {
     Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
+}
+
+pub fn program_of(pid: u32) -> std::path::PathBuf {
+    format!("/proc/{pid}/exe").into()
 }

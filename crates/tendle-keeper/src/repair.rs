@@ -46,8 +46,10 @@ fn get<const N: usize>(socket: BorrowedFd, option: i32) -> io::Result<[u32; N]> 
 fn set(socket: BorrowedFd, option: i32, value: &[u32]) -> io::Result<()> {
     let (socket, length) = (socket.as_raw_fd(), size_of_val(value) as libc::socklen_t);
     // SAFETY: the kernel reads at most `length` bytes.
-    checked(unsafe { libc::setsockopt(socket, libc::SOL_TCP, option, value.as_ptr().cast(), length) })
-        .map(drop)
+    checked(unsafe {
+        libc::setsockopt(socket, libc::SOL_TCP, option, value.as_ptr().cast(), length)
+    })
+    .map(drop)
 }
 
 impl Connection {
@@ -64,7 +66,8 @@ impl Connection {
 
     fn read(socket: BorrowedFd) -> io::Result<(Self, Vec<u8>)> {
         let next = |queue| {
-            set(socket, libc::TCP_REPAIR_QUEUE, &[queue]).and_then(|()| get::<1>(socket, libc::TCP_QUEUE_SEQ))
+            set(socket, libc::TCP_REPAIR_QUEUE, &[queue])
+                .and_then(|()| get::<1>(socket, libc::TCP_QUEUE_SEQ))
         };
         let ([sent], [received]) = (next(SEND_QUEUE)?, next(RECEIVE_QUEUE)?);
         let mut waiting = vec![0; rustix::io::ioctl_fionread(socket)? as usize];
@@ -80,7 +83,9 @@ impl Connection {
             peer: net::getpeername(socket)?.ok_or(io::ErrorKind::NotConnected)?.try_into()?,
             received,
             sent,
-            options: agreed.chain([[SEGMENT_SIZE, get::<1>(socket, libc::TCP_MAXSEG)?[0]]]).collect(),
+            options: agreed
+                .chain([[SEGMENT_SIZE, get::<1>(socket, libc::TCP_MAXSEG)?[0]]])
+                .collect(),
             timestamp: get::<1>(socket, libc::TCP_TIMESTAMP)?[0],
             window: get(socket, libc::TCP_REPAIR_WINDOW)?,
         };

@@ -27,9 +27,10 @@ use std::{
 };
 
 pub(crate) use criu::{Criu, Dump};
-use identity::{Entry, Identity};
 pub use identity::file_owner;
+use identity::{Entry, Identity};
 use namespaces::Clocks;
+pub use root::INIT;
 use rustix::{
     event::PollFd,
     process::{Pid, Signal, WaitOptions, kill_process, waitpid},
@@ -66,6 +67,11 @@ struct Init {
     wire: Wire,
 }
 
+/// Changes when the machine restarts.
+pub fn boot_id() -> io::Result<String> {
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
+}
+
 /// Returns our end, and the init's stdin and stdout.
 fn pipes(identity: &Identity) -> io::Result<(Wire, [OwnedFd; 2])> {
     let ((stdin, orders), (reports, stdout)) = (io::pipe()?, io::pipe()?);
@@ -86,7 +92,10 @@ impl Sandbox {
         let listeners = namespaces::listen().doing("set up the sandbox's network")?;
         let warden = Warden::start(|| root::build(&enclosure, &identity, views))?;
         let (entrances, reports) = (Vec::new(), Vec::new());
-        Ok((Self { init: None, warden, identity, enclosure, offsets, entrances, reports }, listeners))
+        Ok((
+            Self { init: None, warden, identity, enclosure, offsets, entrances, reports },
+            listeners,
+        ))
     }
 
     pub fn enclosure(&self) -> &Enclosure {
@@ -174,7 +183,8 @@ impl Sandbox {
 }
 
 fn child_known_as(parent: Pid, inner: u32) -> Option<Pid> {
-    tree::children(parent).find(|pid| tree::inner_id(Path::new(&format!("/proc/{pid}"))) == Some(inner))
+    tree::children(parent)
+        .find(|pid| tree::inner_id(Path::new(&format!("/proc/{pid}"))) == Some(inner))
 }
 
 impl Drop for Sandbox {

@@ -34,7 +34,11 @@ impl Requests {
         // Calls wait in this queue while there is no daemon.
         rustix::net::listen(&gateway, i32::MAX)?;
         let (address, control) = (gateway.local_addr()?, socket::listen(control)?);
-        socket::send_with(&self.0, spool.as_os_str().as_bytes(), &[control.into(), gateway.into()])?;
+        socket::send_with(
+            &self.0,
+            spool.as_os_str().as_bytes(),
+            &[control.into(), gateway.into()],
+        )?;
         Ok(address)
     }
 }

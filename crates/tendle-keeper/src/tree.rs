@@ -1,6 +1,12 @@
 //! Signals to all the processes of a session.
 
-use std::{collections::HashSet, fs, path::{Path, PathBuf}, thread, time::{Duration, Instant}};
+use std::{
+    collections::HashSet,
+    fs,
+    path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
+};
 
 use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 

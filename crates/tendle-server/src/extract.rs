@@ -5,9 +5,13 @@ use std::{fmt::Display, str::FromStr};
 use axum::{
     body::Bytes,
     extract::{self, FromRequest, FromRequestParts, Request},
-    http::{StatusCode, request::Parts},
+    http::{StatusCode, header, request::Parts},
+    response::{IntoResponse, Response},
 };
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
 use serde::de::DeserializeOwned;
+use tendle_api::{Duplex, UPGRADE_PROTOCOL};
 use tendle_core::{Code, Error, Owner};
 
 use crate::reply::Refusal;
@@ -49,6 +53,34 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
         extract::Query::try_from_uri(&parts.uri).map(|query| Self(query.0)).map_err(malformed)
+    }
+}
+
+/// A request to turn the connection into a stream of bytes both ways.
+pub struct Upgrade(OnUpgrade);
+
+impl<S: Sync> FromRequestParts<S> for Upgrade {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let lacking =
+            || malformed(format_args!("it needs the header `Upgrade: {UPGRADE_PROTOCOL}`"));
+        parts.extensions.remove().map(Self).ok_or_else(lacking)
+    }
+}
+
+impl Upgrade {
+    pub fn then<Served: Future<Output = ()> + Send>(
+        self,
+        serve: impl FnOnce(Duplex) -> Served + Send + 'static,
+    ) -> Response {
+        tokio::spawn(async {
+            if let Ok(stream) = self.0.await {
+                serve(TokioIo::new(stream)).await;
+            }
+        });
+        let headers = [(header::CONNECTION, "upgrade"), (header::UPGRADE, UPGRADE_PROTOCOL)];
+        (StatusCode::SWITCHING_PROTOCOLS, headers).into_response()
     }
 }
 

@@ -32,10 +32,12 @@ impl IntoResponse for Refusal {
             | Code::CommandNotFound
             | Code::UnsetConfigKey
             | Code::DaemonMismatch => StatusCode::NOT_FOUND,
-            Code::DuplicateName | Code::WrongState => StatusCode::CONFLICT,
+            Code::DuplicateName | Code::WrongState | Code::Conflict => StatusCode::CONFLICT,
             Code::BudgetSpent | Code::Unpriced => StatusCode::PAYMENT_REQUIRED,
-            Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Code::Unsupported => StatusCode::NOT_IMPLEMENTED,
+            Code::TooLarge | Code::WorkspaceTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Code::Unsupported | Code::NoSandbox | Code::MemoryNotSaved => {
+                StatusCode::NOT_IMPLEMENTED
+            }
             Code::TimedOut => StatusCode::GATEWAY_TIMEOUT,
             Code::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

@@ -1,19 +1,20 @@
 //! The table of routes.
 
+mod checkpoint;
+mod streams;
+
 use std::sync::Arc;
 
 use axum::{
     Router,
-    body::Body,
     extract::{DefaultBodyLimit, State},
     http::{Method, Uri},
-    response::IntoResponse,
     routing::{delete, get, post},
 };
 use tendle_api::{
     adapter::Register,
     budget, config, events, key, logs, memory,
-    run::{MAX_INPUT_BYTES, OFFSET_HEADER, Position, Run, Send, Start},
+    run::{Run, Send, Start},
     session::{Filter, Remove, Stop, Target, Wait},
     usage,
 };
@@ -21,7 +22,7 @@ use tendle_core::{Code, Error, Name};
 
 use crate::{
     Server,
-    extract::{Caller, Json, Named, Query, Raw},
+    extract::{Caller, Json, Named, Query},
     reply::{Refusal, Reply, document, lines},
 };
 
@@ -39,19 +40,14 @@ pub fn router() -> Router<Arc<Server>> {
         .route("/v1/sessions/{session}/stop", post(stop))
         .route("/v1/sessions/{session}/start", post(start))
         .route("/v1/sessions/{session}/pause", post(pause))
-        .route("/v1/sessions/{session}/resume", post(resume))
         .route("/v1/sessions/{session}/send", post(send))
         .route("/v1/sessions/{session}/memory", post(attach_memory).delete(detach_memory))
         .route("/v1/sessions/{session}/sigint", post(interrupt))
         .route("/v1/sessions/{session}/wait", get(wait))
-        .route(
-            "/v1/sessions/{session}/input",
-            post(input).layer(DefaultBodyLimit::max(MAX_INPUT_BYTES)),
-        )
-        .route("/v1/sessions/{session}/output", get(output))
         .route("/v1/sessions/{session}/logs", get(logs))
         .route("/v1/sessions/{session}/usage", get(usage))
         .route("/v1/sessions/{session}/config", get(config).post(configure))
+        .route("/v1/sessions/{session}/allow", post(allow))
         .route("/v1/sessions/{session}/keys", post(bind_key))
         .route("/v1/adapters", post(register))
         .route("/v1/status", get(status))
@@ -63,6 +59,8 @@ pub fn router() -> Router<Arc<Server>> {
         .route("/v1/budgets", get(budgets))
         .route("/v1/budgets/{pool}", post(set_budget).delete(unset_budget))
         .route("/v1/budgets/{holder}/raise", post(raise_budget))
+        .merge(checkpoint::routes())
+        .merge(streams::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
@@ -85,20 +83,6 @@ async fn daemon(server: Shared) -> Reply {
 async fn stop_daemon(server: Shared) -> Reply {
     server.stop.notify_one();
     document(Ok(&server.status))
-}
-
-async fn output(
-    server: Shared,
-    caller: Caller,
-    session: Named<Target>,
-    from: Query<Position>,
-) -> Reply {
-    let reader = server.engine.output(caller.0, &session.0, from.0.offset)?;
-    let header = [(OFFSET_HEADER, reader.offset.to_string())];
-    let frames = futures_util::stream::try_unfold(reader, async |mut reader| {
-        Ok::<_, Error>(reader.next().await?.map(|frames| (frames, reader)))
-    });
-    Ok((header, Body::from_stream(frames)).into_response())
 }
 
 async fn logs(
@@ -132,10 +116,6 @@ async fn stop(server: Shared, caller: Caller, session: Named<Target>, stop: Json
     document(server.engine.stop(caller.0, &session.0, stop.0).await)
 }
 
-async fn resume(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
-    document(server.engine.resume(caller.0, &session.0).await)
-}
-
 async fn interrupt(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
     document(server.engine.interrupt(caller.0, &session.0).await)
 }
@@ -151,16 +131,6 @@ async fn remove(
     remove: Query<Remove>,
 ) -> Reply {
     document(server.engine.remove(caller.0, &session.0, remove.0).await)
-}
-
-async fn input(
-    server: Shared,
-    caller: Caller,
-    session: Named<Target>,
-    at: Query<Position>,
-    bytes: Raw,
-) -> Reply {
-    document(server.engine.input(caller.0, &session.0, at.0, bytes.0.into()).await)
 }
 
 async fn usage(
@@ -192,6 +162,15 @@ async fn configure(
     change: Json<config::Change>,
 ) -> Reply {
     document(server.engine.configure(caller.0, &session.0, change.0).await)
+}
+
+async fn allow(
+    server: Shared,
+    caller: Caller,
+    session: Named<Target>,
+    allow: Json<config::Allow>,
+) -> Reply {
+    document(server.engine.allow(caller.0, &session.0, allow.0).await)
 }
 
 async fn keys(server: Shared, caller: Caller) -> Reply {

@@ -85,7 +85,10 @@ impl<'a> Group<'a> {
             }
             Change::NewRun(id) => {
                 std::mem::take(&mut self.sums).values().try_for_each(|sum| self.post(sum))?;
-                self.run("DELETE FROM totals WHERE scope IN (?, ?) AND of_run", [key(*id), key(forks_of(*id))])
+                self.run(
+                    "DELETE FROM totals WHERE scope IN (?, ?) AND of_run",
+                    [key(*id), key(forks_of(*id))],
+                )
             }
             Change::Checkpoint(id, checkpoint) => {
                 let values = (key(*id), checkpoint.number.cast_signed(), to_json(checkpoint));
@@ -180,14 +183,16 @@ impl<'a> Group<'a> {
 
     /// Adds to the sums of the session and its pools, with one event for all of it.
     fn post(&self, Sum { scope, last_at, parts }: &Sum) -> Result<()> {
-        let (mut total, accounts) = (Tally::default(), || scope.lineage().chain(scope.pools.iter().copied()));
+        let (mut total, accounts) =
+            (Tally::default(), || scope.lineage().chain(scope.pools.iter().copied()));
         for ((day, model), tally) in parts {
             total.add(tally);
             for account in accounts() {
                 self.increase("spend", &[&key(account), &day.0, model], tally)?;
             }
         }
-        for (account, run) in accounts().map(|id| (id, false)).chain(scope.lineage().map(|id| (id, true)))
+        for (account, run) in
+            accounts().map(|id| (id, false)).chain(scope.lineage().map(|id| (id, true)))
         {
             self.increase("totals", &[&key(account), &run], &total)?;
         }

@@ -119,10 +119,12 @@ pub fn contents(sql: &Connection) -> Result<Contents> {
     })?;
     let holders = sessions.iter().filter(|(it, _)| it.sandbox.is_some()).map(|(it, _)| it.id);
     let holders = holders.chain(pools.iter().map(|(it, _)| it.id));
-    let spent_by_forks = holders.map(|id| Ok((id, spent(sql, forks_of(id))?))).collect::<Result<_>>()?;
+    let spent_by_forks =
+        holders.map(|id| Ok((id, spent(sql, forks_of(id))?))).collect::<Result<_>>()?;
     let mut checkpoints = HashMap::<_, Vec<_>>::new();
     rows(sql, "SELECT session, record FROM checkpoints ORDER BY session, number", [], |row| {
-        from_json(row, 1).and_then(|it| Ok(checkpoints.entry(Id(unsigned(row, 0)?)).or_default().push(it)))
+        from_json(row, 1)
+            .and_then(|it| Ok(checkpoints.entry(Id(unsigned(row, 0)?)).or_default().push(it)))
     })?;
     Ok(Contents {
         spent_by_forks,

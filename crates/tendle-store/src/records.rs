@@ -9,11 +9,11 @@ use tendle_core::{
     budget::{Breach, Limit},
     config::Config,
     exec::Size,
-    sandbox::Mount,
     lifecycle::{Isolation, State},
     manifest::{Manifest, MemoryKind, Metering},
     provider::Secret,
     restart::{Policy, Streak},
+    sandbox::Mount,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,10 +64,7 @@ pub enum Program {
         terminal: Option<Size>,
     },
     /// `directory` is where the manifest was read.
-    Adapter {
-        manifest: Arc<Manifest>,
-        directory: Option<String>,
-    },
+    Adapter { manifest: Arc<Manifest>, directory: Option<String> },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,6 +78,8 @@ pub struct SandboxRecord {
     pub origin: Digest,
     pub applied: Digest,
     pub mounts: Vec<Mount>,
+    /// The highest number of a deleted checkpoint, which is not used again.
+    pub last_deleted: u64,
     /// What its `secret:` values refer to, sealed. A wake has nobody to ask for them.
     pub secrets: Vec<u8>,
 }

@@ -8,16 +8,32 @@ use tendle_core::{Id, Name};
 
 use crate::verbs;
 
-const GROUPS: [(&str, &[&str]); 5] = [
+const GROUPS: [(&str, &[&str]); 6] = [
     (
         "Run",
         &[
             "run", "register", "start", "stop", "restart", "pause", "resume", "wait", "send",
-            "remove",
+            "attach", "exec", "remove",
         ],
     ),
     ("Look", &["list", "show", "usage", "logs", "events", "status", "doctor"]),
-    ("Configure", &["config", "key", "budget", "adapter"]),
+    ("Configure", &["config", "key", "budget", "allow", "adapter"]),
+    (
+        "Save",
+        &[
+            "save",
+            "park",
+            "wake",
+            "checkpoints",
+            "restore",
+            "fork",
+            "diff",
+            "apply",
+            "cp",
+            "verify",
+            "gc",
+        ],
+    ),
     ("Remember", &["memory"]),
     ("Serve", &["daemon", "version", "completions"]),
 ];
@@ -35,7 +51,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Run a command as a session, with its model calls metered
+    /// Run a command in a sandbox, with its model calls metered
     Run(Box<verbs::run::Args>),
     /// Make a session from an adapter, to start later
     Register(verbs::register::Args),
@@ -49,8 +65,30 @@ pub enum Verb {
     Send(verbs::send::Args),
     /// End sessions and all their processes
     Stop(verbs::stop::Args),
-    /// Let paused sessions go on
-    Resume(verbs::batch::Selection),
+    /// Let paused or parked sessions go on
+    Resume(verbs::resume::Args),
+    /// Join a session's terminal; Ctrl-] detaches
+    Attach(verbs::attach::Args),
+    /// Run another command in a session
+    Exec(verbs::exec::Args),
+    /// Let a sandbox reach more hosts, at once
+    Allow(verbs::allow::Args),
+    /// Take a checkpoint of sessions, and let them go on
+    Save(verbs::batch::Selection),
+    /// Save sessions and end their processes, so that they cost only disk
+    Park(verbs::park::Args),
+    /// Another name for resume
+    Wake(verbs::resume::Args),
+    /// List a session's checkpoints
+    Checkpoints(verbs::checkpoints::Args),
+    /// Take a session back to a checkpoint, after saving it
+    Restore(verbs::restore::Args),
+    /// Make sessions that go on from another, and spend its budget
+    Fork(verbs::fork::Args),
+    /// Check checkpoints against their hashes
+    Verify(verbs::verify::Args),
+    /// Free the disk space that no checkpoint needs
+    Gc,
     /// Wait for sessions to end, and exit with the program's code
     Wait(verbs::wait::Args),
     /// Forget sessions and their logs; what they spent stays in the ledger
@@ -95,6 +133,9 @@ pub enum Verb {
     /// Passes stdin on to a session, for `run`
     #[command(hide = true)]
     Feed { session: Id },
+    /// Holds a secret in memory, for `doctor`
+    #[command(hide = true)]
+    Canary,
 }
 
 pub fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {

@@ -5,7 +5,9 @@ mod cli;
 mod home;
 mod launcher;
 mod output;
+mod progress;
 mod remote;
+mod terminal;
 mod verbs;
 
 use std::process::ExitCode;
@@ -65,7 +67,7 @@ fn exit_code(code: Code) -> u8 {
         | Code::UnsetConfigKey => 2,
         Code::NotFound | Code::CommandNotFound => 3,
         Code::WrongState => 4,
-        Code::Unsupported => 5,
+        Code::Unsupported | Code::NoSandbox | Code::MemoryNotSaved => 5,
         Code::TimedOut => 6,
         Code::BudgetSpent | Code::Unpriced => 7,
         Code::NotPermitted => 8,

@@ -1,31 +1,41 @@
 //! Hands each verb to its file.
 
 pub mod adapter;
+pub mod allow;
+pub mod attach;
 pub mod batch;
 pub mod budget;
+pub mod checkpoints;
 mod checks;
 pub mod completions;
 pub mod config;
 pub mod daemon;
 mod doctor;
 pub mod events;
+pub mod exec;
+pub mod fork;
+mod gc;
 pub mod keeper;
 pub mod key;
 mod list;
 pub mod logs;
 pub mod memory;
+pub mod park;
 mod pause;
 pub mod register;
 pub mod remove;
 mod restart;
-mod resume;
+pub mod restore;
+pub mod resume;
 pub mod run;
+mod save;
 pub mod send;
 pub mod show;
 pub mod start;
 mod status;
 pub mod stop;
 pub mod usage;
+pub mod verify;
 mod version;
 pub mod wait;
 
@@ -38,7 +48,7 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
     let out = Printer { json };
     match verb {
         Verb::Version => return version::execute(out).map(|()| 0),
-
+        Verb::Canary => return doctor::canary().doing("be the canary").map(|()| 0),
         Verb::Completions(args) => return completions::execute(args).map(|()| 0),
         _ => {}
     }
@@ -55,7 +65,17 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Wait(args) => return wait::execute(args, remote, out).await,
             Verb::Feed { session } => run::feed::execute(session, remote).await,
             Verb::Stop(args) => stop::execute(args, remote, out).await,
-            Verb::Resume(args) => resume::execute(args, remote, out).await,
+            Verb::Attach(args) => return attach::execute(args, remote, out).await,
+            Verb::Exec(args) => return exec::execute(args, remote).await,
+            Verb::Allow(args) => allow::execute(args, remote, out).await,
+            Verb::Save(selection) => save::execute(selection, remote, out).await,
+            Verb::Park(args) => park::execute(args, remote, out).await,
+            Verb::Checkpoints(args) => checkpoints::execute(args, remote, out).await,
+            Verb::Restore(args) => restore::execute(args, remote, out).await,
+            Verb::Fork(args) => fork::execute(args, remote, out).await,
+            Verb::Verify(args) => verify::execute(args, remote, out).await,
+            Verb::Gc => gc::execute(remote, out).await,
+            Verb::Resume(args) | Verb::Wake(args) => resume::execute(args, remote, out).await,
             Verb::Remove(args) => remove::execute(args, remote, out).await,
             Verb::List(labels) => list::execute(labels, remote, out).await,
             Verb::Register(args) => register::execute(args, remote, out).await,
@@ -75,7 +95,7 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Key(args) => key::execute(args, remote, out).await,
             Verb::Budget(args) => budget::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
-            Verb::Version | Verb::Completions(_) => Ok(()),
+            Verb::Version | Verb::Canary | Verb::Completions(_) => Ok(()),
         }
         .map(|()| 0)
     });

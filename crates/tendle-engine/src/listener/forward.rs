@@ -33,11 +33,17 @@ pub struct Forwards(BTreeMap<Route, JoinSet<()>>);
 
 impl Forwards {
     /// Opens and closes ports to match the config. Without `inside`, none is taken in the sandbox yet.
-    pub async fn update(&mut self, engine: &Arc<Engine>, session: &Session, inside: bool) -> Result<()> {
+    pub async fn update(
+        &mut self,
+        engine: &Arc<Engine>,
+        session: &Session,
+        inside: bool,
+    ) -> Result<()> {
         let (record, channels) = (session.record(), session.channels());
         let Network { allowed, published } = &record.config.settings().network;
         let outward = allowed.iter().filter_map(HostPattern::loopback_port).filter(|_| inside);
-        let wanted: BTreeSet<_> = published.iter().copied().map(Route::In).chain(outward.map(Route::Out)).collect();
+        let wanted: BTreeSet<_> =
+            published.iter().copied().map(Route::In).chain(outward.map(Route::Out)).collect();
         self.0.retain(|route, _| wanted.contains(route));
         let mut outcome = Ok(());
         for route in wanted {
@@ -45,7 +51,12 @@ impl Forwards {
                 let opened = route.listen(&channels).await.map(|listener| {
                     let channels = channels.clone();
                     let serve = move |stream| route.relay(channels.clone(), stream);
-                    self.0.entry(route).or_default().spawn(accept(engine.clone(), listener, MAX_TUNNELS, serve));
+                    self.0.entry(route).or_default().spawn(accept(
+                        engine.clone(),
+                        listener,
+                        MAX_TUNNELS,
+                        serve,
+                    ));
                 });
                 outcome = outcome.and(opened.map_err(|error| route.failure(error)));
             }
@@ -56,7 +67,9 @@ impl Forwards {
 
 async fn socket(sandbox: Option<&PathBuf>, address: IpAddr) -> io::Result<TcpSocket> {
     match sandbox {
-        Some(channels) => channel::socket(channels, address.is_ipv6()).await.map(TcpSocket::from_std_stream),
+        Some(channels) => {
+            channel::socket(channels, address.is_ipv6()).await.map(TcpSocket::from_std_stream)
+        }
         None if address.is_ipv6() => TcpSocket::new_v6(),
         None => TcpSocket::new_v4(),
     }
@@ -93,7 +106,9 @@ impl Route {
         let (message, hint) = match self {
             Self::In(Publication { host, inside }) => (
                 format!("cannot publish port {host} on this host: {error}"),
-                format!("free it, or choose another, as in `--publish 18080:{inside}` or the config key network.publish"),
+                format!(
+                    "free it, or choose another, as in `--publish 18080:{inside}` or the config key network.publish"
+                ),
             ),
             Self::Out(port) => (
                 format!("cannot offer the host's port {port} in the sandbox: {error}"),

@@ -85,7 +85,10 @@ impl Held {
             let socket = channel::socket(channels, false).await?;
             if connection.restore(socket.as_fd()).is_ok() {
                 socket.set_nodelay(true)?;
-                held.push((TcpStream::from_std(socket)?, fs::read(image.join(format!("{CALLS}.{index}")))?));
+                held.push((
+                    TcpStream::from_std(socket)?,
+                    fs::read(image.join(format!("{CALLS}.{index}")))?,
+                ));
             }
         }
         Ok(Self(held))
@@ -93,8 +96,13 @@ impl Held {
 }
 
 impl AsyncRead for Recorded {
-    fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        let (Recording { stream, request, read }, before) = (&mut *self.0.lock(), buffer.filled().len());
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        let (Recording { stream, request, read }, before) =
+            (&mut *self.0.lock(), buffer.filled().len());
         if *read < request.len() {
             buffer.put_slice(&request[*read..request.len().min(*read + buffer.remaining())]);
         } else {
@@ -121,7 +129,11 @@ impl AsyncWrite for Recorded {
         self.writing(|stream| stream.poll_write(cx, bytes))
     }
 
-    fn poll_write_vectored(self: Pin<&mut Self>, cx: &mut Context, parts: &[io::IoSlice]) -> Poll<io::Result<usize>> {
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context,
+        parts: &[io::IoSlice],
+    ) -> Poll<io::Result<usize>> {
         self.writing(|stream| stream.poll_write_vectored(cx, parts))
     }
 

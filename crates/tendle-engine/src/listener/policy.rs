@@ -30,6 +30,10 @@ impl Policy for Egress {
 
     /// Most tools show only the status of a refusal, so the user is told as well.
     fn refused(&self, target: &str, error: &Error) {
-        self.notices.give(EventKind::HostRefused, error.to_string(), json!({"host": target, "error": error}));
+        self.notices.give(
+            EventKind::HostRefused,
+            error.to_string(),
+            json!({"host": target, "error": error}),
+        );
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde_json::json;
 use tendle_core::{Result, lifecycle::State, output::Stream, restart::Policy};
 use tendle_keeper::protocol::Command;
 use tendle_store::{Change, SessionRecord};
@@ -33,16 +34,30 @@ impl Supervisor {
             tokio::time::sleep(Duration::from_secs(10)).await;
         }
         let record = self.session.record();
-        if record.state.name().is_idle() {
+        if record.sandbox.is_some() {
+            self.session.clear_litter();
+        }
+        let has_program =
+            self.link.as_ref().is_some_and(|link| matches!(link.status.launched, Some(Ok(_))));
+        if record.state.is_parked() && has_program {
+            // Whether it was on its way out or back, nothing is lost or spent by a pause.
+            let _ = self.session.unseal();
+            let state =
+                State::Paused { breach: record.state.breach().cloned(), at: self.engine.now() };
+            self.mark_awake(
+                state,
+                "paused, since the daemon ended during a park or wake".into(),
+                json!({}),
+            )
+            .await;
+        } else if !record.state.has_keeper() {
             return self.dismiss_keeper().await;
         }
         if record.state == State::Starting {
             let is_first_run =
                 record.manifest().is_none() && record.starts <= 1 && record.restarts == 0;
             match &self.link {
-                Some(link) if matches!(link.status.launched, Some(Ok(_))) => {
-                    self.mark_running().await
-                }
+                Some(_) if has_program => self.mark_running().await,
                 // The client repeats its request, and then this session must not be in the way.
                 link if is_first_run && (link.is_some() || self.never_ran()) => {
                     return self.forget();
@@ -67,6 +82,7 @@ impl Supervisor {
         {
             self.note_relaunch().await;
         }
+        self.reopen_forwards().await;
         self.read_all_lines().await;
         self.check_reported_spend().await;
         // The last engine may have died between writing a step down and carrying it out.
@@ -84,7 +100,10 @@ impl Supervisor {
         if let Some(breach) = self.standing_breach() {
             return Err(breach.error(None));
         }
-        let secrets = secrets::resolve(record.config.secrets(), None, &self.engine.options.home)?;
+        let secrets = match record.sandbox {
+            Some(_) => self.engine.sealed_secrets(record)?,
+            None => secrets::resolve(record.config.secrets(), None, &self.engine.options.home)?,
+        };
         let restarts = record.restarts.saturating_add(1);
         let record = Arc::new(SessionRecord {
             state: State::Starting,

@@ -9,7 +9,7 @@ use tendle_core::{
     restart::Decision,
 };
 use tendle_keeper::tree;
-use tendle_store::{Change, SessionRecord};
+use tendle_store::SessionRecord;
 
 use super::{Link, Supervisor};
 use crate::Engine;
@@ -36,8 +36,12 @@ impl Supervisor {
     /// Ends what a dead keeper has left, and counts its last usage lines.
     pub(super) async fn clear_up(&mut self) {
         let status = self.link.as_ref().map(|link| link.status.clone()).unwrap_or_default();
-        if status.exit.is_none() {
-            let (id, leader) = (self.session.scope.session, status.launched.and_then(Result::ok));
+        // A sandbox ends with its keeper.
+        if status.exit.is_none() && self.session.record().sandbox.is_none() {
+            let (id, leader) = (
+                self.session.scope.session,
+                status.launched.and_then(Result::ok).filter(|pid| *pid != 0),
+            );
             let _ = tokio::task::spawn_blocking(move || tree::sweep(id, leader)).await;
         }
         self.read_last_lines().await;
@@ -125,7 +129,7 @@ impl Supervisor {
         self.finish(State::Failed { cause, exit: None }).await;
     }
 
-    async fn finish(&mut self, state: State) {
+    pub(super) async fn finish(&mut self, state: State) {
         let data = json!({"exit_code": state.exit().map(Exit::code)});
         let (kind, message) = match &state {
             State::Failed { cause, .. } => (EventKind::SessionFailed, format!("failed: {cause}")),
@@ -152,29 +156,6 @@ impl Supervisor {
     pub(super) async fn dismiss_keeper(&mut self) {
         self.listener = None;
         dismiss(self.link.take(), self.session.control_socket()).await;
-    }
-
-    /// Takes the session and its own keys out of the store and the engine. Its spend stays.
-    pub(super) fn erase(&mut self, event: Option<Change>) {
-        let (engine, scope) = (&self.engine, &self.session.scope);
-        let keys = engine.keys.nameless(self.session.record().keys.values().copied());
-        let removals = keys
-            .iter()
-            .copied()
-            .map(Change::KeyRemoved)
-            .chain([Change::SessionRemoved(scope.session)]);
-        engine.store.record(removals.chain(event).collect());
-        keys.into_iter().for_each(|id| engine.keys.remove(id));
-        engine.sessions.lock().remove(&(scope.owner, scope.name.clone()));
-        engine.books.lock().accounts.remove(&scope.session);
-        self.is_removed = true;
-    }
-
-    /// For a session whose program never ran. Its keeper leaves when the connection closes.
-    pub(super) fn forget(&mut self) {
-        (self.link, self.listener) = (None, None);
-        let _ = fs::remove_dir_all(&self.session.directory);
-        self.erase(None);
     }
 }
 

@@ -102,6 +102,10 @@ impl Supervisor {
             json!({"error": error}),
         );
         step.changes.insert(0, event);
+        if record.sandbox.is_some() {
+            self.routine.is_park_due = true;
+            self.publish(|view| view.is_parking = true);
+        }
         self.take(step).await;
         // After the freeze, since the spending must not wait for it.
         self.begin_hook(Hook::Pause).await;
@@ -126,7 +130,7 @@ impl Supervisor {
     /// How long until it is worth looking whether a daily limit that resumes this session has renewed.
     pub(super) fn next_renewal_check(&self) -> Option<Duration> {
         let record = self.session.record();
-        let State::Paused { breach: Some(breach), .. } = &record.state else { return None };
+        let (breach, _) = record.state.held_by()?;
         let standing = breach.standing().filter(|standing| standing.limit.window == Window::Day)?;
         let pages = self.engine.books.lock();
         let pool = pages.pool(record.owner, &standing.holder).filter(|_| standing.is_pool);
@@ -146,11 +150,11 @@ impl Supervisor {
         }
         let today = self.engine.now().day();
         let has_renewed =
-            matches!(self.session.record().state, State::Paused { at, .. } if at.day() < today);
+            self.session.record().state.held_by().is_some_and(|(_, at)| at.day() < today);
         self.renewal_tried = Some(today);
         if has_renewed {
             // If another limit is spent too, the session stays paused.
-            let _ = self.resume().await;
+            let _ = self.resume(false, None).await;
         }
     }
 }

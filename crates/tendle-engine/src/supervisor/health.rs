@@ -82,7 +82,7 @@ impl Supervisor {
             pages
                 .accounts
                 .get(&self.session.scope.session)
-                .map(|account| (account.spent.total.calls, account.open_calls()))?
+                .map(|account| (account.own.total.calls, account.own_open_calls))?
         };
         let activity = (self.link.as_ref()?.status.printed, calls);
         // A call that waits for room in a budget holds the line.

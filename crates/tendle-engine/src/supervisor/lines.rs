@@ -162,7 +162,20 @@ impl Supervisor {
         self.command(&Command::Flush).await;
         self.read_all_lines().await;
         self.lines.cursor.closed = true;
+        self.save_lines();
+    }
+
+    pub(super) fn save_lines(&mut self) {
         self.count(std::iter::empty(), true);
+    }
+
+    /// For a program that is about to use the same sequence numbers for new lines.
+    pub(super) fn forget_lines(&mut self) {
+        let sequences =
+            std::mem::take(&mut self.lines.seen).into_keys().map(|word| (word, 0)).collect();
+        self.lines.cursor.carry.clear();
+        let (session, cursor) = (self.session.scope.session, self.lines.cursor.clone());
+        self.engine.store.record(vec![Change::Cursor { session, cursor, sequences }]);
     }
 
     fn count<'a>(&mut self, output: impl Iterator<Item = &'a [u8]>, must_save: bool) -> bool {

@@ -2,14 +2,14 @@
 
 use std::{io, os::fd::OwnedFd, path::Path};
 
-use tendle_keeper::{
-    protocol::{self, Command, Status},
-    socket,
-};
+use tendle_core::message;
+use tendle_keeper::protocol::{self, Command, Status};
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt, Interest},
+    io::{AsyncReadExt, AsyncWriteExt},
     net::UnixStream,
 };
+
+use crate::channel;
 
 /// No method fails. A connection that breaks stays broken, and the supervisor deals with it once.
 pub struct Link {
@@ -20,8 +20,8 @@ pub struct Link {
 }
 
 impl Link {
-    /// Returns the gateway's listener too, or `None` if the keeper is gone.
-    pub async fn connect(path: &Path) -> io::Result<Option<(Self, OwnedFd)>> {
+    /// Returns the listeners too, or `None` if the keeper is gone.
+    pub async fn connect(path: &Path) -> io::Result<Option<(Self, Vec<OwnedFd>)>> {
         use io::ErrorKind::{ConnectionRefused, ConnectionReset, NotFound};
         match Self::greet(path).await {
             Err(error)
@@ -33,23 +33,16 @@ impl Link {
         }
     }
 
-    async fn greet(path: &Path) -> io::Result<(Self, OwnedFd)> {
-        let stream = socket::connect(path)?;
-        stream.set_nonblocking(true)?;
-        let (stream, mut version) = (UnixStream::from_std(stream)?, [0]);
-        let greeting =
-            stream.async_io(Interest::READABLE, || socket::receive_with(&stream, &mut version));
-        let (length, mut descriptors) = greeting.await?;
-        if length == 0 {
-            return Err(io::ErrorKind::ConnectionReset.into());
+    async fn greet(path: &Path) -> io::Result<(Self, Vec<OwnedFd>)> {
+        let stream = channel::connect(path)?;
+        let (version, listeners) = channel::receive(&stream).await?;
+        if version != protocol::VERSION || listeners.is_empty() {
+            return Err(io::Error::other("its greeting is of another version, or incomplete"));
         }
-        let listener = descriptors.pop().filter(|_| version == [protocol::VERSION]);
-        let listener = listener
-            .ok_or_else(|| io::Error::other("its greeting is of another version, or incomplete"))?;
         let mut link =
             Self { stream: Some(stream), received: Vec::new(), sent: 0, status: Status::default() };
         link.listen().await;
-        Ok((link, listener))
+        Ok((link, listeners))
     }
 
     pub fn is_broken(&self) -> bool {
@@ -60,7 +53,7 @@ impl Link {
     pub async fn listen(&mut self) {
         let mut heard = false;
         while let Some(stream) = &mut self.stream {
-            match protocol::decode(&mut self.received) {
+            match message::decode(&mut self.received) {
                 Ok(Some((status, _))) => (self.status, heard) = (status, true),
                 Ok(None) if heard => return,
                 Ok(None) if stream.readable().await.is_ok() => {
@@ -80,7 +73,7 @@ impl Link {
         self.sent += 1;
         if let Some(stream) = &mut self.stream {
             // Reading is what notices a broken connection, once it has had the last status.
-            let _ = stream.write_all(&protocol::encode(command, raw)).await;
+            let _ = stream.write_all(&message::encode(command, raw)).await;
         }
     }
 

@@ -1,11 +1,11 @@
 //! What the supervisor does when it is asked.
 
-use std::fs;
+use std::path::PathBuf;
 
 use serde_json::json;
-use tendle_api::session::Remove;
 use tendle_core::{
-    Code, Context, Error, Result,
+    Result,
+    checkpoint::Holds,
     event::EventKind,
     lifecycle::{Reason, State},
     manifest::Hook,
@@ -16,10 +16,7 @@ use tendle_store::{Change, SessionRecord};
 use tokio::time::Instant;
 
 use super::Supervisor;
-use crate::{
-    launch::erase_delivered,
-    session::{Edit, Order, SHORT_GRACE_MS},
-};
+use crate::session::{Edit, Order, SHORT_GRACE_MS, Woken};
 
 const DEFAULT_GRACE_MS: u64 = 30_000;
 /// For the pause and resume commands of an adapter.
@@ -38,9 +35,23 @@ impl Supervisor {
                 )
                 .await;
             }
+            Order::Stop { .. } if self.session.record().state.is_parked() => {
+                return self.stop_parked().await;
+            }
             Order::Stop { .. } => return Err(self.session.wrong_state("stop")),
             Order::Pause => return self.pause().await,
-            Order::Resume => return self.resume().await,
+            Order::Resume { files_only, near, answer } => {
+                _ = answer.send(self.resume(files_only, near).await)
+            }
+            Order::Save(cause, then, answer) => _ = answer.send(self.save(cause, then).await),
+            Order::Restore(choice, answer) => {
+                _ = answer.send(self.restore(&choice.checkpoint, choice.files_only).await)
+            }
+            Order::DeleteCheckpoint(id) => return self.delete_checkpoint(&id).await,
+            Order::UnpackFiles => return self.unpack_files().await,
+            Order::Resize(resize) => {
+                self.command(&Command::Resize { size: resize.size, redraw: resize.redraw }).await
+            }
             Order::Interrupt => {
                 self.interrupted_at = Some(Instant::now());
                 self.command(&Command::Interrupt).await;
@@ -51,6 +62,9 @@ impl Supervisor {
                     return Err(self.session.wrong_state("send more input to"));
                 }
                 Some(link) => link.ask(&Command::Input { offset, last }, &bytes).await,
+                None if self.session.record().state.is_parked() => {
+                    return Err(self.session.wrong_state("send input to"));
+                }
                 None => {}
             },
             Order::Edit(edit) => return self.edit(edit).await,
@@ -66,7 +80,7 @@ impl Supervisor {
                     .lock()
                     .of(&self.session.scope)
                     .next()
-                    .map_or(0, |own| own.spent.total.calls);
+                    .map_or(0, |own| own.own.total.calls);
                 self.publish(|view| view.refusal = Some((error, calls)));
             }
         }
@@ -122,16 +136,24 @@ impl Supervisor {
         Ok(())
     }
 
-    pub(super) async fn resume(&mut self) -> Result<()> {
+    pub(super) async fn resume(
+        &mut self,
+        files_only: bool,
+        near: Option<PathBuf>,
+    ) -> Result<Woken> {
         let record = self.session.record();
-        let State::Paused { breach, .. } = &record.state else {
-            return Err(self.session.wrong_state("resume"));
-        };
-        let obstacle = breach
-            .as_ref()
+        if !record.state.name().is_suspended() || (files_only && !record.state.is_parked()) {
+            return Err(self.session.wrong_state(if files_only { "wake" } else { "resume" }));
+        }
+        let obstacle = record
+            .state
+            .breach()
             .map_or_else(|| self.standing_breach(), |breach| self.engine.obstacle(&record, breach));
         if let Some(breach) = obstacle {
             return Err(breach.error(Some(&record.name)));
+        }
+        if record.state.is_parked() {
+            return self.wake(files_only, near).await;
         }
         let step =
             self.step_to(State::Running, EventKind::SessionResumed, "resumed".into(), json!({}));
@@ -140,7 +162,7 @@ impl Supervisor {
         self.command(&Command::Thaw).await;
         self.publish(|view| (view.record, view.thawed_at) = (step.record, Some(Instant::now())));
         self.run_hook(Hook::Resume).await;
-        Ok(())
+        Ok(Woken { holds: Holds::Memory, reason: None, undo: None })
     }
 
     pub(super) async fn begin_hook(&mut self, hook: Hook) {
@@ -173,34 +195,11 @@ impl Supervisor {
         self.propose(step).await?;
         orphaned.into_iter().for_each(|id| self.engine.keys.remove(id));
         self.check_reported_spend().await;
-        Ok(())
-    }
-
-    async fn remove(&mut self, Remove { delete, .. }: Remove) -> Result<()> {
-        let (session, name) = (self.session.clone(), &self.session.scope.name);
-        if self.link.is_some() {
-            let message =
-                format!("cannot remove session '{name}': it is {}", session.record().state.name());
-            return Err(Error::new(
-                Code::WrongState,
-                message,
-                format!("run `tendle stop {name}` first, or add --force"),
-            ));
+        if before.sandbox.is_some() {
+            // Its forks spend from its budget.
+            self.engine.recheck_all(before.owner);
+            self.apply_retention();
         }
-        // Files go first: that makes room on a full disk, and a repeat finishes what a crash leaves.
-        erase_delivered(&session);
-        let doomed = if delete { session.directory.clone() } else { session.spool() };
-        let deleted = tokio::task::spawn_blocking(move || match fs::remove_dir_all(doomed) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-            outcome => outcome,
-        });
-        deleted.await.doing("delete the session's files")?.doing("delete the session's files")?;
-        self.erase(Some(session.event(
-            self.engine.now(),
-            EventKind::SessionRemoved,
-            "removed".into(),
-            json!({}),
-        )));
-        Ok(())
+        self.update_forwards(true).await
     }
 }

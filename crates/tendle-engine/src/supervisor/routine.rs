@@ -37,7 +37,10 @@ impl Supervisor {
         let settings = &view.record.config.settings().checkpoints;
         [
             self.routine.saved.zip(settings.interval).map(|((at, _), interval)| at + interval),
-            self.routine.quiet.zip(settings.park_when_idle).map(|((_, _, at), idle)| at + idle / LOOKS),
+            self.routine
+                .quiet
+                .zip(settings.park_when_idle)
+                .map(|((_, _, at), idle)| at + idle / LOOKS),
         ]
     }
 
@@ -50,7 +53,8 @@ impl Supervisor {
         let pages = self.engine.books.lock();
         let account = pages.accounts.get(&self.session.scope.session)?;
         let mut activity = self.link.as_ref()?.status.activity;
-        activity.open_channels += account.own_open_calls + u64::from(self.session.call_line.try_lock().is_err());
+        activity.open_channels +=
+            account.own_open_calls + u64::from(self.session.call_line.try_lock().is_err());
         Some(Reading { activity, calls: account.own.total.calls })
     }
 
@@ -72,7 +76,8 @@ impl Supervisor {
         }
         let now = Instant::now();
         self.routine.saved.get_or_insert((now, None));
-        let [is_save_due, is_look_due] = self.routine_times().map(|at| at.is_some_and(|at| at <= now));
+        let [is_save_due, is_look_due] =
+            self.routine_times().map(|at| at.is_some_and(|at| at <= now));
         match record.config.settings().checkpoints.park_when_idle {
             Some(idle) if is_look_due || self.routine.quiet.is_none() => {
                 if self.quiet_time(idle).await >= idle {
@@ -92,12 +97,15 @@ impl Supervisor {
     }
 
     async fn quiet_time(&mut self, idle: Duration) -> Duration {
-        let (Some(reading), now) = (self.reading().await, Instant::now()) else { return Duration::ZERO };
+        let (Some(reading), now) = (self.reading().await, Instant::now()) else {
+            return Duration::ZERO;
+        };
         let is_same = |(_, then, _): &(Instant, Reading, Instant)| {
             let ticks = reading.activity.processor_time.abs_diff(then.activity.processor_time);
             // One tick can be rounding.
             TICK.mul_f64(ticks.saturating_sub(1) as f64) <= idle.mul_f64(IDLE_SHARE)
-                && (reading.activity.exchanges, reading.calls) == (then.activity.exchanges, then.calls)
+                && (reading.activity.exchanges, reading.calls)
+                    == (then.activity.exchanges, then.calls)
                 && reading.activity.open_channels == 0
         };
         let (since, then, _) = self.routine.quiet.filter(is_same).unwrap_or((now, reading, now));

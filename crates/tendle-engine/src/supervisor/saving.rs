@@ -43,12 +43,16 @@ impl Supervisor {
             return Err(self.session.wrong_state(if then == Then::GoOn { "save" } else { "park" }));
         }
         let _lease = self.engine.snapshots.lease();
+        self.session.reset_progress();
         let outcome = self.take_checkpoint(cause, then).await;
         self.command(&Command::LetGo).await;
         discard(&self.session.dump());
-        self.publish(|view| (view.is_parking, view.save_failure) = (false, outcome.as_ref().err().cloned()));
+        self.publish(|view| {
+            (view.is_parking, view.save_failure) = (false, outcome.as_ref().err().cloned())
+        });
         if let Err(error) = &outcome {
-            let (message, data) = (format!("not saved: {}", error.message), json!({"cause": cause, "error": error}));
+            let (message, data) =
+                (format!("not saved: {}", error.message), json!({"cause": cause, "error": error}));
             self.announce(EventKind::CheckpointFailed, message, data).await;
         }
         self.note_activity().await;
@@ -59,12 +63,16 @@ impl Supervisor {
         let view = self.session.view.borrow().clone();
         let (number, at) = (view.next_checkpoint(), self.engine.now());
         if let State::Parked { checkpoint, .. } = view.record.state {
-            let same = Checkpoint { number, at, cause, added_bytes: 0, ..view.checkpoint(checkpoint)? };
+            let same =
+                Checkpoint { number, at, cause, added_bytes: 0, ..view.checkpoint(checkpoint)? };
             return self.keep(&same, None).await.map(|()| same);
         }
         if then != Then::GoOn {
             self.publish(|view| view.is_parking = true);
             self.let_calls_end().await;
+            if !matches!(self.session.record().state, State::Running | State::Paused { .. }) {
+                return Err(self.session.wrong_state("park"));
+            }
         }
         let missing = self.hold(then).await?;
         let parks = match (then, &missing) {
@@ -72,7 +80,8 @@ impl Supervisor {
             (Then::GoOn, _) | (Then::ParkOrPause, Some(_)) => false,
             _ => true,
         };
-        let (files, image) = self.store_all(missing.is_none() && self.link.is_some(), parks).await?;
+        let (files, image) =
+            self.store_all(missing.is_none() && self.link.is_some(), parks).await?;
         let memory = match (missing, image.as_ref().zip(self.session.init())) {
             (None, Some((image, init))) => Memory::Saved { image: image.tree, init },
             (Some(missing), _) => Memory::Missing(missing.message),
@@ -80,9 +89,11 @@ impl Supervisor {
         };
         let sum = |part: fn(&Saved) -> u64| part(&files) + image.as_ref().map_or(0, part);
         let (bytes, added_bytes) = (sum(|it| it.bytes), sum(|it| it.added_bytes));
-        let checkpoint = Checkpoint { number, at, cause, files: files.tree, memory, bytes, added_bytes };
+        let checkpoint =
+            Checkpoint { number, at, cause, files: files.tree, memory, bytes, added_bytes };
         let breach = self.session.record().state.breach().cloned();
-        self.keep(&checkpoint, parks.then_some(State::Parked { checkpoint: number, breach, at })).await?;
+        self.keep(&checkpoint, parks.then_some(State::Parked { checkpoint: number, breach, at }))
+            .await?;
         if then == Then::ParkOrPause && !parks {
             self.pause_instead(checkpoint.reason().unwrap_or_default()).await;
         }
@@ -92,11 +103,11 @@ impl Supervisor {
     /// New calls wait meanwhile, and are saved with the rest.
     async fn let_calls_end(&mut self) {
         let (engine, record) = (self.engine.clone(), self.session.record());
-        let is_quiet = || engine.books.lock().accounts.get(&record.id).is_none_or(|it| it.own_open_calls == 0);
+        let is_quiet =
+            || engine.books.lock().accounts.get(&record.id).is_none_or(|it| it.own_open_calls == 0);
         if !is_quiet() {
             let patience = record.config.settings().checkpoints.call_patience;
             let _ = self.meanwhile(timeout(patience, engine.books.until(is_quiet))).await;
-            // A call is settled just before its last bytes are sent.
             self.meanwhile(tokio::time::sleep(crate::engine::LAST_BYTES)).await;
         }
     }
@@ -108,16 +119,32 @@ impl Supervisor {
         }
         let directory = self.session.dump();
         let image = match then {
-            Then::ParkFiles => Err(Error::new(Code::MemoryNotSaved, "only files were asked for", "")),
-            _ => self.engine.criu(&self.session.record()).map(|criu| Image { directory: directory.clone(), criu }),
+            Then::ParkFiles => {
+                Err(Error::new(Code::MemoryNotSaved, "only files were asked for", ""))
+            }
+            _ => self
+                .engine
+                .criu(&self.session.record())
+                .map(|criu| Image { directory: directory.clone(), criu }),
         };
         discard(&directory);
         fs::create_dir(&directory).doing("make a folder for the memory image")?;
         self.command(&Command::Hold(image.clone().ok())).await;
-        let link = self.link.as_ref().filter(|link| !link.is_broken() && link.status.exit.is_none());
-        let ended = || Error::new(Code::WrongState, "the program ended meanwhile", "run `tendle save` for its files");
+        let link =
+            self.link.as_ref().filter(|link| !link.is_broken() && link.status.exit.is_none());
+        let ended = || {
+            Error::new(
+                Code::WrongState,
+                "the program ended meanwhile",
+                "run `tendle save` for its files",
+            )
+        };
         let refusal = link.ok_or_else(ended)?.status.dump_failure.clone();
-        let missing = image.err().or(refusal.map(|cause| Error::new(Code::MemoryNotSaved, cause, "run `tendle doctor`")));
+        let missing =
+            image
+                .err()
+                .or(refusal
+                    .map(|cause| Error::new(Code::MemoryNotSaved, cause, "run `tendle doctor`")));
         if let Some(listener) = self.listener.as_ref().filter(|_| missing.is_none()) {
             listener.save_calls(&directory).doing("save the model calls that wait")?;
         }
@@ -128,8 +155,14 @@ impl Supervisor {
         let name = &self.session.scope.name;
         Error::new(
             Code::MemoryNotSaved,
-            format!("session '{name}' is not parked, since its memory cannot be saved: {}", missing.message),
-            format!("{}; or `tendle park {name} --files-only` ends its processes and keeps its files", missing.hint),
+            format!(
+                "session '{name}' is not parked, since its memory cannot be saved: {}",
+                missing.message
+            ),
+            format!(
+                "{}; or `tendle park {name} --files-only` ends its processes and keeps its files",
+                missing.hint
+            ),
         )
     }
 
@@ -142,7 +175,9 @@ impl Supervisor {
             sync_init(&init).doing("keep the sandbox's init")?;
             store.save_image(&session.dump(), progress).map(Some)
         });
-        let files = engine.with_store(&session, |store, it, progress| store.save(&it.checkout(), progress)).await;
+        let files = engine
+            .with_store(&session, |store, it, progress| store.save(&it.checkout(), progress))
+            .await;
         if !parks {
             self.command(&Command::LetGo).await;
         }
@@ -155,14 +190,27 @@ impl Supervisor {
     async fn keep(&mut self, checkpoint: &Checkpoint, parked: Option<State>) -> Result<()> {
         let (before, id) = (self.session.record(), self.session.scope.session);
         let data = json!({"checkpoint": api::Checkpoint::from(checkpoint)});
-        let what = checkpoint.reason().map_or("memory and files".into(), |why| format!("files only: {why}"));
+        let what = checkpoint
+            .reason()
+            .map_or("memory and files".into(), |why| format!("files only: {why}"));
         let message = format!("saved checkpoint {}, with {what}", checkpoint.number);
-        let saved = self.session.event(checkpoint.at, EventKind::CheckpointSaved, message.clone(), data.clone());
-        let step = parked.map(|state| self.step_to(state, EventKind::SessionParked, "parked".into(), data));
+        let saved = self.session.event(
+            checkpoint.at,
+            EventKind::CheckpointSaved,
+            message.clone(),
+            data.clone(),
+        );
+        let step = parked
+            .map(|state| self.step_to(state, EventKind::SessionParked, "parked".into(), data));
         let changes = [Change::Checkpoint(id, checkpoint.clone()), saved].into_iter();
-        self.engine.store.propose(changes.chain(step.iter().flat_map(|it| it.changes.clone())).collect())?;
+        self.engine
+            .store
+            .propose(changes.chain(step.iter().flat_map(|it| it.changes.clone())).collect())?;
         if let Err(error) = self.engine.store.sync().await {
-            self.engine.store.record(vec![Change::CheckpointRemoved(id, checkpoint.number), Change::Session(before)]);
+            self.engine.store.record(vec![
+                Change::CheckpointRemoved(id, checkpoint.number),
+                Change::Session(before),
+            ]);
             return Err(error);
         }
         self.publish(|view| Arc::make_mut(&mut view.checkpoints).push(checkpoint.clone()));
@@ -184,7 +232,8 @@ impl Supervisor {
     }
 
     async fn pause_instead(&mut self, reason: &str) {
-        self.note(&format!("it stays in memory instead of being parked: {reason}"), Stream::Note).await;
+        self.note(&format!("it stays in memory instead of being parked: {reason}"), Stream::Note)
+            .await;
         if self.session.record().state == State::Running {
             let _ = Box::pin(self.obey(Order::Pause)).await;
         }
@@ -196,7 +245,9 @@ impl Supervisor {
         let mut doomed = surplus(&view.checkpoints, keep);
         doomed.retain(|number| !view.is_parked_at(*number));
         if !doomed.is_empty() {
-            self.engine.store.record(doomed.iter().map(|it| Change::CheckpointRemoved(view.record.id, *it)).collect());
+            self.engine.store.record(
+                doomed.iter().map(|it| Change::CheckpointRemoved(view.record.id, *it)).collect(),
+            );
             self.drop_checkpoints(&doomed);
             self.engine.collect_later(false);
         }
@@ -207,10 +258,17 @@ impl Supervisor {
         let number = view.checkpoint(id)?.number;
         if view.is_parked_at(number) {
             let message = format!("session '{name}' is parked as checkpoint {number}");
-            return Err(Error::new(Code::WrongState, message, format!("run `tendle wake {name}` first")));
+            return Err(Error::new(
+                Code::WrongState,
+                message,
+                format!("run `tendle wake {name}` first"),
+            ));
         }
-        let (message, data) = (format!("deleted checkpoint {number}"), json!({"id": number.to_string()}));
-        let mut step = self.step((*view.record).clone(), EventKind::CheckpointDeleted, message, data);
+        let (message, data) =
+            (format!("deleted checkpoint {number}"), json!({"id": number.to_string()}));
+        let mut record = (*view.record).clone();
+        record.sandbox.iter_mut().for_each(|it| it.last_deleted = it.last_deleted.max(number));
+        let mut step = self.step(record, EventKind::CheckpointDeleted, message, data);
         step.changes.push(Change::CheckpointRemoved(view.record.id, number));
         self.propose(step).await?;
         self.drop_checkpoints(&[number]);
@@ -219,6 +277,8 @@ impl Supervisor {
     }
 
     fn drop_checkpoints(&self, numbers: &[u64]) {
-        self.publish(|view| Arc::make_mut(&mut view.checkpoints).retain(|it| !numbers.contains(&it.number)));
+        self.publish(|view| {
+            Arc::make_mut(&mut view.checkpoints).retain(|it| !numbers.contains(&it.number))
+        });
     }
 }

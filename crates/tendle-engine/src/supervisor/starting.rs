@@ -1,21 +1,21 @@
 //! How a program starts, and starts again.
 
-use std::{collections::BTreeMap, fs, io, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::json;
 use tendle_api::run::Start;
 use tendle_core::{
-    Code, Context, Error, Result, budget::Breach, event::EventKind, lifecycle::State,
-    provider::Secret, restart::Streak, usage::Tally,
+    Code, Context, Error, Result, account::Account, budget::Breach, event::EventKind,
+    lifecycle::State, provider::Secret, restart::Streak,
 };
 use tendle_keeper::{protocol::Command, spool};
-use tendle_store::{Change, SessionRecord};
+use tendle_store::{Change, SandboxRecord, SessionRecord};
 
-use super::{Link, Supervisor};
+use super::Supervisor;
 use crate::{
     books::spent_limit,
+    files::check_tree,
     launch::{Secrets, check_program, check_start},
-    listener::Listener,
 };
 
 const DEFAULT_UMASK: u32 = 0o022;
@@ -34,6 +34,9 @@ impl Supervisor {
             return Err(self.session.wrong_state("start"));
         }
         let mut outcome = self.open_run(&before, &start, is_new);
+        if outcome.is_ok() {
+            outcome = self.ready_files(is_new).await;
+        }
         if outcome.is_ok() {
             outcome = self.begin(&start.secrets).await;
         }
@@ -75,6 +78,10 @@ impl Supervisor {
             foreground: before.foreground && is_new,
             environment: self.engine.keys.seal_variables(&self.variables(before, start)?),
             upstream_base_url: before.config.settings().upstream_base_url.clone(),
+            sandbox: before.sandbox.clone().map(|sandbox| SandboxRecord {
+                secrets: self.engine.keys.seal_variables(&start.secrets),
+                ..sandbox
+            }),
             umask: start.umask.unwrap_or(DEFAULT_UMASK),
             ..before.clone()
         });
@@ -88,12 +95,7 @@ impl Supervisor {
             cursor,
         ])?;
         self.lines = lines;
-        self.engine
-            .books
-            .lock()
-            .accounts
-            .entry(session)
-            .and_modify(|account| account.spent.run = Tally::default());
+        self.engine.books.lock().accounts.entry(session).and_modify(Account::begin_run);
         self.publish(|view| (view.record, view.spooled, view.refusal) = (record, end, None));
         Ok(())
     }
@@ -120,42 +122,34 @@ impl Supervisor {
     fn spent_limit_of_new_run(&self) -> Option<Breach> {
         let mut accounts: Vec<_> =
             self.engine.books.lock().of(&self.session.scope).cloned().collect();
-        accounts.iter_mut().for_each(|account| account.spent.run = Tally::default());
+        accounts.iter_mut().take(1).for_each(Account::begin_run);
         spent_limit(&accounts, self.engine.now().day())
     }
 
-    /// Starts a keeper, and the program in it.
     pub(super) async fn begin(&mut self, secrets: &Secrets) -> Result<()> {
-        let session = self.session.clone();
-        fs::create_dir_all(session.home()).doing("make the session's home")?;
-        let gateway = self.engine.spawner.spawn(&session.control_socket(), &session.spool()).await;
-        let gateway = gateway.doing("start a keeper")?;
-        self.connect().await.doing("reach the new keeper")?;
-        let launch = self.engine.plan(&session, secrets, gateway)?;
-        self.command(&Command::Launch(launch.into())).await;
-        match self.link.as_ref().and_then(|link| link.status.launched.clone()) {
-            Some(Err(error)) => return Err(error),
-            None if self.never_ran() => {
-                let hint = "look for the cause in daemon.log in the state directory";
-                return Err(Error::new(
-                    Code::StartFailed,
-                    "the session's keeper ended before the program started",
-                    hint,
-                ));
-            }
-            _ => self.mark_running().await,
-        }
+        self.launch(secrets, None).await?;
+        self.mark_running().await;
         if self.link.is_none() {
             self.conclude().await;
         }
         Ok(())
     }
 
-    pub(super) async fn connect(&mut self) -> io::Result<()> {
-        if let Some((link, socket)) = Link::connect(&self.session.control_socket()).await? {
-            self.listener = Some(Listener::start(&self.engine, &self.session, socket)?);
-            (self.link, self.released) = (Some(link), 0);
+    /// A new sandbox gets the files that were uploaded for it. Any other keeps those that it has.
+    async fn ready_files(&self, is_new: bool) -> Result<()> {
+        let Some(origin) = self.session.record().sandbox.as_ref().map(|it| it.origin) else {
+            return Ok(());
+        };
+        if !is_new {
+            return self.await_visitors().await;
         }
+        let unpack = self.engine.with_store(&self.session, move |store, session, progress| {
+            check_tree(store, origin)?;
+            store.check_out(origin, &session.checkout(), None, progress)
+        });
+        unpack.await?;
+        // Not awaited: until it is done, the user still has the original.
+        drop(self.engine.with_store(&self.session, |store, _, _| store.sync()));
         Ok(())
     }
 
@@ -173,10 +167,11 @@ impl Supervisor {
             json!({"restart_count": record.restarts}),
             if record.restarts > 0 { " again" } else { "" },
         );
+        let place = if record.sandbox.is_some() { "in a sandbox" } else { "on this host" };
         self.take(self.step(
             record,
             EventKind::SessionStarted,
-            format!("started{again} on this host"),
+            format!("started{again} {place}"),
             data,
         ))
         .await;

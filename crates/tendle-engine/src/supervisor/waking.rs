@@ -1,6 +1,6 @@
 //! Goes on from a checkpoint: wakes and restores.
 
-use std::{fs, path::PathBuf, sync::Arc, time::Duration};
+use std::{fs, path::PathBuf, time::Duration};
 
 use serde_json::json;
 use tendle_core::{
@@ -11,7 +11,7 @@ use tendle_core::{
 };
 use tendle_keeper::protocol::Image;
 use tendle_store::SessionRecord;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::{Supervisor, saving::Then};
 use crate::{files::discard, session::Woken};
@@ -23,7 +23,8 @@ impl Supervisor {
     /// Two overlays must never share their files.
     pub(super) async fn await_visitors(&self) -> Result<()> {
         timeout(VISIT_PATIENCE, self.session.visit.lock()).await.map(drop).map_err(|_| {
-            let message = format!("the files of session '{}' are being copied", self.session.scope.name);
+            let message =
+                format!("the files of session '{}' are being copied", self.session.scope.name);
             Error::new(Code::WrongState, message, "try again when that is done")
         })
     }
@@ -32,6 +33,7 @@ impl Supervisor {
     async fn stage(&mut self, checkpoint: &Checkpoint, near: Option<PathBuf>) -> Result<()> {
         let (engine, session) = (self.engine.clone(), self.session.clone());
         [session.image(), session.next_checkout()].iter().for_each(|path| discard(path));
+        session.reset_progress();
         let (files, image) = (checkpoint.files, checkpoint.image());
         let image = engine.with_store(&session, move |store, session, progress| {
             image.map_or(Ok(()), |image| store.unpack(image, &session.image(), progress))
@@ -50,8 +52,13 @@ impl Supervisor {
             match error.code {
                 Code::CheckpointDamaged => Error::new(
                     error.code,
-                    format!("checkpoint {number} of session '{name}' is damaged: {}", error.message),
-                    format!("find a whole one with `tendle verify {name}`, and `tendle restore` that"),
+                    format!(
+                        "checkpoint {number} of session '{name}' is damaged: {}",
+                        error.message
+                    ),
+                    format!(
+                        "find a whole one with `tendle verify {name}`, and `tendle restore` that"
+                    ),
                 ),
                 _ => error,
             }
@@ -63,7 +70,8 @@ impl Supervisor {
         let session = &self.session;
         if session.next_checkout().exists() {
             discard(&session.checkout());
-            fs::rename(session.next_checkout(), session.checkout()).doing("put the session's files in place")?;
+            fs::rename(session.next_checkout(), session.checkout())
+                .doing("put the session's files in place")?;
             session.seal(checkpoint.files);
         }
         Ok(())
@@ -97,14 +105,17 @@ impl Supervisor {
         self.take_staged_files(checkpoint)?;
         let (record, name) = (self.session.record(), self.session.scope.name.clone());
         let memory = match &checkpoint.memory {
-            Memory::NoProgram => return Ok(self.finish(State::Stopped { breach: None, exit: Exit::Code(0) }).await),
+            Memory::NoProgram => {
+                return Ok(self.finish(State::Stopped { breach: None, exit: Exit::Code(0) }).await);
+            }
             Memory::Missing(_) => {
                 self.forget_lines();
                 Ok(None)
             }
-            Memory::Saved { init, .. } => {
-                self.engine.criu(&record).map(|criu| Some((Image { directory: self.session.image(), criu }, *init)))
-            }
+            Memory::Saved { init, .. } => self
+                .engine
+                .criu(&record)
+                .map(|criu| Some((Image { directory: self.session.image(), criu }, *init))),
         };
         let launched = match (memory, self.engine.sealed_secrets(&record)) {
             (Ok(memory), Ok(secrets)) => self.launch(&secrets, memory).await,
@@ -116,25 +127,44 @@ impl Supervisor {
             let error = match error.code {
                 Code::WakeFailed | Code::MemoryNotSaved => Error::new(
                     Code::WakeFailed,
-                    format!("the memory of session '{name}' cannot be brought back: {}", error.message),
-                    format!("its checkpoint is kept; `tendle wake {name} --files-only` starts the program again from its files"),
+                    format!(
+                        "the memory of session '{name}' cannot be brought back: {}",
+                        error.message
+                    ),
+                    format!(
+                        "its checkpoint is kept; `tendle wake {name} --files-only` starts the program again from its files"
+                    ),
                 ),
                 _ => error,
             };
-            self.announce(EventKind::CheckpointFailed, format!("not woken: {}", error.message), json!({"error": error})).await;
+            self.announce(
+                EventKind::CheckpointFailed,
+                format!("not woken: {}", error.message),
+                json!({"error": error}),
+            )
+            .await;
             return Err(error);
         }
         let message = match checkpoint.reason() {
             None => format!("woke from checkpoint {}, with its memory", checkpoint.number),
-            Some(why) => format!("started again from the files of checkpoint {}: {why}", checkpoint.number),
+            Some(why) => {
+                format!("started again from the files of checkpoint {}: {why}", checkpoint.number)
+            }
         };
         self.mark_awake(State::Running, message, json!({"restored": checkpoint.holds()})).await;
         self.note_activity().await;
         Ok(())
     }
 
-    pub(super) async fn mark_awake(&mut self, state: State, message: String, data: serde_json::Value) {
-        let record = SessionRecord { state, life: 0, ..(*self.session.record()).clone() };
+    pub(super) async fn mark_awake(
+        &mut self,
+        state: State,
+        message: String,
+        data: serde_json::Value,
+    ) {
+        let life = self.link.as_ref().map_or(0, |link| link.status.life);
+        let record = SessionRecord { state, life, ..(*self.session.record()).clone() };
+        self.publish(|view| view.thawed_at = Some(Instant::now()));
         self.take(self.step(record, EventKind::SessionResumed, message, data)).await;
     }
 
@@ -148,10 +178,15 @@ impl Supervisor {
         let (was, is_live) = (self.session.record().state.clone(), self.link.is_some());
         let undo = match self.parked_as() {
             Some(parked) => Ok(parked),
-            None => self.save(Cause::Restore, if is_live { Then::ParkAnyway } else { Then::GoOn }).await,
+            None => {
+                self.save(Cause::Restore, if is_live { Then::ParkAnyway } else { Then::GoOn }).await
+            }
         };
         let outcome = match undo {
-            Ok(undo) => self.replace(&target, &undo, was).await.map(|()| Woken { undo: Some(undo), ..Woken::from(&target) }),
+            Ok(undo) => self
+                .replace(&target, &undo, was)
+                .await
+                .map(|()| Woken { undo: Some(undo), ..Woken::from(&target) }),
             Err(error) => Err(error),
         };
         [self.session.image(), self.session.next_checkout()].iter().for_each(|path| discard(path));
@@ -161,10 +196,24 @@ impl Supervisor {
     async fn replace(&mut self, target: &Checkpoint, undo: &Checkpoint, was: State) -> Result<()> {
         let breach = self.standing_breach().filter(|_| target.memory != Memory::NoProgram);
         let is_held = breach.is_some();
-        let parked = |checkpoint: &Checkpoint, breach, at| State::Parked { checkpoint: checkpoint.number, breach, at };
-        let message = format!("restoring checkpoint {}; what it replaces is checkpoint {}", target.number, undo.number);
-        let data = json!({"checkpoint": target.number.to_string(), "undo": undo.number.to_string()});
-        self.take(self.step_to(parked(target, breach, self.engine.now()), EventKind::SessionRestored, message, data)).await;
+        let parked = |checkpoint: &Checkpoint, breach, at| State::Parked {
+            checkpoint: checkpoint.number,
+            breach,
+            at,
+        };
+        let message = format!(
+            "restoring checkpoint {}; what it replaces is checkpoint {}",
+            target.number, undo.number
+        );
+        let data =
+            json!({"checkpoint": target.number.to_string(), "undo": undo.number.to_string()});
+        self.take(self.step_to(
+            parked(target, breach, self.engine.now()),
+            EventKind::SessionRestored,
+            message,
+            data,
+        ))
+        .await;
         // The program is about to use the same numbers for new usage lines.
         self.forget_lines();
         if is_held {
@@ -189,11 +238,15 @@ impl Supervisor {
     }
 
     /// Its checkpoint stays, so `restore` can still bring the program back.
-    pub(super) async fn stop_parked(&mut self, record: Arc<SessionRecord>) -> Result<()> {
+    pub(super) async fn stop_parked(&mut self) -> Result<()> {
         self.await_visitors().await?;
         self.unpack_files().await?;
         self.session.unseal()?;
-        self.finish(State::Stopped { breach: record.state.breach().cloned(), exit: Exit::Signal(9) }).await;
+        self.finish(State::Stopped {
+            breach: self.session.record().state.breach().cloned(),
+            exit: Exit::Signal(9),
+        })
+        .await;
         Ok(())
     }
 }

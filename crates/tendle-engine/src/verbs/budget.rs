@@ -12,7 +12,6 @@ use tendle_core::{
     Code, Error, Id, Name, Owner, Result,
     budget::{Limit, Standing, Window},
     event::EventKind,
-    lifecycle::State,
     money::capped_sum,
 };
 use tendle_store::{Change, PoolRecord, SessionRecord};
@@ -129,13 +128,13 @@ impl Engine {
             .filter(|each| each.scope.accounts().any(|each| each == id))
         {
             let record = session.record();
-            let State::Paused { breach: Some(breach), .. } = &record.state else { continue };
+            let Some((breach, _)) = record.state.held_by() else { continue };
             // A member that another limit paused is none of this pool's business.
             if record.id != id && breach.standing().is_none_or(|standing| standing.holder != name) {
                 continue;
             }
             let cause = match raise.resume {
-                true => session.ask(Order::Resume).await.err(),
+                true => session.resume(false, None).await.err(),
                 false => {
                     self.obstacle(&record, breach).map(|breach| breach.error(Some(&record.name)))
                 }

@@ -26,7 +26,13 @@ impl Engine {
         self.saved(caller, target, Cause::Park, then).await
     }
 
-    async fn saved(&self, caller: Owner, target: &Target, cause: Cause, then: Then) -> Result<Saved> {
+    async fn saved(
+        &self,
+        caller: Owner,
+        target: &Target,
+        cause: Cause,
+        then: Then,
+    ) -> Result<Saved> {
         let session = self.find(caller, target)?;
         let checkpoint = (&session.obtain(|reply| Order::Save(cause, then, reply)).await?).into();
         Ok(Saved { schema_version: Version, checkpoint, instance: self.present(&session).instance })
@@ -38,7 +44,12 @@ impl Engine {
         Ok(self.restored(&session, session.resume(extent.files_only, None).await?))
     }
 
-    pub async fn restore(&self, caller: Owner, target: &Target, choice: Choice) -> Result<Restored> {
+    pub async fn restore(
+        &self,
+        caller: Owner,
+        target: &Target,
+        choice: Choice,
+    ) -> Result<Restored> {
         let session = self.find(caller, target)?;
         let woken = session.obtain(|reply| Order::Restore(choice, reply)).await?;
         // A power cut must not bring back what has been replaced.
@@ -54,10 +65,18 @@ impl Engine {
         let session = self.find(caller, target)?;
         let view = session.view.borrow();
         session.sandbox(&view.record)?;
-        Ok(List { schema_version: Version, checkpoints: view.checkpoints.iter().map(Into::into).collect() })
+        Ok(List {
+            schema_version: Version,
+            checkpoints: view.checkpoints.iter().map(Into::into).collect(),
+        })
     }
 
-    pub async fn delete_checkpoint(&self, caller: Owner, target: &Target, choice: Choice) -> Result<List> {
+    pub async fn delete_checkpoint(
+        &self,
+        caller: Owner,
+        target: &Target,
+        choice: Choice,
+    ) -> Result<List> {
         self.order(caller, target, Order::DeleteCheckpoint(choice.checkpoint)).await?;
         self.checkpoints(caller, target)
     }

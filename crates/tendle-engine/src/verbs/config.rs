@@ -2,17 +2,20 @@
 
 use tendle_api::{
     Version,
-    config::{Change, Entries, Entry, Query},
+    config::{Allow, Change, Entries, Entry, Query},
     session::Target,
 };
 use tendle_core::{
     Code, Error, Owner, Result,
-    config::{MASKED_SECRET, check_key, secret_of, variable_of},
+    config::{ALLOW_KEY, MASKED_SECRET, check_key, secret_of, variable_of},
     event::EventKind,
 };
 use tendle_store::SessionRecord;
 
-use crate::{Engine, launch, session::Order};
+use crate::{
+    Engine, launch,
+    session::{Edit, Order},
+};
 
 impl Engine {
     pub fn config(
@@ -67,7 +70,33 @@ impl Engine {
             };
             Ok((EventKind::ConfigChanged, message))
         };
-        self.order(caller, target, Order::Edit(Box::new(edit))).await?;
+        self.edit_config(caller, target, Box::new(edit)).await
+    }
+
+    /// Adds to the hosts that a sandbox may reach, at once.
+    pub async fn allow(
+        &self,
+        caller: Owner,
+        target: &Target,
+        Allow { hosts }: Allow,
+    ) -> Result<Entries> {
+        let session = self.find(caller, target)?;
+        session.sandbox(&session.record())?;
+        let edit = move |record: &mut SessionRecord| {
+            let known =
+                record.config.values().get(ALLOW_KEY).into_iter().flat_map(|list| list.split(','));
+            let mut all: Vec<_> = known.map(str::trim).filter(|host| !host.is_empty()).collect();
+            for host in &hosts {
+                all.extend((!all.contains(&host.as_str())).then_some(host.as_str()));
+            }
+            record.config = record.config.with(ALLOW_KEY, Some(&all.join(",")))?;
+            Ok((EventKind::ConfigChanged, format!("allowed {:.200}", hosts.join(", "))))
+        };
+        self.edit_config(caller, target, Box::new(edit)).await
+    }
+
+    async fn edit_config(&self, caller: Owner, target: &Target, edit: Edit) -> Result<Entries> {
+        self.order(caller, target, Order::Edit(edit)).await?;
         self.store.sync().await?;
         self.config(caller, target, Query::default())
     }

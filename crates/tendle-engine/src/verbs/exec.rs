@@ -16,6 +16,7 @@ use tokio::{
 
 use crate::{
     Engine, channel,
+    listener::Listener,
     session::{CONTROL_SOCKET, Order, Session},
     supervisor::Link,
 };
@@ -26,24 +27,39 @@ const BUFFER_BYTES: usize = 128 << 10;
 pub struct Channel {
     stream: UnixStream,
     /// The keeper of a sandbox that was made for it alone.
-    visit: Option<(Link, OwnedMutexGuard<()>)>,
+    visit: Option<(Link, Listener, OwnedMutexGuard<()>)>,
 }
 
 impl Channel {
     /// Passes the messages of [`tendle_core::exec`] both ways, until the command or the client has gone.
     pub async fn join(mut self, mut client: impl AsyncRead + AsyncWrite + Unpin) {
-        let _ = copy_bidirectional_with_sizes(&mut client, &mut self.stream, BUFFER_BYTES, BUFFER_BYTES).await;
-        if let Some((link, _guard)) = self.visit {
+        let _ = copy_bidirectional_with_sizes(
+            &mut client,
+            &mut self.stream,
+            BUFFER_BYTES,
+            BUFFER_BYTES,
+        )
+        .await;
+        if let Some((link, _listener, _guard)) = self.visit {
             link.dismiss().await;
         }
     }
 }
 
 impl Engine {
-    pub async fn exec(&self, caller: Owner, target: &Target, exec: Exec) -> Result<Channel> {
+    pub async fn exec(
+        self: &Arc<Self>,
+        caller: Owner,
+        target: &Target,
+        exec: Exec,
+    ) -> Result<Channel> {
         let session = self.find(caller, target)?;
         if exec.command.is_empty() {
-            return Err(Error::new(Code::Usage, "there is no command", "run `tendle exec NAME -- COMMAND`"));
+            return Err(Error::new(
+                Code::Usage,
+                "there is no command",
+                "run `tendle exec NAME -- COMMAND`",
+            ));
         }
         let record = session.record();
         let invocation = Invocation { command: exec.command, environment: exec.environment };
@@ -54,29 +70,35 @@ impl Engine {
             (Access::Live, _) => return Err(session.wrong_state("run a command in")),
             (_, state) => {
                 session.sandbox(&record)?;
-                if state.name().is_idle() || matches!(state, State::Parked { .. }) {
+                if !state.has_keeper() {
                     guard = Some(session.visit.clone().lock_owned().await);
                     session.ask(Order::UnpackFiles).await?;
                 }
             }
         }
         let state = session.record().state.clone();
-        let is_parked = matches!(state, State::Parked { .. });
-        match guard.filter(|_| is_parked || state.name().is_idle()) {
-            Some(_) if is_parked && exec.access == Access::Write => Err(session.wrong_state("change the files of")),
+        match guard.filter(|_| !state.has_keeper()) {
+            Some(_) if state.is_parked() && exec.access == Access::Write => {
+                Err(session.wrong_state("change the files of"))
+            }
             Some(guard) => self.visit(&session, invocation, wiring, exec.access, guard).await,
             None => {
                 // The keeper knows the rest.
-                let spawn = Spawn { invocation, wiring, directory: String::new(), umask: 0, open_files: None };
+                let spawn = Spawn {
+                    invocation,
+                    wiring,
+                    directory: String::new(),
+                    umask: 0,
+                    open_files: None,
+                };
                 let stream = channel::open(&session.channels(), &Hello::Exec(spawn.into())).await;
                 Ok(Channel { stream: stream.doing("reach the session's keeper")?, visit: None })
             }
         }
     }
 
-    /// Nothing answers on the network of such a sandbox.
     async fn visit(
-        &self,
+        self: &Arc<Self>,
         session: &Arc<Session>,
         invocation: Invocation,
         wiring: Wiring,
@@ -87,14 +109,22 @@ impl Engine {
         let (control, spool) = (directory.join(CONTROL_SOCKET), directory.join("spool"));
         let enclosure = self.enclosure(session, access == Access::Read, None).await?;
         fs::create_dir_all(&spool).doing("make a folder for the keeper")?;
-        let address: SocketAddr = self.spawner.spawn(&control, &spool).await.doing("start a keeper")?;
-        let connected = Link::connect(&control).await.and_then(|it| it.ok_or(std::io::ErrorKind::NotFound.into()));
+        let address: SocketAddr =
+            self.spawner.spawn(&control, &spool).await.doing("start a keeper")?;
+        let connected = Link::connect(&control)
+            .await
+            .and_then(|it| it.ok_or(std::io::ErrorKind::NotFound.into()));
         let (mut link, _) = connected.doing("reach the new keeper")?;
         link.ask(&Command::Enclose(enclosure.into()), &[]).await;
         link.status.launched.take().transpose()?;
+        let sockets = channel::borrow(&directory.join(CHANNELS), &Hello::Listeners).await;
+        let listener = sockets
+            .and_then(|sockets| Listener::start(self, session, sockets))
+            .doing("listen in the sandbox")?;
         let launch = self.plan(session, &self.sealed_secrets(&session.record())?, address)?;
         let hello = Hello::Exec(launch.beside(invocation, wiring).into());
-        let stream = channel::open(&directory.join(CHANNELS), &hello).await.doing("reach the new keeper")?;
-        Ok(Channel { stream, visit: Some((link, guard)) })
+        let stream =
+            channel::open(&directory.join(CHANNELS), &hello).await.doing("reach the new keeper")?;
+        Ok(Channel { stream, visit: Some((link, listener, guard)) })
     }
 }

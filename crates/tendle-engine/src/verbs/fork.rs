@@ -14,7 +14,7 @@ use tendle_core::{
     lifecycle::State,
     restart::Streak,
 };
-use tendle_store::{KeyRecord, SessionRecord};
+use tendle_store::{KeyRecord, SandboxRecord, SessionRecord};
 
 use super::register::{Beginning, taken};
 use crate::{
@@ -29,7 +29,12 @@ const MAX_FORKS: usize = 100;
 
 impl Engine {
     /// A fork that cannot be woken stays parked.
-    pub async fn fork(self: &Arc<Self>, caller: Owner, target: &Target, fork: Fork) -> Result<Forked> {
+    pub async fn fork(
+        self: &Arc<Self>,
+        caller: Owner,
+        target: &Target,
+        fork: Fork,
+    ) -> Result<Forked> {
         let parent = self.find(caller, target)?;
         let config = self.check_fork(&parent, &fork)?;
         let (_lease, view) = (self.snapshots.lease(), parent.view.borrow().clone());
@@ -62,7 +67,9 @@ impl Engine {
             return Err(Error::new(Code::Usage, message, "give another number"));
         }
         let sessions = self.sessions.lock();
-        if let Some(name) = fork.names.iter().find(|name| !self.is_free(&sessions, record.owner, name)) {
+        if let Some(name) =
+            fork.names.iter().find(|name| !self.is_free(&sessions, record.owner, name))
+        {
             return Err(taken(name));
         }
         if let Some(breach) = spent_limit(self.books.lock().of(&parent.scope), self.now().day()) {
@@ -70,20 +77,35 @@ impl Engine {
         }
         // The parent's limits hold through the parent, and a port can be published only once.
         let mut values = record.config.values().clone();
-        let limits: Vec<_> = record.config.settings().limits.iter().map(|it| it.config_key()).collect();
+        let limits: Vec<_> =
+            record.config.settings().limits.iter().map(|it| it.config_key()).collect();
         values.retain(|key, _| key != PUBLISH_KEY && !limits.contains(key));
         values.extend(fork.config.clone());
         let draft = SessionRecord { config: values.try_into()?, ..(*record).clone() };
         launch::check_config(&draft).map(|()| draft.config)
     }
 
-    fn beget(self: &Arc<Self>, parent: &Session, name: Name, config: Config, from: &Checkpoint) -> Result<Arc<Session>> {
+    fn beget(
+        self: &Arc<Self>,
+        parent: &Session,
+        name: Name,
+        config: Config,
+        from: &Checkpoint,
+    ) -> Result<Arc<Session>> {
         let (view, at) = (parent.view.borrow().clone(), self.now());
         let record = &view.record;
         // A key that came from the environment goes with its session, so each fork gets a copy.
         let copy = |id| Some((id, KeyRecord { id: random_id(), ..self.keys.get(id)? }));
-        let own_keys: BTreeMap<_, _> = self.keys.nameless(record.keys.values().copied()).into_iter().filter_map(copy).collect();
-        let keys = record.keys.iter().map(|(provider, id)| (*provider, own_keys.get(id).map_or(*id, |key| key.id)));
+        let own_keys: BTreeMap<_, _> = self
+            .keys
+            .nameless(record.keys.values().copied())
+            .into_iter()
+            .filter_map(copy)
+            .collect();
+        let keys = record
+            .keys
+            .iter()
+            .map(|(provider, id)| (*provider, own_keys.get(id).map_or(*id, |key| key.id)));
         let fork = SessionRecord {
             id: random_id(),
             name,
@@ -96,6 +118,10 @@ impl Engine {
             config,
             ancestors: [record.id].into_iter().chain(record.ancestors.iter().copied()).collect(),
             keys: keys.collect(),
+            sandbox: record
+                .sandbox
+                .clone()
+                .map(|sandbox| SandboxRecord { last_deleted: 0, ..sandbox }),
             ..(**record).clone()
         };
         let first = Checkpoint { number: 1, cause: Cause::Fork, added_bytes: 0, ..from.clone() };

@@ -42,6 +42,10 @@ impl Assembler {
             let (source, index) = match stream {
                 Stream::Out => (Source::Out, 0),
                 Stream::Err => (Source::Err, 1),
+                Stream::Screen => {
+                    position += payload.len() as u64;
+                    continue;
+                }
                 Stream::Note | Stream::Notice => {
                     position += payload.len() as u64;
                     emit(Raw { source: Source::Engine, at, position, bytes: payload });

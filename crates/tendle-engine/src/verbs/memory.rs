@@ -30,6 +30,14 @@ impl Engine {
         Attach { kind }: Attach,
     ) -> Result<Attached> {
         let session = self.find(caller, target)?;
+        if session.record().sandbox.is_some() && kind == MemoryKind::Filesystem {
+            let message = "a sandbox cannot reach a folder in the state directory";
+            return Err(Error::new(
+                Code::Unsupported,
+                message,
+                "use its own home, which is kept, or `run --mount PATH:rw`",
+            ));
+        }
         let directory = session.memory();
         let attach = move |record: &mut SessionRecord| {
             require_idle(record)?;

@@ -8,22 +8,33 @@ use tendle_api::{
     session::{Show, Target},
 };
 use tendle_core::{
-    Code, Context, Error, Id, Moment, Name, Owner, Result,
-    account::Spent,
-    event::EventKind,
-    lifecycle::{Isolation, State},
-    manifest::Manifest,
-    provider::Secret,
-    restart::Streak,
+    Code, Context, Error, Id, Moment, Name, Owner, Result, checkpoint::Checkpoint,
+    event::EventKind, lifecycle::State, manifest::Manifest, provider::Secret, restart::Streak,
 };
-use tendle_store::{Change, KeyRecord, Program, SessionRecord};
+use tendle_store::{Change, Cursor, KeyRecord, Program, SandboxRecord, SessionRecord};
 
 use super::budget::no_pool;
 use crate::{
-    Engine, launch, random_id,
+    Engine,
+    engine::Sessions,
+    launch, random_id,
     session::{Order, Session},
-    supervisor::{Lines, Supervisor},
+    supervisor::{Lines, Past, Supervisor},
 };
+
+pub(super) enum Beginning {
+    Afresh,
+    Fork { first: Checkpoint, message: String, uses_gateway: bool },
+}
+
+pub(super) fn taken(name: &Name) -> Error {
+    let hint = format!("choose another name, or remove the session with `tendle remove {name}`");
+    Error::new(
+        Code::DuplicateName,
+        format!("a session or pool named '{name}' exists already"),
+        hint,
+    )
+}
 
 impl Engine {
     pub async fn register(self: &Arc<Self>, caller: Owner, register: Register) -> Result<Show> {
@@ -54,8 +65,8 @@ impl Engine {
             return self.store.sync().await.map(|()| show);
         }
         let record =
-            self.draft(caller, register.name, program, register.config, &register.pools)?;
-        let session = self.create(record, false, Vec::new())?;
+            self.draft(caller, register.name, program, None, register.config, &register.pools)?;
+        let session = self.create(record, false, Vec::new(), Beginning::Afresh)?;
         self.store.sync().await?;
         Ok(self.present(&session))
     }
@@ -65,6 +76,7 @@ impl Engine {
         caller: Owner,
         name: Name,
         program: Program,
+        sandbox: Option<SandboxRecord>,
         config: BTreeMap<String, String>,
         pools: &[Name],
     ) -> Result<SessionRecord> {
@@ -74,7 +86,7 @@ impl Engine {
             name,
             created_at: self.now(),
             program,
-            isolation: Isolation::None,
+            sandbox,
             state: State::Registered,
             starts: 0,
             restarts: 0,
@@ -88,6 +100,7 @@ impl Engine {
             foreground: false,
             config: config.try_into()?,
             pools: self.pool_ids(caller, pools)?,
+            ancestors: Vec::new(),
             keys: BTreeMap::new(),
             token: Secret(format!("{}{}", random_id(), random_id())),
         };
@@ -103,6 +116,18 @@ impl Engine {
         Ok(ids)
     }
 
+    pub(crate) fn is_free(&self, sessions: &Sessions, owner: Owner, name: &Name) -> bool {
+        !sessions.contains_key(&(owner, name.clone()))
+            && self.books.lock().pool(owner, name).is_none()
+    }
+
+    /// `stem`, with a number if it needs one.
+    pub(crate) fn free_name(&self, sessions: &Sessions, owner: Owner, stem: &Name) -> Name {
+        let numbered = (2u64..).filter_map(|number| format!("{stem}-{number}").parse().ok());
+        let mut names = [stem.clone()].into_iter().chain(numbered);
+        names.find(|name| self.is_free(sessions, owner, name)).expect("numbers do not run out")
+    }
+
     /// Stores the session with the keys that are its alone, and gives it a supervisor. With
     /// `may_rename`, a name that is taken gets a number.
     pub(super) fn create(
@@ -110,26 +135,14 @@ impl Engine {
         mut record: SessionRecord,
         may_rename: bool,
         own_keys: Vec<KeyRecord>,
+        beginning: Beginning,
     ) -> Result<Arc<Session>> {
-        let (mut sessions, owner, stem) = (self.sessions.lock(), record.owner, record.name.clone());
-        let is_free = |name: &Name| {
-            !sessions.contains_key(&(owner, name.clone()))
-                && self.books.lock().pool(owner, name).is_none()
-        };
-        let numbered = (2u64..)
-            .take_while(|_| may_rename)
-            .filter_map(|number| format!("{stem}-{number}").parse().ok());
-        record.name =
-            [stem.clone()].into_iter().chain(numbered).find(is_free).ok_or_else(|| {
-                let hint = format!(
-                    "choose another name, or remove the session with `tendle remove {stem}`"
-                );
-                Error::new(
-                    Code::DuplicateName,
-                    format!("a session or pool named '{stem}' exists already"),
-                    hint,
-                )
-            })?;
+        let (mut sessions, owner) = (self.sessions.lock(), record.owner);
+        if may_rename {
+            record.name = self.free_name(&sessions, owner, &record.name);
+        } else if !self.is_free(&sessions, owner, &record.name) {
+            return Err(taken(&record.name));
+        }
         if self.books.lock().accounts.contains_key(&record.id) {
             return Err(Error::new(
                 Code::DuplicateName,
@@ -139,7 +152,13 @@ impl Engine {
         }
 
         let record = Arc::new(record);
-        let supervisor = Supervisor::new(self, record.clone(), Spent::default(), Lines::default());
+        let (mut past, mut cursor) = (Past::default(), Cursor::default());
+        if let Beginning::Fork { first, uses_gateway, .. } = &beginning {
+            cursor.closed = *uses_gateway;
+            (past.checkpoints, past.lines) =
+                (vec![first.clone()], Lines::new(cursor.clone(), BTreeMap::new()));
+        }
+        let supervisor = Supervisor::new(self, record.clone(), past);
         let session = supervisor.session.clone();
         let mut changes: Vec<_> = own_keys
             .iter()
@@ -154,6 +173,13 @@ impl Engine {
                 "registered".into(),
                 json!({}),
             ));
+        }
+        if let Beginning::Fork { first, message, .. } = beginning {
+            changes.extend([
+                Change::Checkpoint(record.id, first),
+                Change::Cursor { session: record.id, cursor, sequences: Vec::new() },
+                session.event(self.now(), EventKind::SessionForked, message, json!({})),
+            ]);
         }
         let make = |directory| fs::DirBuilder::new().recursive(true).mode(0o700).create(directory);
         let made = make(session.spool())

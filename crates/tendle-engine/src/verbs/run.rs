@@ -1,24 +1,39 @@
 //! Makes a session of a command, and starts it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Component, Path},
+    sync::Arc,
+};
 
 use tendle_api::{
     Version,
-    run::{Run, Started},
+    run::{Run, Sandbox, Started},
     session::Target,
 };
 use tendle_core::{
-    Code, Error, Name, Owner, Result,
-    lifecycle::{Isolation, State},
+    Code, Context, Error, Name, Owner, Result, lifecycle::State, sandbox::MountKind,
 };
-use tendle_store::{Program, SessionRecord};
+use tendle_store::{Program, SandboxRecord, SessionRecord};
 
-use super::key::Bindings;
+use super::{key::Bindings, register::Beginning};
 use crate::{
     Engine,
     session::{Order, Session},
     wiring::STAND_IN_KEY,
 };
+
+/// For a user who has no home, or the root directory for one.
+const SPARE_HOME: &str = "/home/sandbox";
+
+/// Absolute, not the root, and without `..`.
+fn is_place(path: &str) -> bool {
+    let mut parts = Path::new(path).components();
+    parts.next() == Some(Component::RootDir)
+        && parts.clone().count() > 0
+        && parts.all(|part| matches!(part, Component::Normal(_)))
+}
 
 impl Engine {
     /// Returns once the program has started. If it cannot, no session is left.
@@ -36,24 +51,24 @@ impl Engine {
             let message = "a session needs a command, and an absolute directory to run it in";
             return Err(Error::new(Code::Usage, message, "run `tendle run -- COMMAND`"));
         };
-        if run.isolation == Some(Isolation::Sandbox) {
-            let hint =
-                "use `--isolation none`, which runs the program on this host with your rights";
-            return Err(Error::new(
-                Code::Unsupported,
-                "this version of tendle has no sandbox",
-                hint,
-            ));
-        }
+        let home = run.start.environment.get("HOME").map(|home| home.0.as_str());
+        let sandbox = run.sandbox.map(|sandbox| self.sandbox_record(sandbox, home)).transpose()?;
 
         let stem = Name::resembling(executable.rsplit('/').next().unwrap_or(executable));
         let program = Program::Command {
             command: run.command,
             directory: run.directory,
             terminal_input: run.terminal_input,
+            terminal: run.terminal,
         };
-        let draft =
-            self.draft(caller, run.name.clone().unwrap_or(stem), program, run.config, &run.pools)?;
+        let draft = self.draft(
+            caller,
+            run.name.clone().unwrap_or(stem),
+            program,
+            sandbox,
+            run.config,
+            &run.pools,
+        )?;
         let record = SessionRecord {
             id: run.id.unwrap_or(draft.id),
             state: State::Starting,
@@ -63,9 +78,50 @@ impl Engine {
         };
         let own_keys = bindings.by_provider.into_values().filter(|key| key.name.is_none());
         let own_keys: BTreeMap<_, _> = own_keys.map(|key| (key.id, key)).collect();
-        let session = self.create(record, run.name.is_none(), own_keys.into_values().collect())?;
+        let session = self.create(
+            record,
+            run.name.is_none(),
+            own_keys.into_values().collect(),
+            Beginning::Afresh,
+        )?;
         session.ask(Order::Start(run.start)).await?;
         Ok(self.started(&session, bindings.notices))
+    }
+
+    fn sandbox_record(&self, sandbox: Sandbox, home: Option<&str>) -> Result<SandboxRecord> {
+        let Sandbox { files, workspace, is_copy, mut mounts } = sandbox;
+        if let Some(path) =
+            mounts.iter().map(|mount| &mount.path).chain([&workspace]).find(|path| !is_place(path))
+        {
+            let message = format!("a sandbox can have nothing at '{path}'");
+            return Err(Error::new(
+                Code::InvalidValue,
+                message,
+                "give an absolute path below the root directory",
+            ));
+        }
+        let state = fs::canonicalize(&self.options.home).doing("find the state directory")?;
+        let is_state =
+            |path: &str| fs::canonicalize(path).is_ok_and(|path| path.starts_with(&state));
+        mounts.retain(|mount| mount.kind != MountKind::Tool || !is_state(&mount.path));
+        if let Some(mount) =
+            mounts.iter().find(|mount| mount.kind != MountKind::Hidden && is_state(&mount.path))
+        {
+            let message =
+                format!("{} is in the state directory, which no session may see", mount.path);
+            return Err(Error::new(Code::InvalidValue, message, "mount another path"));
+        }
+        let home = home.filter(|home| is_place(home)).unwrap_or(SPARE_HOME).into();
+        Ok(SandboxRecord {
+            workspace,
+            home,
+            is_copy,
+            origin: files,
+            applied: files,
+            mounts,
+            last_deleted: 0,
+            secrets: Vec::new(),
+        })
     }
 
     fn started(&self, session: &Session, notices: Vec<String>) -> Started {

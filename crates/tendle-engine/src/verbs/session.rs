@@ -47,10 +47,6 @@ impl Engine {
         self.order(caller, target, Order::Pause).await
     }
 
-    pub async fn resume(&self, caller: Owner, target: &Target) -> Result<Show> {
-        self.order(caller, target, Order::Resume).await
-    }
-
     /// Sends SIGINT, as Ctrl-C does.
     pub async fn interrupt(&self, caller: Owner, target: &Target) -> Result<Show> {
         self.order(caller, target, Order::Interrupt).await
@@ -70,7 +66,10 @@ impl Engine {
 
     pub async fn remove(&self, caller: Owner, target: &Target, remove: Remove) -> Result<Removed> {
         let session = self.find(caller, target)?;
-        if remove.force && session.ask(Order::Stop { grace_ms: Some(SHORT_GRACE_MS) }).await.is_ok()
+        let is_live = session.record().state.has_keeper();
+        if remove.force
+            && is_live
+            && session.ask(Order::Stop { grace_ms: Some(SHORT_GRACE_MS) }).await.is_ok()
         {
             until(&session, Wait::default()).await?;
         }
@@ -81,5 +80,5 @@ impl Engine {
 }
 
 async fn until(session: &Session, wait: Wait) -> Result<View> {
-    session.until(|view| wait.is_over(view.record.state.name())).await
+    session.until(|view| wait.is_over(view.record.state.name()) && !view.is_parking).await
 }

@@ -46,9 +46,12 @@ impl Engine {
             return Err(session.wrong_state("send text to"));
         }
         session.require("interaction", |manifest| manifest.interaction)?;
-        text.extend((!text.ends_with('\n')).then_some('\n'));
-        let is_typed = record.foreground
-            && matches!(record.program, Program::Command { terminal_input: true, .. });
+        // A terminal's Enter key sends a carriage return, and programs that read keys expect it.
+        text.truncate(text.strip_suffix('\n').map_or(text.len(), str::len));
+        text.push(if record.terminal().is_some() { '\r' } else { '\n' });
+        let is_typed = record.terminal().is_some()
+            || (record.foreground
+                && matches!(record.program, Program::Command { terminal_input: true, .. }));
         let most = if is_typed { MAX_TYPED_BYTES } else { MAX_INPUT_BYTES };
         if text.len() > most {
             return Err(Error::new(

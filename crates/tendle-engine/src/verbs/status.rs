@@ -71,7 +71,13 @@ fn concerns(instance: &Instance, view: &View) -> Vec<(String, String)> {
         }
         (State::Failed { cause, .. }, _) => Some((
             format!("failed: {cause}"),
-            format!("{logs}, then run `tendle start {name}` or `tendle remove {name}`"),
+            match view.checkpoints.last() {
+                Some(last) => format!(
+                    "{logs}, then run `tendle restore {name} {}` or `tendle start {name}`",
+                    last.number
+                ),
+                None => format!("{logs}, then run `tendle start {name}` or `tendle remove {name}`"),
+            },
         )),
         (State::Restarting { cause, at }, _) => {
             Some((format!("{cause}; restart {} is due at {at}", instance.restart_count), logs))
@@ -84,6 +90,11 @@ fn concerns(instance: &Instance, view: &View) -> Vec<(String, String)> {
     .into_iter()
     .collect();
     if !instance.state.is_idle() {
+        found.extend(
+            view.save_failure.iter().map(|error| {
+                (format!("its last save failed: {}", error.message), error.hint.clone())
+            }),
+        );
         let refusal = view.refusal.iter().filter(|(_, calls)| *calls == usage.calls);
         found.extend(refusal.map(|(error, _)| {
             (format!("its last model call failed: {}", error.message), error.hint.clone())

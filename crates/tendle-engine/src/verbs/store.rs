@@ -32,7 +32,12 @@ const EVENTUALLY: Duration = Duration::from_secs(30 * 60);
 
 impl Engine {
     /// The other end of `stream` is [`tendle_snapshot::Listing::send`], which hears of any failure.
-    pub async fn upload(&self, caller: Owner, upload: Upload, mut stream: impl Read + Write + Send + 'static) {
+    pub async fn upload(
+        &self,
+        caller: Owner,
+        upload: Upload,
+        mut stream: impl Read + Write + Send + 'static,
+    ) {
         let (store, source) = (self.snapshots.clone(), format!("{} {}", caller.0, upload.source));
         let _ = blocking(move || store.receive(&mut stream, source.as_bytes())).await;
     }
@@ -46,17 +51,30 @@ impl Engine {
         let (engine, _lease) = (self.clone(), self.snapshots.lease());
         let mut all = Vec::new();
         for session in &sessions {
-            all.extend(session.view.borrow().checkpoints.iter().map(|it| (session.scope.name.clone(), it.clone())));
+            all.extend(
+                session
+                    .view
+                    .borrow()
+                    .checkpoints
+                    .iter()
+                    .map(|it| (session.scope.name.clone(), it.clone())),
+            );
         }
         blocking(move || {
             let roots: Vec<_> = all.iter().flat_map(|(_, checkpoint)| checkpoint.roots()).collect();
             let mut verdicts = engine.snapshots.verify(&roots, &Progress::default()).into_iter();
-            let (checked, mut damaged, mut inits) = (all.len() as u64, Vec::new(), std::collections::HashMap::new());
+            let (checked, mut damaged, mut inits) =
+                (all.len() as u64, Vec::new(), std::collections::HashMap::new());
             for (session, checkpoint) in all {
                 let own: Vec<_> = verdicts.by_ref().take(checkpoint.roots().count()).collect();
-                let init = init_of(&checkpoint).map(|it| inits.entry(it).or_insert_with(|| engine.check_init(it)).clone());
+                let init = init_of(&checkpoint)
+                    .map(|it| inits.entry(it).or_insert_with(|| engine.check_init(it)).clone());
                 let error = own.into_iter().chain(init).find_map(Result::err);
-                damaged.extend(error.map(|error| Damage { session, checkpoint: checkpoint.number.to_string(), error }));
+                damaged.extend(error.map(|error| Damage {
+                    session,
+                    checkpoint: checkpoint.number.to_string(),
+                    error,
+                }));
             }
             Ok(Verified { schema_version: Version, checked, damaged })
         })
@@ -66,7 +84,11 @@ impl Engine {
     fn check_init(&self, init: Digest) -> Result<()> {
         let path = self.init_path(init);
         let message = format!("{} is missing or has changed", path.display());
-        let damaged = Error::new(Code::CheckpointDamaged, message, "restore the checkpoint with --files-only");
+        let damaged = Error::new(
+            Code::CheckpointDamaged,
+            message,
+            "restore the checkpoint with --files-only",
+        );
         hash_of(&path).ok().filter(|found| *found == init).map(drop).ok_or(damaged)
     }
 
@@ -92,17 +114,26 @@ impl Engine {
     /// Deletes the inits that nothing needs, on the way.
     fn roots(&self) -> Roots {
         let sessions: Vec<_> = self.sessions.lock().values().cloned().collect();
-        let (mut roots, mut inits) = (Roots { trees: Vec::new(), checkouts: Vec::new() }, Vec::new());
+        let (mut roots, mut inits) =
+            (Roots { trees: Vec::new(), checkouts: Vec::new() }, Vec::new());
         for session in sessions {
             let view = session.view.borrow().clone();
             let Some(sandbox) = &view.record.sandbox else { continue };
-            roots.trees.extend(view.checkpoints.iter().flat_map(Checkpoint::roots).chain([sandbox.origin, sandbox.applied]));
-            roots.checkouts.extend([session.checkout(), session.next_checkout()].into_iter().filter(|it| it.exists()));
+            roots.trees.extend(
+                view.checkpoints
+                    .iter()
+                    .flat_map(Checkpoint::roots)
+                    .chain([sandbox.origin, sandbox.applied]),
+            );
+            roots.checkouts.extend(
+                [session.checkout(), session.next_checkout()].into_iter().filter(|it| it.exists()),
+            );
             inits.extend(view.checkpoints.iter().filter_map(init_of).chain(session.init()));
         }
         // Until this engine has its own, any of them may be about to become that.
         if let Some(current) = self.init.get() {
-            for entry in fs::read_dir(self.options.home.join(INITS)).into_iter().flatten().flatten() {
+            for entry in fs::read_dir(self.options.home.join(INITS)).into_iter().flatten().flatten()
+            {
                 let init = entry.file_name().to_str().and_then(|name| name.parse::<Digest>().ok());
                 if init.is_none_or(|init| init != *current && !inits.contains(&init)) {
                     let _ = fs::remove_file(entry.path());

@@ -44,8 +44,7 @@ impl Engine {
             let id = pages.pool(caller, &all).ok_or_else(|| no_pool(&all))?.id;
             let accounts =
                 sessions.iter().filter_map(|session| pages.accounts.get(&session.scope.session));
-            let unpriced =
-                accounts.filter(|account| account.spent.total.unpriced_calls > 0).count();
+            let unpriced = accounts.filter(|account| account.own.total.unpriced_calls > 0).count();
             (id, Totals::new(&pages.accounts[&id].spent.total, unpriced as u64, has_rates))
         };
         let rows = match by {

@@ -103,7 +103,11 @@ impl Running {
         Ok((running, child.id()))
     }
 
-    fn wire<'a>(&mut self, command: &'a mut Command, wiring: Wiring) -> io::Result<&'a mut Command> {
+    fn wire<'a>(
+        &mut self,
+        command: &'a mut Command,
+        wiring: Wiring,
+    ) -> io::Result<&'a mut Command> {
         if let Job::Hook(hook) = self.job {
             let errors = self.pipe(Stream::Err)?;
             // A health check runs too often for more than its errors to be in the log.

@@ -51,7 +51,8 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, size: Size) {
-        let window = Winsize { ws_row: size.rows, ws_col: size.columns, ws_xpixel: 0, ws_ypixel: 0 };
+        let window =
+            Winsize { ws_row: size.rows, ws_col: size.columns, ws_xpixel: 0, ws_ypixel: 0 };
         let _ = termios::tcsetwinsize(&self.master, window);
         self.screen.iter_mut().for_each(|screen| screen.resize(size));
     }
@@ -106,8 +107,10 @@ mod tests {
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
             (state >> 33) as usize % below
         };
-        let texts = ["a", "日", "語x", "\u{301}", "\n", "\r", "\t", "\x08", "\x1b7", "\x1b8", "\x1bM"];
-        let modes = ["\x1b[?1049h", "\x1b[?1049l", "\x1b[?47h", "\x1b[?47l", "\x1b[?6h", "\x1b[?6l"];
+        let texts =
+            ["a", "日", "語x", "\u{301}", "\n", "\r", "\t", "\x08", "\x1b7", "\x1b8", "\x1bM"];
+        let modes =
+            ["\x1b[?1049h", "\x1b[?1049l", "\x1b[?47h", "\x1b[?47l", "\x1b[?6h", "\x1b[?6l"];
         let mut screen = Screen::default();
         for _ in 0..50_000 {
             let (first, second) = (random(12), random(12));
@@ -117,7 +120,9 @@ mod tests {
                     continue;
                 }
                 1 => modes[random(modes.len())].into(),
-                2..8 => format!("\x1b[{first};{second}{}", b"@ABCDEFGHJKLMPSTXdr"[random(19)] as char),
+                2..8 => {
+                    format!("\x1b[{first};{second}{}", b"@ABCDEFGHJKLMPSTXdr"[random(19)] as char)
+                }
                 _ => texts[random(texts.len())].into(),
             };
             screen.0.process(piece.as_bytes());

@@ -24,7 +24,12 @@ impl Feed {
     }
 
     /// What of `bytes` the program has not had yet.
-    pub fn take<'a>(&mut self, offset: Option<u64>, bytes: &'a [u8], last: bool) -> Option<&'a [u8]> {
+    pub fn take<'a>(
+        &mut self,
+        offset: Option<u64>,
+        bytes: &'a [u8],
+        last: bool,
+    ) -> Option<&'a [u8]> {
         let mut fresh = bytes;
         if let Some(offset) = offset {
             let repeated = self.taken.checked_sub(offset).filter(|_| !self.ended)?;
@@ -44,7 +49,8 @@ mod tests {
     fn bytes_sent_twice_arrive_once() {
         let mut feed = Feed::default();
         let offers = [(0, "ab", false), (0, "ab", false), (1, "bcd", true), (4, "x", true)];
-        let taken = offers.map(|(offset, text, last)| feed.take(Some(offset), text.as_bytes(), last));
+        let taken =
+            offers.map(|(offset, text, last)| feed.take(Some(offset), text.as_bytes(), last));
         assert_eq!(taken.into_iter().flatten().collect::<Vec<_>>().concat(), b"abcd");
     }
 }

@@ -42,7 +42,9 @@ fn wake_failure(cause: impl std::fmt::Display) -> Error {
 
 fn read_handover(image: &Image) -> Result<Handover> {
     match fs::read(image.directory.join(HANDOVER)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::too_new("the checkpoint")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(Error::too_new("the checkpoint"))
+        }
         bytes => serde_json::from_slice(&bytes.map_err(wake_failure)?).map_err(wake_failure),
     }
 }
@@ -57,7 +59,8 @@ impl Keeper {
 
     pub(super) fn hold(&mut self, image: Option<Image>) {
         self.let_go();
-        self.dump_failure = image.and_then(|image| self.dump(&image).err()).map(|it| it.to_string());
+        self.dump_failure =
+            image.and_then(|image| self.dump(&image).err()).map(|it| it.to_string());
         if self.hold.is_none() {
             self.hold = Some(Hold::Stopped(self.place.tree(self.life.leader).hold_still()));
         }
@@ -71,7 +74,8 @@ impl Keeper {
     }
 
     fn hand_over(&mut self, image: &Image) -> io::Result<()> {
-        let leader = self.life.started.clone().and_then(Result::ok).filter(|_| self.life.is_running());
+        let leader =
+            self.life.started.clone().and_then(Result::ok).filter(|_| self.life.is_running());
         let handover = Handover {
             leader: leader.ok_or_else(|| io::Error::other("the program has ended"))?,
             dump: self.place.sandbox().ok_or(io::ErrorKind::Unsupported)?.describe_dump()?,

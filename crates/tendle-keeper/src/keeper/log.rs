@@ -32,7 +32,13 @@ pub struct Log {
 impl Log {
     pub fn open(directory: &Path) -> io::Result<Self> {
         let spool = spool::Writer::open(directory)?;
-        Ok(Self { spool, unspooled: Vec::new(), secrets: Vec::new(), masks: Vec::new(), printed: 0 })
+        Ok(Self {
+            spool,
+            unspooled: Vec::new(),
+            secrets: Vec::new(),
+            masks: Vec::new(),
+            printed: 0,
+        })
     }
 
     pub fn set_secrets(&mut self, mut secrets: Vec<Secret>) {

@@ -74,7 +74,9 @@ impl Criu {
     fn wait(&self) -> io::Result<WaitStatus> {
         let (mut signals, deadline) = (process::child_signals()?, Instant::now() + PATIENCE);
         loop {
-            if let Some((_, status)) = waitpid(Some(self.pid), WaitOptions::UNTRACED | WaitOptions::NOHANG)? {
+            if let Some((_, status)) =
+                waitpid(Some(self.pid), WaitOptions::UNTRACED | WaitOptions::NOHANG)?
+            {
                 return Ok(status);
             }
             if Instant::now() > deadline {
@@ -87,7 +89,9 @@ impl Criu {
 
     /// Lets the processes go on, and returns when they have.
     pub fn finish(self) {
-        while kill_process(self.pid, Signal::CONT).is_ok() && self.wait().is_ok_and(WaitStatus::stopped) {}
+        while kill_process(self.pid, Signal::CONT).is_ok()
+            && self.wait().is_ok_and(WaitStatus::stopped)
+        {}
     }
 
     /// Its first error is the cause, and the others follow from it.
@@ -95,7 +99,8 @@ impl Criu {
         let mut log = Vec::new();
         let _ = self.log.rewind().and_then(|()| self.log.take(64 << 10).read_to_end(&mut log));
         let log = String::from_utf8_lossy(&log);
-        let errors = log.lines().filter_map(|line| Some(line.split_once("Error (")?.1.split_once("): ")?.1));
+        let errors =
+            log.lines().filter_map(|line| Some(line.split_once("Error (")?.1.split_once("): ")?.1));
         let cause = errors.filter(|line| !line.contains("RLIMIT_NOFILE")).chain(log.lines()).next();
         io::Error::other(format!("CRIU failed: {:.300}", cause.unwrap_or("it gave no reason")))
     }
@@ -123,7 +128,11 @@ impl Sandbox {
         let mut command = self.command(&program_path, entry)?;
         command.args(arguments).args(COMMON).args(["--images-dir", &directory_path]);
         command.env("LD_PRELOAD", SHIM).envs(inherited);
-        let child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log.try_clone()?)
+            .spawn()?;
         Ok(Criu { pid: Pid::from_child(&child), log })
     }
 
@@ -132,9 +141,12 @@ impl Sandbox {
         let init = self.init.as_ref().ok_or_else(|| io::Error::other("the program has ended"))?;
         let inner = tree::inner_id(Path::new(&format!("/proc/{}", init.pid)));
         if inner != Some(INIT_PID) {
-            return Err(io::Error::other("the sandbox's init was replaced, or the kernel cannot restore"));
+            return Err(io::Error::other(
+                "the sandbox's init was replaced, or the kernel cannot restore",
+            ));
         }
-        let mut arguments = vec!["dump".into(), format!("--tree={INIT_PID}"), format!("--action-script={HOOK}")];
+        let mut arguments =
+            vec!["dump".into(), format!("--tree={INIT_PID}"), format!("--action-script={HOOK}")];
         arguments.extend(["--leave-running", "--ghost-limit=1G"].map(String::from));
         // Where to look for the files that inotify watches.
         let watched = [&self.enclosure.workspace, &self.enclosure.home, "/tmp"];
@@ -155,7 +167,8 @@ impl Sandbox {
     /// What CRIU has passed over without a word.
     fn left_out(&self, image: &Image, criu: Pid) -> Option<&'static str> {
         let has_entries = |kind| {
-            fs::read_to_string(format!("/proc/sysvipc/{kind}")).is_ok_and(|table| table.lines().count() > 1)
+            fs::read_to_string(format!("/proc/sysvipc/{kind}"))
+                .is_ok_and(|table| table.lines().count() > 1)
         };
         let is_stray = |pid: Pid| pid != criu && !self.staff().contains(&pid);
         if !image.directory.join("inventory.img").exists() {
@@ -172,14 +185,18 @@ impl Sandbox {
         let Init { pid, wire } = self.init.as_mut().ok_or(io::ErrorKind::NotFound)?;
         // Orders that it has not read would go with the pipe, so they are taken back.
         let mut options = File::options();
-        let mut pipe = options.read(true).custom_flags(libc::O_NONBLOCK).open(own_path(&wire.sink()))?;
+        let mut pipe =
+            options.read(true).custom_flags(libc::O_NONBLOCK).open(own_path(&wire.sink()))?;
         let mut unread = vec![0; rustix::io::ioctl_fionread(&pipe)? as usize];
         pipe.read_exact(&mut unread)?;
         wire.unsent.splice(..0, unread);
         let threads = tree::family([*pid]).into_iter().flat_map(tree::threads);
         Ok(Dump {
             clocks: self.offsets.now(),
-            highest_pid: threads.filter_map(|thread| tree::inner_id(&thread)).max().unwrap_or(INIT_PID),
+            highest_pid: threads
+                .filter_map(|thread| tree::inner_id(&thread))
+                .max()
+                .unwrap_or(INIT_PID),
             pipes: [rustix::fs::fstat(pipe)?.st_ino, rustix::fs::fstat(wire.source())?.st_ino],
             unsent: wire.unsent.clone(),
             received: wire.received.clone(),

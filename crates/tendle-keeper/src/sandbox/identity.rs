@@ -48,7 +48,13 @@ pub struct Entry {
 
 impl Entry {
     pub fn with(capabilities: CapabilitySet) -> Self {
-        Self { entrances: Vec::new(), capabilities, is_filtered: true, last_pid: None, kept: Vec::new() }
+        Self {
+            entrances: Vec::new(),
+            capabilities,
+            is_filtered: true,
+            last_pid: None,
+            kept: Vec::new(),
+        }
     }
 }
 
@@ -110,7 +116,9 @@ impl Identity {
         let granted = entry.capabilities & thread::capabilities(None)?.permitted;
         let sets = CapabilitySets { effective: granted, permitted: granted, inheritable: granted };
         thread::set_capabilities(None, sets)?;
-        granted.iter().try_for_each(|each| thread::configure_capability_in_ambient_set(each, true))?;
+        granted
+            .iter()
+            .try_for_each(|each| thread::configure_capability_in_ambient_set(each, true))?;
         Ok(thread::set_no_new_privs(true)?)
     }
 }

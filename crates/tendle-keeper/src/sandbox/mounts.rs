@@ -150,9 +150,12 @@ pub fn set_attributes(
     namespace: Option<&File>,
 ) -> io::Result<()> {
     let userns_fd = namespace.map_or(0, |file| file.as_raw_fd() as u64);
-    let wanted = libc::mount_attr { attr_set: flags.bits().into(), attr_clr: 0, propagation: 0, userns_fd };
+    let wanted =
+        libc::mount_attr { attr_set: flags.bits().into(), attr_clr: 0, propagation: 0, userns_fd };
     let (mount, how, size) = (mount.as_raw_fd(), libc::AT_EMPTY_PATH | reach, size_of_val(&wanted));
     // SAFETY: the path and the attributes outlive the call.
-    checked(unsafe { libc::syscall(libc::SYS_mount_setattr, mount, c"".as_ptr(), how, &wanted, size) })
-        .map(drop)
+    checked(unsafe {
+        libc::syscall(libc::SYS_mount_setattr, mount, c"".as_ptr(), how, &wanted, size)
+    })
+    .map(drop)
 }

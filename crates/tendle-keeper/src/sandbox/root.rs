@@ -32,13 +32,12 @@ use crate::protocol::Enclosure;
 pub const INIT: &str = "/.tendle/init";
 const WORKSPACE_LINK: &str = "/workspace";
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
-const LINKS: [(&str, &str); 6] = [
+const LINKS: [(&str, &str); 5] = [
     ("dev/ptmx", "pts/ptmx"),
     ("dev/fd", "/proc/self/fd"),
     ("dev/stdin", "/proc/self/fd/0"),
     ("dev/stdout", "/proc/self/fd/1"),
     ("dev/stderr", "/proc/self/fd/2"),
-    ("var/tmp", "/tmp"),
 ];
 
 type Plan = Vec<(String, Detached)>;
@@ -47,7 +46,8 @@ type Plan = Vec<(String, Detached)>;
 pub fn build(enclosure: &Enclosure, identity: &Identity, views: Vec<Option<File>>) -> Result<()> {
     let root = begin(&enclosure.scratch).map_err(|error| refused("mount a file system", error))?;
     let root = root.0.as_fd();
-    let mut plan = system(enclosure).map_err(|error| refused("mount the system's folders", error))?;
+    let mut plan =
+        system(enclosure).map_err(|error| refused("mount the system's folders", error))?;
     plan.extend(files(enclosure, identity).map_err(|error| {
         let hint = "set TENDLE_HOME to a folder on a local disk, such as ext4, XFS or Btrfs";
         Error { hint: hint.into(), ..refused("mount an overlay in the state directory", error) }
@@ -81,7 +81,9 @@ fn begin(scratch: &Path) -> io::Result<Detached> {
     fs::create_dir(scratch.join("work"))?;
     root.attach(File::open(scratch.join("root"))?)?;
     process::fchdir(&root.0)?;
-    ["dev", "var", ".tendle", ".tendle/files", ".tendle/empty"].into_iter().try_for_each(fs::create_dir)?;
+    ["dev", "var", ".tendle", ".tendle/files", ".tendle/empty"]
+        .into_iter()
+        .try_for_each(fs::create_dir)?;
     LINKS.into_iter().try_for_each(|(link, target)| symlink(target, link))?;
     Ok(root)
 }
@@ -91,16 +93,25 @@ fn system(enclosure: &Enclosure) -> io::Result<Plan> {
     let terminals = [("ptmxmode", "666"), ("mode", "600")];
     let mut plan = vec![
         ("/proc".into(), Detached::new("proc", &[], PLAIN | MountAttrFlags::MOUNT_ATTR_NOEXEC)?),
-        ("/sys".into(), Detached::new("sysfs", &[], PLAIN | READ_ONLY | MountAttrFlags::MOUNT_ATTR_NOEXEC)?),
+        (
+            "/sys".into(),
+            Detached::new("sysfs", &[], PLAIN | READ_ONLY | MountAttrFlags::MOUNT_ATTR_NOEXEC)?,
+        ),
         ("/dev/pts".into(), Detached::new("devpts", &terminals, no_setuid)?),
         (INIT.into(), Detached::copy(&enclosure.init, PLAIN | READ_ONLY)?),
     ];
+    match enclosure.is_read_only {
+        true => plan.push(("/var/tmp".into(), Detached::new("tmpfs", &[("mode", "1777")], PLAIN)?)),
+        false => symlink("/tmp", "var/tmp")?,
+    }
     for path in DEVICES.map(|name| format!("/dev/{name}")) {
         plan.push((path.clone(), Detached::copy(path, no_setuid)?));
     }
     for path in SYSTEM.into_iter().filter(|path| Path::new(path).exists()) {
         match fs::read_link(path) {
-            Ok(target) if Path::new("/").join(&target).starts_with("/usr") => symlink(target, &path[1..])?,
+            Ok(target) if Path::new("/").join(&target).starts_with("/usr") => {
+                symlink(target, &path[1..])?
+            }
             _ => plan.push((path.into(), Detached::copy(path, PLAIN | READ_ONLY)?)),
         }
     }
@@ -109,9 +120,11 @@ fn system(enclosure: &Enclosure) -> io::Result<Plan> {
 
 fn files(enclosure: &Enclosure, identity: &Identity) -> io::Result<Plan> {
     // By descriptor, since a comma or colon in a path would be taken for syntax.
-    let layers = [&enclosure.lower, &enclosure.upper, &enclosure.scratch.join("work")].map(File::open);
+    let layers =
+        [&enclosure.lower, &enclosure.upper, &enclosure.scratch.join("work")].map(File::open);
     let layers = layers.into_iter().collect::<io::Result<Vec<_>>>()?;
-    let [lower, upper, work] = [0, 1, 2].map(|at| format!("/proc/self/fd/{}", layers[at].as_raw_fd()));
+    let [lower, upper, work] =
+        [0, 1, 2].map(|at| format!("/proc/self/fd/{}", layers[at].as_raw_fd()));
     let options = [
         ("lowerdir", lower.as_str()),
         ("upperdir", &upper),
@@ -122,8 +135,12 @@ fn files(enclosure: &Enclosure, identity: &Identity) -> io::Result<Plan> {
     ];
     Detached::new("overlay", &options, PLAIN)?.attach(File::open(".tendle/files")?)?;
     let flags = if enclosure.is_read_only { READ_ONLY } else { PLAIN };
-    let places =
-        [(TMP, "/tmp"), (SHM, "/dev/shm"), (HOME, &enclosure.home), (WORKSPACE, &enclosure.workspace)];
+    let places = [
+        (TMP, "/tmp"),
+        (SHM, "/dev/shm"),
+        (HOME, &enclosure.home),
+        (WORKSPACE, &enclosure.workspace),
+    ];
     let copy = |(name, path): (&str, &str)| {
         Ok((path.into(), Detached::copy(Path::new(".tendle/files").join(name), flags)?))
     };
@@ -141,7 +158,8 @@ fn extras(enclosure: &Enclosure, views: Vec<Option<File>>) -> Result<Plan> {
             MountKind::Writable if !enclosure.is_read_only => PLAIN,
             _ => PLAIN | READ_ONLY,
         };
-        let copy = Detached::copy(&mount.path, flags).doing(format_args!("mount {}", mount.path))?;
+        let copy =
+            Detached::copy(&mount.path, flags).doing(format_args!("mount {}", mount.path))?;
         // Without a view, what everyone may read can still be read.
         let viewed = view.map_or(Ok(()), |view| copy.view_through(&view));
         if mount.kind == MountKind::Writable {
@@ -158,7 +176,8 @@ fn hide(enclosure: &Enclosure, root: BorrowedFd) -> io::Result<()> {
     let (hidden, shown): (Vec<_>, Vec<_>) =
         enclosure.mounts.iter().partition(|mount| mount.kind == MountKind::Hidden);
     let shown = shown.into_iter().map(|mount| Path::new(&mount.path)).chain(SYSTEM.map(Path::new));
-    let state_in = |path: &Path| Some(path.join(state.strip_prefix(path.canonicalize().ok()?).ok()?));
+    let state_in =
+        |path: &Path| Some(path.join(state.strip_prefix(path.canonicalize().ok()?).ok()?));
     let hidden = hidden.into_iter().map(|mount| PathBuf::from(&mount.path));
     fs::write(".tendle/blank", "")?;
     for path in shown.filter_map(state_in).chain(hidden) {
@@ -197,9 +216,12 @@ fn introduce_user(enclosure: &Enclosure, identity: &Identity, root: BorrowedFd) 
         ("group", gid, format!("sandbox:x:{gid}:\n")),
     ] {
         let (path, copy) = (Path::new("/etc").join(name), Path::new(".tendle").join(name));
-        let (Ok(target), Ok(known)) = (mounts::find(root, &path), fs::read(&path)) else { continue };
+        let (Ok(target), Ok(known)) = (mounts::find(root, &path), fs::read(&path)) else {
+            continue;
+        };
         let id = id.to_string();
-        let is_ours = |entry: &[u8]| entry.split(|byte| *byte == b':').nth(2) == Some(id.as_bytes());
+        let is_ours =
+            |entry: &[u8]| entry.split(|byte| *byte == b':').nth(2) == Some(id.as_bytes());
         if !known.split(|byte| *byte == b'\n').any(is_ours) {
             fs::write(&copy, [line.as_bytes(), &known].concat())?;
             Detached::copy(copy, READ_ONLY)?.attach(target)?;

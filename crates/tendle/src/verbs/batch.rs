@@ -7,7 +7,10 @@ use tendle_api::{
     Client,
     session::{Filter, Instance, Show, Target},
 };
-use tendle_core::{Code, Error, Result, lifecycle::StateName};
+use tendle_core::{
+    Code, Error, Result,
+    lifecycle::{Isolation, StateName},
+};
 
 use crate::{
     cli,
@@ -17,6 +20,7 @@ use crate::{
 
 /// How many sessions are dealt with at a time.
 const CONNECTIONS: usize = 8;
+pub const NONE: &str = "no session to which this applies\n";
 
 #[derive(clap::Args)]
 pub struct Labels {
@@ -49,6 +53,27 @@ impl Selection {
         remote: &Remote,
         applies: impl Fn(StateName) -> bool,
     ) -> Result<Vec<Target>> {
+        self.matching(remote, |each| applies(each.state)).await
+    }
+
+    pub async fn sandboxes(
+        &self,
+        remote: &Remote,
+        applies: impl Fn(StateName) -> bool,
+    ) -> Result<Vec<Target>> {
+        self.matching(remote, |each| each.isolation == Isolation::Sandbox && applies(each.state))
+            .await
+    }
+
+    pub fn is_one_name(&self) -> bool {
+        self.names.len() == 1
+    }
+
+    async fn matching(
+        &self,
+        remote: &Remote,
+        applies: impl Fn(&Instance) -> bool,
+    ) -> Result<Vec<Target>> {
         if !self.names.is_empty() {
             return Ok(self.names.clone());
         }
@@ -62,11 +87,7 @@ impl Selection {
                 "see a session's labels with `tendle show NAME`",
             ));
         }
-        Ok(instances
-            .into_iter()
-            .filter(|each| applies(each.state))
-            .map(|each| Target::Name(each.name))
-            .collect())
+        Ok(instances.into_iter().filter(applies).map(|each| Target::Name(each.name)).collect())
     }
 }
 
@@ -142,7 +163,7 @@ impl Batch<Show> {
 
 pub fn print_states(instances: &[&Instance], out: Printer) -> Result<()> {
     out.print(&json!({"schema_version": 2, "instances": instances}), |_| match instances {
-        [] => "no session to which this applies\n".into(),
+        [] => NONE.into(),
         _ => instances.iter().map(|each| format!("{} {}\n", each.name, each.state)).collect(),
     })
 }

@@ -1,3 +1,5 @@
+mod trial;
+
 use std::{io, process::Stdio, time::Duration};
 
 use futures_util::future::join_all;
@@ -6,6 +8,7 @@ use tendle_core::{Context, Result};
 use tendle_engine::secrets;
 use tokio::{process::Command, time::timeout};
 
+pub use self::trial::canary;
 use super::{checks::report, version::VERSION};
 use crate::{home::Home, output::Printer, remote::Remote};
 
@@ -21,7 +24,7 @@ pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
         Ok(()) => tokio::join!(ask_daemon(remote), agents()),
         Err(_) => (
             not_run(
-                &["daemon", "version", "database", "keys"],
+                &["daemon", "version", "database", "keys", "sandbox", "checkpoints"],
                 "the state directory is not safe to use",
             ),
             agents().await,
@@ -79,7 +82,10 @@ async fn ask_daemon(remote: &Remote) -> Vec<Check> {
                 .map_or_else(|_| silent(), |outcome| Check::of("daemon", outcome.map(|_| "")));
             return [daemon]
                 .into_iter()
-                .chain(not_run(&["version", "database", "keys"], "there is no daemon to ask"))
+                .chain(not_run(
+                    &["version", "database", "keys", "sandbox", "checkpoints"],
+                    "there is no daemon to ask",
+                ))
                 .collect();
         }
     };
@@ -105,7 +111,7 @@ async fn ask_daemon(remote: &Remote) -> Vec<Check> {
             Ok(Err(error)) => not_run(&["database", "keys"], &error.message),
             Err(_) => not_run(&["database", "keys"], "the daemon took too long"),
         };
-    [daemon, version].into_iter().chain(own).collect()
+    [daemon, version].into_iter().chain(own).chain(trial::checks(remote).await).collect()
 }
 
 async fn agents() -> Vec<Check> {

@@ -35,18 +35,24 @@ pub struct Args {
 /// The flags that every new session takes.
 #[derive(clap::Args)]
 pub struct Setup {
+    #[command(flatten)]
+    pub settings: Settings,
+    /// Spend from this pool as well
+    #[arg(long, value_name = "POOL")]
+    pub pool: Vec<Name>,
+}
+
+#[derive(clap::Args)]
+pub struct Settings {
     /// Set a config key; `tendle config set --help` lists them
     #[arg(long, value_name = "CONFIG=VALUE")]
     set: Vec<String>,
     /// Label it, so that other commands can select it
     #[arg(long, value_name = "NAME[=VALUE]")]
     label: Vec<String>,
-    /// Spend from this pool as well
-    #[arg(long, value_name = "POOL")]
-    pub pool: Vec<Name>,
 }
 
-impl Setup {
+impl Settings {
     pub fn config(&self) -> Result<BTreeMap<String, String>> {
         let mut config = settings(&self.set)?;
         for label in &self.label {
@@ -76,7 +82,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     let register = Register {
         name: args.name,
         adapter,
-        config: args.setup.config()?,
+        config: args.setup.settings.config()?,
         pools: args.setup.pool,
         replace: args.replace,
     };

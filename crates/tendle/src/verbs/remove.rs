@@ -14,13 +14,13 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Stop it first, if it has not ended
+    /// Also if it is running, paused or parked
     #[arg(long)]
     force: bool,
-    /// Delete its agent_home directory too
+    /// Delete its agent_home directory too, and keep nothing of a sandbox
     #[arg(long)]
     delete: bool,
-    /// Keep that directory, which is the default
+    /// Keep that directory, with the files that a sandbox has added or changed. This is the default
     #[arg(long, conflicts_with = "delete")]
     retain: bool,
 }

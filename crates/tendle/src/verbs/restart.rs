@@ -9,10 +9,12 @@ use super::{
 use crate::{caller::Caller, output::Printer, remote::Remote};
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
-    // Without names, what was stopped or never started stays so.
+    // Without names, what was stopped, parked or never started stays so.
     let targets = args
         .selection
-        .targets(remote, |state| !matches!(state, StateName::Registered | StateName::Stopped))
+        .targets(remote, |state| {
+            !matches!(state, StateName::Registered | StateName::Stopped | StateName::Parked)
+        })
         .await?;
     let caller = Caller::new(&remote.home);
     let stop = async |client: &mut Client, target: &Target| {

@@ -2,25 +2,29 @@ mod env_file;
 mod environment;
 pub mod feed;
 mod foreground;
-mod signals;
-#[allow(dead_code)]
+pub mod sandbox;
+pub mod signals;
 mod tools;
 
 use std::{
+    collections::BTreeMap,
     env,
     io::{self, IsTerminal},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use tendle_api::{key::FROM_ENVIRONMENT, run::Run};
 use tendle_core::{Code, Context, Error, Name, Result, lifecycle::Isolation};
 
-use super::register::Setup;
+use super::{attach, register::Setup};
 use crate::{
     caller::Caller,
     output::{Printer, notice},
     remote::Remote,
+    terminal,
 };
+
+const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "fish", "ksh", "nu"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,17 +34,16 @@ pub struct Args {
     /// Print the name and return, instead of staying with the program
     #[arg(short, long)]
     detach: bool,
-    /// Only `none` so far: the program runs on this host, with your rights
-    #[arg(long, value_name = "sandbox|none")]
-    isolation: Option<Isolation>,
+    /// Give it a terminal that `attach` can return to. Shells, and what you run at a terminal, have one anyway
+    #[arg(short, long)]
+    tty: bool,
+    /// With `none` the program runs on this host, with your rights, and cannot be saved
+    #[arg(long, value_name = "sandbox|none", default_value = "sandbox")]
+    isolation: Isolation,
     #[command(flatten)]
     setup: Setup,
-    /// Limit input plus output tokens
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    budget_tokens: Option<String>,
-    /// Limit the cost
-    #[arg(long, value_name = "D", allow_negative_numbers = true)]
-    budget_dollars: Option<String>,
+    #[command(flatten)]
+    budget: Budget,
     /// Bind a stored key, or with `env` the provider keys in your environment
     #[arg(long, value_name = "KEY|env")]
     key: Vec<Name>,
@@ -50,30 +53,85 @@ pub struct Args {
     /// Pass the variables in a .env file. Provider keys in it are bound instead
     #[arg(long, value_name = "F")]
     env_file: Vec<PathBuf>,
-    #[arg(required = true, last = true)]
+    /// [default: your shell]
+    #[arg(last = true)]
     command: Vec<String>,
+    #[command(flatten)]
+    sandbox: sandbox::Flags,
 }
 
-pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
-    let request = request(args, &Caller::new(&remote.home))?;
+#[derive(clap::Args)]
+pub struct Budget {
+    /// Limit input plus output tokens
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    budget_tokens: Option<String>,
+    /// Limit the cost
+    #[arg(long, value_name = "D", allow_negative_numbers = true)]
+    budget_dollars: Option<String>,
+}
+
+impl Budget {
+    pub fn add_to(self, mut config: BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
+        for (key, value) in [
+            ("budget.tokens.cumulative", self.budget_tokens),
+            ("budget.dollars.cumulative", self.budget_dollars),
+        ] {
+            if value.is_some_and(|value| config.insert(key.into(), value).is_some()) {
+                return Err(Error::new(
+                    Code::Usage,
+                    format!("{key} is given twice"),
+                    "keep either the flag or --set",
+                ));
+            }
+        }
+        Ok(config)
+    }
+}
+
+pub async fn execute(mut args: Args, remote: &Remote, out: Printer) -> Result<u8> {
+    let (flags, env_files, isolation) =
+        (std::mem::take(&mut args.sandbox), args.env_file.clone(), args.isolation);
+    let mut request = request(args, &flags, &Caller::new(&remote.home))?;
+    let mut notices = match isolation {
+        Isolation::Sandbox => flags.enclose(&mut request, &env_files, remote, out).await?,
+        Isolation::None if flags == sandbox::Flags::default() => Vec::new(),
+        Isolation::None => {
+            let message =
+                "--workspace, --include, --mount, --allow-host and --publish are for a sandbox";
+            return Err(Error::new(
+                Code::Usage,
+                message,
+                "leave them out, or leave out `--isolation none`",
+            ));
+        }
+    };
+    let tell =
+        |notices: &[String]| notices.iter().filter(|_| !out.json).for_each(|text| notice(text));
+    // Said first, since what was left out may be why the program does not start.
+    tell(&notices);
     // Caught from before the program exists, so that no Ctrl-C leaves it running unseen.
     let signals = signals::Signals::catch()?;
-    let started = remote.persist(async |client| client.run(&request).await).await?;
-    if !out.json {
-        started.notices.iter().for_each(|text| notice(text));
-        let unasked =
-            if request.isolation.is_none() { " on this host, with no sandbox" } else { "" };
-        if request.isolation.is_none() || (request.name.is_none() && request.foreground) {
-            notice(&format!("session '{}' started{unasked}", started.instance.name));
-        }
+    let mut started = remote.persist(async |client| client.run(&request).await).await?;
+    tell(&started.notices);
+    let is_attached = request.foreground && request.terminal.is_some();
+    if request.name.is_none() && request.foreground {
+        tell(&[format!(
+            "session '{}' started{}",
+            started.instance.name,
+            if is_attached { "; Ctrl-] detaches" } else { "" }
+        )]);
+    }
+    if is_attached {
+        return attach::attend(&started.instance, true, signals, remote, out).await;
     }
     if request.foreground {
         return foreground::attend(&started.instance, signals, remote, out).await;
     }
+    started.notices.append(&mut notices);
     out.print(&started, |started| format!("{}\n", started.instance.name)).map(|()| 0)
 }
 
-fn request(args: Args, caller: &Caller) -> Result<Run> {
+fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
     let (from_environment, keys): (Vec<_>, _) =
         args.key.into_iter().partition(|key| key.as_str() == FROM_ENVIRONMENT);
     let passed = environment::gather(
@@ -82,42 +140,53 @@ fn request(args: Args, caller: &Caller) -> Result<Run> {
         &args.env_file,
         &args.env,
     )?;
-    let mut config = args.setup.config()?;
-    for (key, value) in [
-        ("budget.tokens.cumulative", args.budget_tokens),
-        ("budget.dollars.cumulative", args.budget_dollars),
-    ] {
-        if value.is_some_and(|value| config.insert(key.into(), value).is_some()) {
-            return Err(Error::new(
-                Code::Usage,
-                format!("{key} is given twice"),
-                "keep either the flag or --set",
-            ));
-        }
-    }
+    let mut config = args.budget.add_to(args.setup.settings.config()?)?;
+    flags.add_to(&mut config);
     let mut start = caller.start(&config.clone().try_into()?)?;
     start.environment.extend(passed.variables);
-    let directory =
-        env::current_dir().doing("find the current directory")?.into_os_string().into_string();
-    let directory = directory.map_err(|_| {
-        Error::new(
-            Code::InvalidValue,
-            "the current directory's path is not UTF-8",
-            "run the command from another",
-        )
-    })?;
+    let command = if args.command.is_empty() { vec![shell(caller)] } else { args.command };
+    let is_at_terminal = terminal::is_ours() && io::stderr().is_terminal();
+    let has_terminal =
+        args.tty || if args.detach { is_interactive_shell(&command) } else { is_at_terminal };
     Ok(Run {
         id: Some(tendle_engine::random_id()),
         name: args.name,
-        command: args.command,
-        directory,
+        command,
+        directory: text_of(env::current_dir().doing("find the current directory")?)?,
         start,
-        isolation: args.isolation,
+        sandbox: None,
         config,
         pools: args.setup.pool,
         keys,
         credentials: passed.credentials.into_values().collect(),
         foreground: !args.detach,
         terminal_input: args.detach || io::stdin().is_terminal(),
+        terminal: has_terminal.then(terminal::size),
+    })
+}
+
+fn shell(caller: &Caller) -> String {
+    let choices =
+        caller.variables.get("SHELL").map(String::as_str).into_iter().chain(["/bin/bash"]);
+    choices
+        .filter(|path| !path.ends_with("nologin"))
+        .find(|path| Path::new(path).is_file())
+        .unwrap_or("/bin/sh")
+        .into()
+}
+
+/// One that has no script to run waits for somebody to attach.
+fn is_interactive_shell(command: &[String]) -> bool {
+    let name = command[0].rsplit('/').next().unwrap_or_default();
+    SHELLS.contains(&name) && command[1..].iter().all(|word| word.starts_with('-'))
+}
+
+fn text_of(path: PathBuf) -> Result<String> {
+    path.into_os_string().into_string().map_err(|path| {
+        Error::new(
+            Code::InvalidValue,
+            format!("the path {} is not UTF-8", path.display()),
+            "rename it, or use another",
+        )
     })
 }

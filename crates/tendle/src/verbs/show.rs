@@ -62,7 +62,10 @@ fn describe(instance: &Instance) -> String {
         ("command", instance.command.iter().map(quoted).collect::<Vec<_>>().join(" ")),
         ("directory", instance.directory.clone()),
         ("kind", instance.kind.clone()),
-        ("home", instance.agent_home.clone()),
+        instance
+            .workspace
+            .clone()
+            .map_or(("home", instance.agent_home.clone()), |path| ("workspace", path)),
         (
             "restarts",
             format!("{}, with the policy {}", instance.restart_count, instance.restart_policy),
@@ -70,6 +73,7 @@ fn describe(instance: &Instance) -> String {
         ("isolation", instance.isolation.to_string()),
         ("created", instance.created_at.clone()),
     ]);
+    rows.extend(instance.forked_from.as_ref().map(|parent| ("forked from", parent.to_string())));
     rows.extend(instance.labels.iter().map(|(name, value)| ("label", format!("{name}={value}"))));
     rows.extend(instance.memory.map(|kind| ("memory", kind.to_string())));
     rows.extend(

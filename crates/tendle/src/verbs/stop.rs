@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use tendle_api::session::{Show, Stop, Target, Wait};
-use tendle_core::Result;
+use tendle_core::{Result, lifecycle::StateName};
 
 use super::batch::{Batch, Selection};
 use crate::{cli, output::Printer, remote::Remote};
@@ -22,7 +22,11 @@ impl Args {
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
-    let targets = args.selection.targets(remote, |state| !state.is_idle()).await?;
+    // Without names, what is parked stays so: it has no process, and would lose its place.
+    let targets = args
+        .selection
+        .targets(remote, |state| !state.is_idle() && state != StateName::Parked)
+        .await?;
     // All are told first, so that their grace periods run together.
     let told =
         Batch::of(&targets, remote, async |client, target| client.stop(target, args.stop()).await)

@@ -16,7 +16,7 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     /// Wait for this state instead, and exit 0
-    #[arg(long, value_name = "running|paused|stopped|failed")]
+    #[arg(long, value_name = "running|paused|parked|stopped|failed")]
     state: Option<StateName>,
     /// Give up after this long, and exit 6
     #[arg(long, value_name = "SECS", value_parser = cli::seconds)]
@@ -26,8 +26,11 @@ pub struct Args {
 /// What a command exits with for a session that has ended or is paused.
 pub fn outcome(instance: &Instance) -> Result<u8> {
     if let Some(breach) = &instance.breach {
-        let what =
-            if instance.state.is_idle() { "stopped" } else { "paused, with its work intact" };
+        let what = if instance.state.is_idle() {
+            "stopped".into()
+        } else {
+            format!("{}, with its work intact", instance.state)
+        };
         return Err(Error {
             message: format!("'{}' is {what}: {}", instance.name, breach.message),
             ..breach.clone()
@@ -60,9 +63,12 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
             continue;
         }
         if let Some(breach) =
-            instance.breach.as_ref().filter(|_| !out.json && instance.state == StateName::Paused)
+            instance.breach.as_ref().filter(|_| !out.json && instance.state.is_suspended())
         {
-            notice(&format!("waiting for '{}', which is paused: {breach}", instance.name));
+            notice(&format!(
+                "waiting for '{}', which is {}: {breach}",
+                instance.name, instance.state
+            ));
         }
         let target = Target::Id(instance.id);
         let wait =
@@ -76,7 +82,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
     }
     let judge = |instance: &Instance| match args.state {
         None => outcome(instance),
-        Some(state) if state == instance.state => Ok(0),
+        Some(_) if (Wait { state: args.state }).is_met(instance.state) => Ok(0),
         Some(state) => {
             let message =
                 format!("session '{}' is {}, and not {state}", instance.name, instance.state);

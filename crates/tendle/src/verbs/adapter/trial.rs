@@ -171,7 +171,7 @@ impl Trial<'_> {
     async fn pause(&self) -> Result<Check> {
         self.engine.pause(ME, &self.session).await?;
         sleep(SETTLE).await;
-        self.engine.resume(ME, &self.session).await?;
+        self.engine.resume(ME, &self.session, Default::default()).await?;
         sleep(SETTLE).await;
         let fault = match self.instance()?.state {
             StateName::Running => {

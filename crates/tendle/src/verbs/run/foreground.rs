@@ -8,11 +8,11 @@ use std::{
 
 use tendle_api::{
     Client,
+    run::Follow,
     session::{Instance, Target},
 };
 use tendle_core::{
     Code, Context, Result,
-    lifecycle::StateName,
     output::{Frame, Stream},
 };
 use tokio::process::Command;
@@ -78,7 +78,8 @@ async fn pass_output(
 ) -> Result<Instance> {
     let mut last_seen: Option<Instance> = None;
     loop {
-        let mut output = client.output(target, *offset).await?;
+        let mut output =
+            client.output(target, Follow { offset: *offset, ..Follow::default() }).await?;
         while let Some(frames) = output.next().await? {
             // On another thread, so that Ctrl-C still works while a pipe is full.
             let written = tokio::task::spawn_blocking(move || write(&frames, out)).await;
@@ -89,7 +90,7 @@ async fn pass_output(
             return Ok(instance);
         }
         let instance = client.show(target).await?.instance;
-        if instance.state == StateName::Paused && instance.breach.is_some() {
+        if instance.state.is_suspended() && instance.breach.is_some() {
             return Ok(instance);
         }
         // The stream may have ended at a pause that is over, so an end is followed by one more read.
@@ -106,7 +107,7 @@ fn write(frames: &[u8], out: Printer) -> io::Result<()> {
             Stream::Notice if !out.json => {
                 stderr.write_all(notice_line(&String::from_utf8_lossy(payload)).as_bytes())?
             }
-            Stream::Notice | Stream::Note => {}
+            Stream::Notice | Stream::Note | Stream::Screen => {}
         }
     }
     Ok(())

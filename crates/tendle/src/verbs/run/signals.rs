@@ -15,7 +15,7 @@ const INTERRUPTED: u8 = 130;
 pub struct Signals {
     interrupts: Signal,
     suspensions: Signal,
-    was_interrupted: bool,
+    pub was_interrupted: bool,
 }
 
 impl Signals {

@@ -1,0 +1,94 @@
+//! The user's terminal, while a session has it.
+
+use std::{
+    io::{self, IsTerminal, Read, Write},
+    thread,
+};
+
+use rustix::{
+    process::getpgrp,
+    termios::{self, OptionalActions, SpecialCodeIndex, Termios},
+};
+use tendle_core::{Context, Result, exec::Size};
+use tokio::sync::mpsc;
+
+/// Ctrl-]
+pub const DETACH_KEY: u8 = 0x1d;
+const CHUNK_BYTES: usize = 64 << 10;
+const ALTERNATE_SCREEN: &[u8] = b"\x1b[?1049";
+/// Colours, cursor, cursor keys, keypad, mouse, focus reports, bracketed paste, extended keys.
+const USUAL_MODES: &[u8] =
+    b"\x1b[m\x1b[?25h\x1b[?1l\x1b>\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[>4m";
+
+/// Whether this command may take it over: a job in the background must leave it alone.
+pub fn is_ours() -> bool {
+    io::stdout().is_terminal()
+        && termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == getpgrp())
+}
+
+pub fn size() -> Size {
+    let window =
+        termios::tcgetwinsize(io::stdout()).ok().filter(|it| it.ws_row > 0 && it.ws_col > 0);
+    window.map_or_else(Size::default, |it| Size { rows: it.ws_row, columns: it.ws_col })
+}
+
+/// Dropping it gives the terminal back as it was.
+pub struct Taken {
+    before: Termios,
+    is_raw: bool,
+    is_on_alternate_screen: bool,
+}
+
+impl Taken {
+    /// Unless `is_raw`, lines are still edited here, and the detach key ends one.
+    pub fn new(is_raw: bool) -> Result<Self> {
+        let before = termios::tcgetattr(io::stdin()).doing("read the terminal's modes")?;
+        let mut modes = before.clone();
+        match is_raw {
+            true => modes.make_raw(),
+            false => modes.special_codes[SpecialCodeIndex::VEOL] = DETACH_KEY,
+        }
+        termios::tcsetattr(io::stdin(), OptionalActions::Now, &modes)
+            .doing("set the terminal's modes")?;
+        Ok(Self { before, is_raw, is_on_alternate_screen: false })
+    }
+
+    /// Leaving an alternate screen that is not in use would move the cursor.
+    pub fn watch(&mut self, output: &[u8]) {
+        let mut switches = output.windows(ALTERNATE_SCREEN.len() + 1).rev();
+        if let Some(switch) = switches.find(|window| window.starts_with(ALTERNATE_SCREEN)) {
+            self.is_on_alternate_screen = switch.ends_with(b"h");
+        }
+    }
+}
+
+impl Drop for Taken {
+    fn drop(&mut self) {
+        if self.is_raw {
+            let leave: &[u8] = if self.is_on_alternate_screen { b"\x1b[?1049l" } else { b"" };
+            let mut stdout = io::stdout();
+            let _ = stdout.write_all(&[leave, USUAL_MODES].concat()).and_then(|()| stdout.flush());
+        }
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &self.before);
+    }
+}
+
+/// Reads on a thread of its own, one chunk ahead. The channel closes at the end.
+pub fn chunks(mut source: impl Read + Send + 'static) -> mpsc::Receiver<io::Result<Vec<u8>>> {
+    let (sender, receiver) = mpsc::channel(1);
+    thread::spawn(move || {
+        let mut buffer = vec![0; CHUNK_BYTES];
+        loop {
+            let chunk = match source.read(&mut buffer) {
+                Ok(0) => return,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                read => read.map(|length| buffer[..length].to_vec()),
+            };
+            let is_last = chunk.is_err();
+            if sender.blocking_send(chunk).is_err() || is_last {
+                return;
+            }
+        }
+    });
+    receiver
+}

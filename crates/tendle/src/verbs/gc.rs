@@ -1,0 +1,13 @@
+use tendle_core::Result;
+
+use crate::{
+    output::{Printer, size},
+    remote::Remote,
+};
+
+pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
+    let collected = remote.persist(async |client| client.collect().await).await?;
+    out.print(&collected, |it| {
+        format!("freed {}; checkpoints take {}\n", size(it.freed_bytes), size(it.stored_bytes))
+    })
+}

@@ -1,0 +1,166 @@
+//! What a sandbox gets from the user: the workspace, tools, mounts and hosts.
+
+use std::{
+    collections::BTreeMap,
+    path::{self, Path, PathBuf},
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
+
+use tendle_api::run::{Run, Sandbox, Upload};
+use tendle_core::{
+    Code, Context, Digest, Error, Result,
+    config::{ALLOW_KEY, Config, PUBLISH_KEY},
+    sandbox::{Mount, MountKind},
+};
+use tendle_snapshot::{Listing, Progress};
+use tendle_workspace::{Gathered, Request, gather};
+use tokio_util::io::SyncIoBridge;
+
+use super::{text_of, tools};
+use crate::{output::Printer, progress, remote::Remote};
+
+/// Where a workspace is that has no original.
+const EMPTY_WORKSPACE: &str = "/workspace";
+const NAMED_LEFT_OUT: usize = 5;
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "Sandbox")]
+pub struct Flags {
+    /// The folder to copy in [default: the git work tree, or else the current folder]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Copy this too, though it is ignored or a .env
+    #[arg(long, value_name = "PATH")]
+    include: Vec<PathBuf>,
+    /// Share a path of this host, read-only unless it ends in :rw. No checkpoint holds it
+    #[arg(long, value_name = "PATH[:rw]")]
+    mount: Vec<String>,
+    /// Let it reach a host, such as example.com or '*.example.com'. '*' is the public internet
+    #[arg(long, value_name = "HOST[:PORT]")]
+    allow_host: Vec<String>,
+    /// Make a port inside reachable on this host's loopback
+    #[arg(long, value_name = "[HOST_PORT:]PORT")]
+    publish: Vec<String>,
+}
+
+impl Flags {
+    pub fn add_to(&self, config: &mut BTreeMap<String, String>) {
+        for (key, items) in [(ALLOW_KEY, &self.allow_host), (PUBLISH_KEY, &self.publish)] {
+            let all: Vec<_> = config.remove(key).into_iter().chain(items.iter().cloned()).collect();
+            config.extend((!all.is_empty()).then(|| (key.into(), all.join(","))));
+        }
+    }
+
+    /// Uploads the workspace, and puts `run` in a sandbox on it. Returns what the user should know.
+    pub async fn enclose(
+        self,
+        run: &mut Run,
+        env_files: &[PathBuf],
+        remote: &Remote,
+        out: Printer,
+    ) -> Result<Vec<String>> {
+        let mut mounts = self.mount.iter().map(|flag| mount(flag)).collect::<Result<Vec<_>>>()?;
+        let variables: BTreeMap<_, _> = run
+            .start
+            .environment
+            .iter()
+            .map(|(name, value)| (name.clone(), value.0.clone()))
+            .collect();
+        let here = PathBuf::from(&run.directory);
+        let Gathered { root, is_copy, listing, mut left_out } = gather(Request {
+            directory: here.clone(),
+            workspace: self.workspace,
+            include: self.include,
+            home: variables.get("HOME").map(Into::into),
+            state_directory: remote.home.0.clone(),
+            max_bytes: Config::try_from(run.config.clone())?.settings().max_workspace_bytes,
+        })?;
+        let workspace = if is_copy { text_of(root.clone())? } else { EMPTY_WORKSPACE.into() };
+        if !is_copy || !here.starts_with(&root) {
+            run.directory.clone_from(&workspace);
+        }
+        let command = run.command.first().map(|command| match command.contains('/') {
+            true => Path::new(&run.directory).join(command).to_string_lossy().into(),
+            false => command.clone(),
+        });
+        let inside = PathBuf::from(&workspace);
+        let tools = tokio::task::spawn_blocking(move || {
+            tools::mounts(&variables, &inside, command.as_deref())
+        });
+        let files = upload(listing, &root, remote, out).await?;
+        // The user's own come last, and so lie on top.
+        mounts.splice(..0, tools.await.doing("look for tools")?);
+        run.sandbox = Some(Sandbox { files, workspace, is_copy, mounts });
+
+        left_out.retain(|path| {
+            !env_files
+                .iter()
+                .any(|file| file.canonicalize().is_ok_and(|file| file == root.join(path)))
+        });
+        let empty = (!is_copy).then(|| {
+            format!(
+                "{} is not copied, so the workspace starts empty; --workspace DIR copies a folder",
+                root.display()
+            )
+        });
+        Ok(empty.into_iter().chain(left_out_notice(&left_out)).collect())
+    }
+}
+
+fn mount(flag: &str) -> Result<Mount> {
+    let (path, kind) = match flag.strip_suffix(":rw") {
+        Some(path) => (path, MountKind::Writable),
+        None => (flag.strip_suffix(":ro").unwrap_or(flag), MountKind::ReadOnly),
+    };
+    let real = Path::new(path).canonicalize().map_err(|error| {
+        Error::new(
+            Code::InvalidValue,
+            format!("cannot mount {path}: {error}"),
+            "give a path of this host; it has the same name inside",
+        )
+    })?;
+    // A program knows it by the name that the user gave, links and all.
+    let named = path::absolute(path).ok().filter(|path| path.iter().all(|part| part != ".."));
+    Ok(Mount { path: text_of(named.map_or(real, |path| path.components().collect()))?, kind })
+}
+
+fn left_out_notice(paths: &[String]) -> Option<String> {
+    let (named, others) = paths.split_at(paths.len().min(NAMED_LEFT_OUT));
+    let more =
+        if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    let variables =
+        if named.first()? == ".env" { "`--env-file .env` passes its variables, and " } else { "" };
+    Some(format!(
+        "left out of the workspace: {}{more}; {variables}`--include PATH` adds a path",
+        named.join(", ")
+    ))
+}
+
+pub async fn upload(
+    listing: Listing,
+    source: &Path,
+    remote: &Remote,
+    out: Printer,
+) -> Result<Digest> {
+    let (shared, upload) = (
+        Arc::new((listing, Progress::default())),
+        Upload { source: source.to_string_lossy().into() },
+    );
+    let attempt = async || {
+        let (mut stream, shared) =
+            (SyncIoBridge::new(remote.connect().await?.upload(&upload).await?), shared.clone());
+        tokio::task::spawn_blocking(move || shared.0.send(&mut stream, &shared.1))
+            .await
+            .doing("send the workspace")?
+    };
+    let send = async {
+        loop {
+            match attempt().await {
+                Err(error) if error.code == Code::Unreachable => drop(remote.live().await?),
+                outcome => return outcome,
+            }
+        }
+    };
+    let counts = async || Some((shared.1.files.load(Relaxed), shared.1.bytes.load(Relaxed)));
+    progress::show("copying the workspace", out, counts, send).await
+}
