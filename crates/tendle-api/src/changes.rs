@@ -22,8 +22,6 @@ pub struct Changes {
     pub id: Id,
     pub instance: Name,
     pub workspace: String,
-    /// False if the workspace has no original.
-    pub is_copy: bool,
     pub span: Span,
     pub files: Vec<Change>,
 }
@@ -78,10 +76,14 @@ impl AnyPath {
     }
 }
 
+/// Where a session's changes are to be applied.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Marked {
+pub struct Destination {
     pub schema_version: Version<1>,
+    pub id: Id,
     pub instance: Name,
+    /// The folder that the workspace is a copy of. `None` if it began empty.
+    pub original: Option<String>,
 }
 
 impl Client {
@@ -100,8 +102,12 @@ impl Client {
         Ok(())
     }
 
+    pub async fn destination(&mut self, session: &Target) -> Result<Destination> {
+        self.get(format_args!("sessions/{session}/original"), ()).await
+    }
+
     /// Says that the original has these changes, so that later ones start from them.
-    pub async fn mark_applied(&mut self, session: &Target, span: Span) -> Result<Marked> {
-        self.post(format_args!("sessions/{session}/changes/applied"), span).await
+    pub async fn mark_applied(&mut self, session: &Target, span: Span) -> Result<Destination> {
+        self.post(format_args!("sessions/{session}/original"), span).await
     }
 }

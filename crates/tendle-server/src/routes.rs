@@ -1,5 +1,6 @@
 //! The table of routes.
 
+mod changes;
 mod checkpoint;
 mod streams;
 
@@ -49,6 +50,8 @@ pub fn router() -> Router<Arc<Server>> {
         .route("/v1/sessions/{session}/config", get(config).post(configure))
         .route("/v1/sessions/{session}/allow", post(allow))
         .route("/v1/sessions/{session}/keys", post(bind_key))
+        .route("/v1/sessions/{session}/changes", get(changes::stream))
+        .route("/v1/sessions/{session}/original", get(changes::destination).post(changes::mark_applied))
         .route("/v1/adapters", post(register))
         .route("/v1/status", get(status))
         .route("/v1/checks", get(checks))

@@ -84,12 +84,6 @@ impl Original {
         state_directory: &Path,
     ) -> Result<Vec<Outcome>> {
         let session = &set.header.instance;
-        if !set.header.is_copy || Path::new(&set.header.workspace) != self.root {
-            let message =
-                format!("session '{session}' began empty, so it has no original to apply to");
-            let hint = format!("fetch its files with `tendle cp {session}:PATH DESTINATION`");
-            return Err(Error::new(Code::Unsupported, message, hint));
-        }
         let guard = Guard::survey(&self.root, &set.changes, home, state_directory)?;
         let plan = Plan::make(self, &set.changes, &guard)?;
         if !plan.conflicts.is_empty() {

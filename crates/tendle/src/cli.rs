@@ -85,6 +85,12 @@ pub enum Verb {
     Restore(verbs::restore::Args),
     /// Make sessions that go on from another, and spend its budget
     Fork(verbs::fork::Args),
+    /// Show what a session has changed in its workspace
+    Diff(verbs::diff::Args),
+    /// Merge those changes into your files, or make a branch of them
+    Apply(verbs::apply::Args),
+    /// Copy files into or out of a session
+    Cp(verbs::cp::Args),
     /// Check checkpoints against their hashes
     Verify(verbs::verify::Args),
     /// Free the disk space that no checkpoint needs

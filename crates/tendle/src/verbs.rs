@@ -2,6 +2,7 @@
 
 pub mod adapter;
 pub mod allow;
+pub mod apply;
 pub mod attach;
 pub mod batch;
 pub mod budget;
@@ -9,7 +10,9 @@ pub mod checkpoints;
 mod checks;
 pub mod completions;
 pub mod config;
+pub mod cp;
 pub mod daemon;
+pub mod diff;
 mod doctor;
 pub mod events;
 pub mod exec;
@@ -73,6 +76,9 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Checkpoints(args) => checkpoints::execute(args, remote, out).await,
             Verb::Restore(args) => restore::execute(args, remote, out).await,
             Verb::Fork(args) => fork::execute(args, remote, out).await,
+            Verb::Diff(args) => diff::execute(args, remote, out).await,
+            Verb::Apply(args) => apply::execute(args, remote, out).await,
+            Verb::Cp(args) => cp::execute(args, remote, out).await,
             Verb::Verify(args) => verify::execute(args, remote, out).await,
             Verb::Gc => gc::execute(remote, out).await,
             Verb::Resume(args) | Verb::Wake(args) => resume::execute(args, remote, out).await,

@@ -13,7 +13,7 @@ fn apply(root: &Path, files: &[Value]) -> Result<()> {
     let span = json!({"from": "0".repeat(64), "to": "1".repeat(64)});
     let id = tendle_core::Id(1);
     let header = json!({
-        "schema_version": 1, "id": id, "instance": "s", "workspace": root, "is_copy": true,
+        "schema_version": 1, "id": id, "instance": "s", "workspace": root,
         "span": span, "files": files,
     });
     let mut spool = tempfile::tempfile().unwrap();

@@ -153,7 +153,7 @@ impl Session {
             id: Id(1),
             instance: name(),
             workspace: self.gathered.root.to_str().unwrap().into(),
-            is_copy: self.gathered.is_copy,
+
             span: Span { from: self.applied, to },
             files: Vec::new(),
         };

@@ -19,3 +19,4 @@ mod secrets;
 mod support;
 mod upstream_faults;
 mod usage_lines;
+mod workspace;
