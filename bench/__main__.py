@@ -7,7 +7,7 @@ import time
 
 from . import machine, report
 from .options import Options
-from .parts import gateway, keepers, ledger, streams, supervision
+from .parts import checkpoints, gateway, keepers, ledger, streams, supervision
 from .process import Failure
 
 PARTS = {
@@ -16,6 +16,13 @@ PARTS = {
     "ledger": ledger.run,
     "keepers": keepers.run,
     "supervision": supervision.run,
+    "checkpoints": checkpoints.run,
+}
+# For work on one of them. They run by default as a whole.
+PIECES = {
+    "checkpoints.memory": checkpoints.run_memory,
+    "checkpoints.files": checkpoints.run_files,
+    "checkpoints.many-files": checkpoints.run_many_files,
 }
 
 
@@ -31,9 +38,10 @@ def parse() -> tuple[list[str], Options]:
         description="Measures tendle beside its peers, and prints Markdown.",
         epilog="A failed request or check ends the run with an error; a missed target does not. "
         "TENDLE_BIN names a binary to use instead of building one. "
-        "The ledger part needs 2 GB in TMPDIR (default /var/tmp).",
+        "In TMPDIR (default /var/tmp) the ledger part needs 2 GB, and checkpoints 15 GB.",
     )
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (all)")
+    choices = ", ".join(PARTS | PIECES)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{choices} (all)")
     for flag, default, meaning in [
         ("--rounds", 5, "interleaved rounds to take the median of"),
         ("--seconds", 3, "length of each timed load"),
@@ -42,8 +50,8 @@ def parse() -> tuple[list[str], Options]:
         parser.add_argument(flag, type=positive, default=default, help=f"{meaning} ({default})")
     args = parser.parse_args()
     for name in args.parts:
-        if name not in PARTS:
-            parser.error(f"no part is called {name!r}; choose from {', '.join(PARTS)}")
+        if name not in PARTS | PIECES:
+            parser.error(f"no part is called {name!r}; choose from {choices}")
     return args.parts or list(PARTS), Options(args.rounds, args.seconds, args.calls)
 
 
@@ -57,7 +65,7 @@ def main() -> None:
     report.text(machine.describe())
     for name in names:
         began = time.monotonic()
-        PARTS[name](options)
+        (PARTS | PIECES)[name](options)
         report.progress(f"{name} took {time.monotonic() - began:.0f} s")
 
 

@@ -6,7 +6,6 @@ import re
 import resource
 import socket
 import struct
-from importlib.metadata import version
 from pathlib import Path
 
 from .process import command, require
@@ -31,10 +30,9 @@ def prepare() -> None:
 
 def describe() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    nginx = command(["sh", "-c", "nginx -v 2>&1"]).output.split("/")[-1].strip()
     return (
-        f"{command([binary(), '--version']).output.strip()}, nginx {nginx} and "
-        f"TensorZero {version('tensorzero')}, on {len(os.sched_getaffinity(0))} cores of "
+        f"{command([binary(), '--version']).output.strip()}, "
+        f"on {len(os.sched_getaffinity(0))} cores of "
         f"{model[1] if model else os.uname().machine} that they share with the client and the "
         f"upstream. Linux {os.uname().release}; load average {os.getloadavg()[0]:.2f} at the start."
     )

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from . import chat
 from .client import Connection, Endpoint
-from .process import is_readable, require, scratch, server
+from .process import command, is_readable, require, scratch, server
 
 # Without a master, the one process is the one worker, and it never tries to change user.
 CONFIG = """
@@ -88,3 +88,7 @@ def proxy(to: Endpoint, buffering: bool = True) -> Iterator[Endpoint]:
     """
     with _nginx("nginx", url.path, location, pool) as endpoint:
         yield endpoint
+
+
+def version() -> str:
+    return command(["sh", "-c", "nginx -v 2>&1"]).output.split("/")[-1].strip()

@@ -32,6 +32,7 @@ class Tendle:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.database = home / "state" / "tendle.db"
+        self.bases = self.database.parent / "store" / "bases"
         self.variables = {"HOME": str(home), "TENDLE_HOME": str(self.database.parent)}
 
     def run(self, *arguments: str) -> Finished:
@@ -46,6 +47,9 @@ class Tendle:
 
     def daemon_pid(self) -> int:
         return int(self.json("daemon", "status")["pid"])
+
+    def stored_bytes(self) -> int:
+        return sum(pack.stat().st_size for pack in self.bases.with_name("packs").iterdir())
 
     def manifest(self, program: Sequence[str]) -> str:
         """Writes the manifest of a self-reporting program, and returns its path."""

@@ -1,5 +1,7 @@
 """What a proxy costs a call that is not streamed."""
 
+from importlib.metadata import version
+
 from .. import load, nginx, report, servers, tendle
 from ..options import Options
 from ..report import Target
@@ -10,6 +12,7 @@ SIZES = {"50 KB": TARGET_SIZE, "1 KB": 1000, "1 MB": 1_000_000}
 
 def run(options: Options) -> None:
     report.text("## Gateway")
+    report.text(f"Beside nginx {nginx.version()} and TensorZero {version('tensorzero')}.")
     report.text(
         f"Chat requests, not streamed. {load.describe(options)} tendle checks two budgets and "
         "writes its ledger; the peers do neither. TensorZero's RSS includes the Python that "
