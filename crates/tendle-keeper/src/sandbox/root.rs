@@ -102,6 +102,7 @@ fn system(enclosure: &Enclosure) -> io::Result<Plan> {
     ];
     match enclosure.is_read_only {
         true => plan.push(("/var/tmp".into(), Detached::new("tmpfs", &[("mode", "1777")], PLAIN)?)),
+        false if uses_var_tmp(enclosure) => {}
         false => symlink("/tmp", "var/tmp")?,
     }
     for path in DEVICES.map(|name| format!("/dev/{name}")) {
@@ -116,6 +117,13 @@ fn system(enclosure: &Enclosure) -> io::Result<Plan> {
         }
     }
     Ok(plan)
+}
+
+/// Nothing is mounted through a link, so then /var/tmp is a second mount of /tmp.
+fn uses_var_tmp(enclosure: &Enclosure) -> bool {
+    let mounted = enclosure.mounts.iter().map(|mount| &mount.path);
+    let mut places = mounted.chain([&enclosure.home, &enclosure.workspace]);
+    !enclosure.is_read_only && places.any(|path| Path::new(path).starts_with("/var/tmp"))
 }
 
 fn files(enclosure: &Enclosure, identity: &Identity) -> io::Result<Plan> {
@@ -144,7 +152,8 @@ fn files(enclosure: &Enclosure, identity: &Identity) -> io::Result<Plan> {
     let copy = |(name, path): (&str, &str)| {
         Ok((path.into(), Detached::copy(Path::new(".tendle/files").join(name), flags)?))
     };
-    let plan = places.into_iter().map(copy).collect();
+    let second_tmp = uses_var_tmp(enclosure).then_some((TMP, "/var/tmp"));
+    let plan = second_tmp.into_iter().chain(places).map(copy).collect();
     mount::unmount(".tendle/files", UnmountFlags::DETACH)?;
     fs::remove_dir(".tendle/files").and(plan)
 }
