@@ -4,6 +4,7 @@
 use std::{
     fs::File,
     io::{self, PipeWriter},
+    mem::ManuallyDrop,
     path::PathBuf,
 };
 
@@ -14,8 +15,9 @@ use crate::process::{self, checked};
 
 pub struct Warden {
     pub pid: Pid,
-    /// Its mount namespace.
-    pub mounts: File,
+    /// Its mount namespace. Unmounting an overlay syncs the whole disk, so that is left to the
+    /// keeper's exit, for which nobody waits.
+    pub mounts: ManuallyDrop<File>,
 }
 
 impl Warden {
@@ -29,7 +31,7 @@ impl Warden {
         serde_json::from_reader::<_, Result<()>>(io::BufReader::new(outcome))
             .doing("hear from the sandbox")??;
         let mounts = File::open(format!("/proc/{pid}/ns/mnt")).doing("reach the sandbox")?;
-        Ok(Self { pid, mounts })
+        Ok(Self { pid, mounts: ManuallyDrop::new(mounts) })
     }
 
     /// For our own files only, since a link that the session made would lead out from here.
