@@ -15,6 +15,7 @@ mod criu;
 mod identity;
 mod mounts;
 mod namespaces;
+mod probes;
 mod root;
 mod warden;
 
@@ -60,6 +61,7 @@ pub(crate) struct Sandbox {
     pub entrances: Vec<File>,
     /// Made up here, when the init cannot speak for itself.
     reports: Reports,
+    probes: Option<probes::Probes>,
 }
 
 struct Init {
@@ -93,7 +95,16 @@ impl Sandbox {
         let warden = Warden::start(|| root::build(&enclosure, &identity, views))?;
         let (entrances, reports) = (Vec::new(), Vec::new());
         Ok((
-            Self { init: None, warden, identity, enclosure, offsets, entrances, reports },
+            Self {
+                init: None,
+                warden,
+                identity,
+                enclosure,
+                offsets,
+                entrances,
+                reports,
+                probes: None,
+            },
             listeners,
         ))
     }

@@ -20,7 +20,12 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Clocks, INIT_PID, Init, Sandbox, child_known_as, identity::Entry, pipes};
+use super::{
+    Clocks, INIT_PID, Init, Sandbox, child_known_as,
+    identity::Entry,
+    pipes,
+    probes::{self, Notebook, Probes},
+};
 use crate::{process, protocol::Image, tree, wire::sleep};
 
 const HOOK: &str = "/.tendle/hook";
@@ -61,12 +66,14 @@ pub struct Dump {
     /// What was on its way to the init, and from it.
     unsent: Vec<u8>,
     received: Vec<u8>,
+    probes: Option<Probes>,
 }
 
 /// A running CRIU.
 pub struct Criu {
     pid: Pid,
     log: File,
+    notebook: Option<Notebook>,
 }
 
 impl Criu {
@@ -116,11 +123,12 @@ impl Sandbox {
         self.identity.give(&directory)?;
         let log = File::from(rustix::fs::memfd_create("criu", MemfdFlags::CLOEXEC)?);
         let (program_path, directory_path) = (own_path(&program), own_path(&directory));
-        entry.kept.extend([program.into(), directory.into()]);
 
         let status = fs::read_to_string("/proc/self/status")?;
         let filters = status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:\t"));
         let filters: u32 = filters.and_then(|count| count.parse().ok()).unwrap_or(0);
+        let conditions = probes::conditions(&program, filters)?;
+        entry.kept.extend([program.into(), directory.into()]);
         entry.is_filtered = !self.identity.is_root || filters > 0;
         let inherited = format!("\nSeccomp:\t2\nSeccomp_filters:\t{}\n", filters + 1);
         let inherited = entry.is_filtered.then_some(("TENDLE_INHERITED_SECCOMP", inherited));
@@ -128,12 +136,20 @@ impl Sandbox {
         let mut command = self.command(&program_path, entry)?;
         command.args(arguments).args(COMMON).args(["--images-dir", &directory_path]);
         command.env("LD_PRELOAD", SHIM).envs(inherited);
+        let notebook = match self.probes.as_ref().filter(|it| it.hold_under(&conditions)) {
+            Some(known) => {
+                known.put_in(&image.directory, &self.identity)?;
+                command.env(probes::VARIABLE, &directory_path);
+                None
+            }
+            None => Some(Notebook::give_to(&mut command, conditions)?),
+        };
         let child = command
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?)
             .spawn()?;
-        Ok(Criu { pid: Pid::from_child(&child), log })
+        Ok(Criu { pid: Pid::from_child(&child), log, notebook })
     }
 
     /// Everything stays frozen until the returned CRIU is finished.
@@ -151,9 +167,12 @@ impl Sandbox {
         // Where to look for the files that inotify watches.
         let watched = [&self.enclosure.workspace, &self.enclosure.home, "/tmp"];
         arguments.extend(watched.map(|path| format!("--irmap-scan-path={path}")));
-        let criu = self.criu(image, &arguments, Entry::with(CAPABILITIES))?;
+        let mut criu = self.criu(image, &arguments, Entry::with(CAPABILITIES))?;
         if !criu.wait()?.stopped() {
             return Err(criu.failure());
+        }
+        if let Some(notebook) = criu.notebook.take() {
+            self.probes = notebook.read(criu.pid);
         }
         match self.left_out(image, criu.pid) {
             None => Ok(criu),
@@ -200,6 +219,7 @@ impl Sandbox {
             pipes: [rustix::fs::fstat(pipe)?.st_ino, rustix::fs::fstat(wire.source())?.st_ino],
             unsent: wire.unsent.clone(),
             received: wire.received.clone(),
+            probes: self.probes.clone(),
         })
     }
 
@@ -216,6 +236,7 @@ impl Sandbox {
             kept: theirs.into(),
             ..Entry::with(CAPABILITIES)
         };
+        self.probes = dump.probes;
         let criu = self.criu(image, &arguments, entry)?;
         if criu.wait()?.exit_status() != Some(0) {
             return Err(criu.failure());
