@@ -11,10 +11,9 @@ use std::{
 
 use tendle_core::{Code, Context, Digest, Error, Result, sandbox::MountKind};
 use tendle_keeper::protocol::{Enclosure, Image};
-use tendle_snapshot::remove_tree;
 use tendle_store::SessionRecord;
 
-use crate::{Engine, files::blocking, random_id, session::Session};
+use crate::{Engine, files::blocking, session::Session};
 
 pub const INITS: &str = "inits";
 /// After the PATH that the session was started with.
@@ -68,11 +67,7 @@ impl Engine {
             session.unseal()?;
         }
         let prepare = self.with_store(session, |store, session, _| {
-            // The last overlay may still be unmounting, so each has a folder of its own.
-            let all = session.checkout().join("work");
-            let (_, scratch) = (remove_tree(&all), all.join(random_id().to_string()));
-            fs::create_dir_all(&scratch).doing("make the sandbox's folder")?;
-            Ok((store.layers(&session.checkout())?, scratch))
+            Ok((store.layers(&session.checkout())?, session.new_scratch()?))
         });
         let (layers, scratch) = prepare.await?;
         Ok(Enclosure {

@@ -26,7 +26,11 @@ pub async fn blocking<T: Send + 'static>(
 
 /// Deletes a folder in the background. Its name is free at once.
 pub fn discard(path: &Path) {
-    let doomed = path.with_file_name(format!("discarded-{}", crate::random_id()));
+    discard_beside(path, path);
+}
+
+fn discard_beside(path: &Path, neighbour: &Path) {
+    let doomed = neighbour.with_file_name(format!("discarded-{}", crate::random_id()));
     if fs::rename(path, &doomed).is_ok() {
         tokio::task::spawn_blocking(move || remove_tree(&doomed));
     }
@@ -67,6 +71,16 @@ impl Session {
     /// Where CRIU reads.
     pub fn image(&self) -> PathBuf {
         self.directory.join("image")
+    }
+
+    /// A new folder for an overlay to work in, since the last one may still be unmounting.
+    pub fn new_scratch(&self) -> Result<PathBuf> {
+        let all = self.checkout().join("work");
+        for old in fs::read_dir(&all).into_iter().flatten().flatten() {
+            discard_beside(&old.path(), &self.checkout());
+        }
+        let scratch = all.join(crate::random_id().to_string());
+        fs::create_dir_all(&scratch).doing("make the sandbox's folder").map(|()| scratch)
     }
 
     pub fn reset_progress(&self) {

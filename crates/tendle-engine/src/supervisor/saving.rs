@@ -182,6 +182,8 @@ impl Supervisor {
             self.command(&Command::LetGo).await;
         }
         let (image, files) = (self.meanwhile(image).await?, files?);
+        // At once, before anything makes the kernel write the raw image out.
+        discard(&session.dump());
         self.meanwhile(engine.with_store(&session, |store, _, _| store.sync())).await?;
         Ok((files, image))
     }
