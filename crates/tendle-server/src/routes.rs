@@ -51,7 +51,10 @@ pub fn router() -> Router<Arc<Server>> {
         .route("/v1/sessions/{session}/allow", post(allow))
         .route("/v1/sessions/{session}/keys", post(bind_key))
         .route("/v1/sessions/{session}/changes", get(changes::stream))
-        .route("/v1/sessions/{session}/original", get(changes::destination).post(changes::mark_applied))
+        .route(
+            "/v1/sessions/{session}/original",
+            get(changes::destination).post(changes::mark_applied),
+        )
         .route("/v1/adapters", post(register))
         .route("/v1/status", get(status))
         .route("/v1/checks", get(checks))

@@ -61,7 +61,13 @@ impl Objects {
     }
 
     pub fn get(&self, digest: Digest) -> Result<Vec<u8>> {
-        self.fetch(digest, |frame| frame::decode(frame, digest))
+        let mut bytes = Vec::new();
+        self.get_onto(digest, &mut bytes).map(|_| bytes)
+    }
+
+    /// Appends the object, and returns its size.
+    pub fn get_onto(&self, digest: Digest, bytes: &mut Vec<u8>) -> Result<usize> {
+        self.fetch(digest, |frame| frame::decode_onto(&frame, digest, bytes))
     }
 
     pub fn sync(&self) -> Result<()> {
@@ -83,13 +89,13 @@ impl Objects {
     }
 
     /// Reads an object's frame, and notes damage if `check` makes nothing of it.
-    fn fetch<T>(&self, digest: Digest, check: impl Fn(Vec<u8>) -> Option<T>) -> Result<T> {
+    fn fetch<T>(&self, digest: Digest, mut check: impl FnMut(Vec<u8>) -> Option<T>) -> Result<T> {
         loop {
             let Some(place) = self.place(digest) else {
                 self.damage.note_missing(digest);
                 return Err(damaged(format_args!("object {digest} is missing")));
             };
-            match self.packs.read(place).map(&check) {
+            match self.packs.read(place).map(&mut check) {
                 Ok(Some(checked)) => return Ok(checked),
                 // A collection has moved it meanwhile.
                 _ if self.place(digest) != Some(place) => continue,

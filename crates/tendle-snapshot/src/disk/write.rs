@@ -1,6 +1,7 @@
 //! Writes a tree, or its difference from another, into an empty folder.
 
 use std::{
+    cell::RefCell,
     fs::File,
     os::{
         fd::{AsFd, BorrowedFd},
@@ -17,7 +18,8 @@ use crate::{
     objects::Objects,
     progress::Progress,
     tree::{
-        self, Pair, content,
+        self, Pair,
+        content::{self, Extent},
         item::{Item, Kind},
         trail::Trail,
     },
@@ -25,6 +27,12 @@ use crate::{
 };
 
 const BLOCK: usize = 4096;
+/// Chunks are written together: the page cache takes a large write at a fraction of the cost.
+const BATCH: u64 = 2 << 20;
+
+thread_local! {
+    static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
 
 #[derive(Clone, Copy)]
 pub enum Form<'a> {
@@ -169,15 +177,25 @@ impl Writer<'_> {
         let file = fs::openat(parent, name, flags, Mode::RUSR | Mode::WUSR);
         let file = File::from(file.doing(format_args!("create {at}"))?);
         let extents = content::extents(self.objects, item.size, item.content())?;
-        let ends = workers::map(at.depth, extents, |extent| {
-            let bytes = self.objects.get(extent.chunk())?;
-            self.progress.add_bytes(bytes.len());
-            write_sparsely(&file, extent.offset, &bytes).doing(format_args!("write {at}"))
-        })?;
+        let batches = extents.chunk_by(|a, b| a.offset / BATCH == b.offset / BATCH);
+        let ends = workers::map(at.depth, batches.collect(), |batch| self.batch(&file, batch, at))?;
         if ends.last().copied().unwrap_or(0) != item.size {
             file.set_len(item.size).doing(format_args!("write {at}"))?;
         }
         self.finish(file.as_fd(), item).doing(format_args!("write {at}"))
+    }
+
+    /// Returns where the last write ended, or 0.
+    fn batch(&self, file: &File, extents: &[Extent], at: &Trail) -> Result<u64> {
+        BUFFER.with_borrow_mut(|bytes| {
+            let start = extents[0].offset;
+            bytes.clear();
+            for extent in extents {
+                bytes.resize((extent.offset - start) as usize, 0);
+                self.progress.add_bytes(self.objects.get_onto(extent.chunk(), bytes)?);
+            }
+            write_sparsely(file, start, bytes).doing(format_args!("write {at}"))
+        })
     }
 
     /// What cannot be opened is finished by name. Nobody else can reach the folder yet.

@@ -60,21 +60,25 @@ pub fn encode(digest: Digest, bytes: &[u8], effort: Effort) -> Vec<u8> {
     frame
 }
 
-/// The object, if the frame really holds the one with this hash.
-pub fn decode(mut frame: Vec<u8>, digest: Digest) -> Option<Vec<u8>> {
-    let header = Header::parse(&frame)?;
-    let bytes = if header.stored == header.size {
-        frame.drain(..HEADER);
-        frame
+/// Appends the object and returns its size, if the frame really holds the one with this hash.
+pub fn decode_onto(frame: &[u8], digest: Digest, bytes: &mut Vec<u8>) -> Option<usize> {
+    let (header, start) = (Header::parse(frame)?, bytes.len());
+    if header.stored == header.size {
+        bytes.extend(&frame[HEADER..]);
     } else {
-        let mut bytes = Vec::with_capacity(header.size);
-        DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(&mut bytes, &frame[HEADER..])).ok()?;
-        bytes
-    };
-    (super::hash(&bytes) == digest).then_some(bytes)
+        bytes.reserve(header.size);
+        let mut end = Cursor::new(&mut *bytes);
+        end.set_position(start as u64);
+        DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(&mut end, &frame[HEADER..])).ok()?;
+    }
+    if super::hash(&bytes[start..]) != digest {
+        bytes.truncate(start);
+        return None;
+    }
+    Some(bytes.len() - start)
 }
 
 /// The frame itself, if it is sound.
 pub fn checked(frame: Vec<u8>, digest: Digest) -> Option<Vec<u8>> {
-    decode(frame.clone(), digest).map(|_| frame)
+    decode_onto(&frame, digest, &mut Vec::new()).map(|_| frame)
 }

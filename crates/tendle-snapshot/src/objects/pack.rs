@@ -63,7 +63,7 @@ impl Table {
             if at + length as u64 > size {
                 break;
             }
-            if frame::decode(read_at(file, at, length)?, header.digest).is_some() {
+            if frame::checked(read_at(file, at, length)?, header.digest).is_some() {
                 table.push(header.digest, Place { pack, offset: at as u32, length: length as u32 });
             }
             at += length as u64;
