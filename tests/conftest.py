@@ -1,15 +1,21 @@
 """Every test runs on a private loopback, with a tendle and a provider of its own."""
 
+import os
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
-from harness import network
+from harness import network, toolbox
 from harness.commands import AGENTS
 from harness.tendle import BINARY, Tendle
+from harness.terminal import Opener, Terminal
 from provider.server import Provider
+
+# It has no account, and so no name, groups or files.
+ORDINARY_USER = 54_321
 
 
 def pytest_configure() -> None:
@@ -45,3 +51,37 @@ def keyless() -> Iterator[Tendle]:
 def tendle(keyless: Tendle, provider: Provider) -> Tendle:
     keyless.add_keys(provider.url)
     return keyless
+
+
+@pytest.fixture(scope="session")
+def tools() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="tendle-tools-") as scratch:
+        yield toolbox.fill(Path(scratch).resolve())
+
+
+@pytest.fixture
+def sandbox(keyless: Tendle, tools: Path) -> Tendle:
+    """A tendle without keys whose sessions are sandboxed, and can be saved with their memory."""
+    keyless.isolation = "sandbox"
+    keyless.binary = tools / "tendle"
+    keyless.environment["PATH"] = f"{tools}:{keyless.environment['PATH']}"
+    return keyless
+
+
+@pytest.fixture(params=["root", "ordinary-user"])
+def anyones(request: pytest.FixtureRequest, sandbox: Tendle) -> Tendle:
+    """`sandbox` for each kind of user, since each has its own way to make and save one."""
+    if os.geteuid() != 0 and request.param == "root":
+        pytest.skip("NOT CHECKED: root's sandbox; run the tests as root to check it")
+    if os.geteuid() == 0 and request.param != "root":
+        sandbox.hand_to(ORDINARY_USER)
+    return sandbox
+
+
+@pytest.fixture
+def at_terminal(sandbox: Tendle) -> Iterator[Opener]:
+    """Types a tendle command into a new terminal."""
+    with ExitStack() as opened:
+        yield lambda *arguments, **options: opened.enter_context(
+            closing(Terminal(sandbox, *arguments, **options))
+        )

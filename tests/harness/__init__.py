@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness.checks", "harness.tendle")
+pytest.register_assert_rewrite("harness.checks", "harness.tendle", "harness.terminal")

@@ -1,26 +1,28 @@
 """The arguments with which `tendle run` starts each client."""
 
 import sys
+from pathlib import Path
 
 from harness.tendle import REPOSITORY
 
 AGENTS = REPOSITORY / "target/tools/agents/bin"
 HERMES = REPOSITORY / "target/tools/hermes/bin"
+PROGRAMS = REPOSITORY / "tests/programs"
 TASK = "Write the files."
 
 
 def sdk(call: str, *options: str) -> list[str]:
-    return ["--", sys.executable, str(REPOSITORY / "tests/programs/sdk.py"), call, *options]
+    return ["--", sys.executable, str(PROGRAMS / "sdk.py"), call, *options]
 
 
-def claude(*options: str) -> list[str]:
-    return ["--", str(AGENTS / "claude"), "-p", TASK, "--permission-mode", "acceptEdits", *options]
+def claude(*options: str, folder: Path = AGENTS) -> list[str]:
+    return ["--", str(folder / "claude"), "-p", TASK, "--permission-mode", "acceptEdits", *options]
 
 
-def codex() -> list[str]:
+def codex(folder: Path = AGENTS) -> list[str]:
     # Codex's own sandbox does not work on every host, and its only commands here are scripted.
     plain = ["--skip-git-repo-check", "--sandbox", "danger-full-access"]
-    return ["--", str(AGENTS / "codex"), "exec", *plain, TASK]
+    return ["--", str(folder / "codex"), "exec", *plain, TASK]
 
 
 def configured_codex() -> list[str]:

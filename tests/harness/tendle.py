@@ -7,6 +7,7 @@ import select
 import shlex
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,6 +31,10 @@ class Tendle:
 
     def __init__(self, scratch: Path, isolation: Isolation = "none") -> None:
         self.isolation = isolation
+        self.binary = BINARY
+        # Another user's id, under which every command runs.
+        self.user: int | None = None
+        self.scratch = scratch
         self.home = scratch / "home"
         self.workspace = scratch / "workspace"
         temporary = scratch / "tmp"
@@ -42,17 +47,35 @@ class Tendle:
             "TENDLE_HOME": str(scratch / "state"),
         }
 
-    def attempt(self, *arguments: str, stdin: str = "") -> Result:
+    def hand_to(self, user: int) -> None:
+        """For a scratch folder in which nothing has been done yet."""
+        self.user = user
+        for path in (self.scratch, *self.scratch.iterdir()):
+            os.chown(path, user, user)
+
+    def setting(self) -> dict[str, Any]:
+        """For `subprocess`: where and as whom the user types a command."""
+        ids = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
+        return {"cwd": self.workspace, "env": self.environment, **ids}
+
+    def on_host(self, *command: str | Path, stdin: str = "") -> Result:
         return subprocess.run(
-            [BINARY, *arguments],
-            cwd=self.workspace,
-            env=self.environment,
+            command,
             input=stdin,
             capture_output=True,
             text=True,
             check=False,
             timeout=PATIENCE_SECONDS,
+            **self.setting(),
         )
+
+    def prepare(self, script: str) -> str:
+        result = self.on_host("sh", "-ec", script)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def attempt(self, *arguments: str, stdin: str = "") -> Result:
+        return self.on_host(self.binary, *arguments, stdin=stdin)
 
     def do(self, *arguments: str, stdin: str = "") -> str:
         result = self.attempt(*arguments, stdin=stdin)
@@ -75,8 +98,28 @@ class Tendle:
         assert exits in (None, result.returncode), result.stdout + result.stderr
         return result
 
-    def state(self) -> str:
-        return str(self.report("show", SESSION)["instance"]["state"])
+    def inside(self, script: str, session: str = SESSION) -> str:
+        return self.do("exec", session, "--", "sh", "-ec", script)
+
+    def state(self, session: str = SESSION) -> str:
+        return str(self.report("show", session)["instance"]["state"])
+
+    def sandboxed_processes(self) -> list[int]:
+        """By the kernel's account: those for which the workspace is a mount."""
+        found = []
+        for table in Path("/proc").glob("[0-9]*/mountinfo"):
+            with suppress(OSError):
+                if f" {self.workspace} ".encode() in table.read_bytes():
+                    found.append(int(table.parent.name))
+        return found
+
+    def park(self) -> None:
+        checkpoint = self.report("park", SESSION)["checkpoint"]
+        assert checkpoint["holds"] == "memory", checkpoint
+        assert (self.state(), self.sandboxed_processes()) == ("parked", [])
+
+    def wake(self) -> None:
+        assert self.report("wake", SESSION)["restored"] == "memory"
 
     def usage(self) -> Any:
         """The session's figures, once none of its calls is open."""
@@ -87,9 +130,9 @@ class Tendle:
 
     def follow_advice(self, paused: Result) -> None:
         """Types the commands that `run` printed when the budget paused its session."""
-        commands = re.findall(r"`tendle ((?:budget raise|resume) [^`]*)`", paused.stderr)
+        commands = re.findall(r"`tendle ((?:budget raise|resume|wake) [^`]*)`", paused.stderr)
         assert any(command.startswith("budget raise") for command in commands), paused.stderr
-        assert any("resume" in command for command in commands), paused.stderr
+        assert any(re.search("resume|wake", command) for command in commands), paused.stderr
         for command in commands:
             self.do(*shlex.split(command))
 

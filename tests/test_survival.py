@@ -1,0 +1,52 @@
+"""A program goes on in mid-sentence after a park, and in each of its forks."""
+
+import json
+import re
+import shutil
+from typing import Any
+
+import pytest
+
+from harness.commands import PROGRAMS
+from harness.tendle import SESSION, Tendle
+from harness.waiting import wait_until
+
+
+def tell(tendle: Tendle, session: str, word: str) -> Any:
+    def answers() -> list[str]:
+        assert tendle.state(session) == "running", tendle.do("logs", session)
+        return re.findall(rf'{{.*"{word}"\]}}', tendle.do("logs", session))
+
+    tendle.do("send", session, word)
+    wait_until(lambda: bool(answers()), f"{session} answers")
+    [answer] = answers()
+    return json.loads(answer)
+
+
+@pytest.mark.parametrize(("runtime", "program"), [("python3", "diary.py"), ("node", "diary.js")])
+def test_memory_and_an_open_file_survive_park_restart_wake_and_fork(
+    anyones: Tendle, runtime: str, program: str
+) -> None:
+    tendle = anyones
+    shutil.copy(PROGRAMS / program, tendle.workspace)
+    tendle.run("--detach", "--", runtime, program)
+    proof = tell(tendle, SESSION, "born")["proof"]
+    assert tendle.sandboxed_processes()
+
+    tendle.park()
+    tendle.do("daemon", "stop")
+    assert tendle.state() == "parked"
+    tendle.wake()
+    assert tell(tendle, SESSION, "woken") == {"proof": proof, "heard": ["born", "woken"]}
+
+    assert tendle.report("fork", SESSION, "--name", "fork", "-n", "3")["restored"] == "memory"
+    family = [SESSION, "fork-1", "fork-2", "fork-3"]
+    for session in family:
+        expected = {"proof": proof, "heard": ["born", "woken", session]}
+        assert tell(tendle, session, session) == expected
+    for session in family:
+        assert tendle.inside("cat diary.txt", session) == f"born\nwoken\n{session}\n"
+    assert not (tendle.workspace / "diary.txt").exists()
+
+    tendle.do("remove", "--force", SESSION)
+    assert tell(tendle, "fork-2", "alone")["heard"] == ["born", "woken", "fork-2", "alone"]
