@@ -13,12 +13,15 @@ use tendle_core::{Context, Result, exec::Size};
 use tokio::sync::mpsc;
 
 /// Ctrl-]
-pub const DETACH_KEY: u8 = 0x1d;
+const DETACH_KEY: u8 = 0x1d;
 const CHUNK_BYTES: usize = 64 << 10;
 const ALTERNATE_SCREEN: &[u8] = b"\x1b[?1049";
-/// Colours, cursor, cursor keys, keypad, mouse, focus reports, bracketed paste, extended keys.
-const USUAL_MODES: &[u8] =
-    b"\x1b[m\x1b[?25h\x1b[?1l\x1b>\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u\x1b[>4m";
+/// Each screen has its own stack of keyboard protocols.
+const LEAVE_ALTERNATE_SCREEN: &[u8] = b"\x1b[<99u\x1b[?1049l";
+/// Margins, colours, cursor, cursor keys, keypad, mouse, focus reports, bracketed paste, held
+/// drawing, extended keys.
+const USUAL_MODES: &[u8] = b"\x1b7\x1b[r\x1b8\x1b[m\x1b[?25h\x1b[0 q\x1b[?1l\x1b>\
+    \x1b[?1000;1002;1003;1004;1006;2004;2026l\x1b[<99u\x1b[>4m";
 
 /// Whether this command may take it over: a job in the background must leave it alone.
 pub fn is_ours() -> bool {
@@ -30,6 +33,25 @@ pub fn size() -> Size {
     let window =
         termios::tcgetwinsize(io::stdout()).ok().filter(|it| it.ws_row > 0 && it.ws_col > 0);
     window.map_or_else(Size::default, |it| Size { rows: it.ws_row, columns: it.ws_col })
+}
+
+/// Where Ctrl-] is among `keys`.
+pub fn find_detach_key(keys: &[u8]) -> Option<usize> {
+    (0..keys.len()).find(|at| keys[*at] == DETACH_KEY || is_extended_detach_key(&keys[*at..]))
+}
+
+/// A terminal spells it as a sequence once a program has asked for kitty's or xterm's extended keys.
+fn is_extended_detach_key(keys: &[u8]) -> bool {
+    /// Ctrl alone, or with Caps Lock, Num Lock or both.
+    const CTRL: [&str; 4] = ["5", "69", "133", "197"];
+    let Some(rest) = keys.strip_prefix(b"\x1b[") else { return false };
+    let length = rest.iter().take_while(|byte| matches!(byte, b'0'..=b';')).count();
+    let parameters = String::from_utf8_lossy(&rest[..length]);
+    let numbers: Vec<_> = parameters.split(';').flat_map(|it| it.split(':').next()).collect();
+    match (&numbers[..], rest.get(length)) {
+        (["93", held], Some(b'u')) | (["27", held, "93"], Some(b'~')) => CTRL.contains(held),
+        _ => false,
+    }
 }
 
 /// Dropping it gives the terminal back as it was.
@@ -65,7 +87,8 @@ impl Taken {
 impl Drop for Taken {
     fn drop(&mut self) {
         if self.is_raw {
-            let leave: &[u8] = if self.is_on_alternate_screen { b"\x1b[?1049l" } else { b"" };
+            let leave: &[u8] =
+                if self.is_on_alternate_screen { LEAVE_ALTERNATE_SCREEN } else { b"" };
             let mut stdout = io::stdout();
             let _ = stdout.write_all(&[leave, USUAL_MODES].concat()).and_then(|()| stdout.flush());
         }

@@ -20,7 +20,7 @@ use crate::{
     cli,
     output::{Printer, notice, notice_line},
     remote::Remote,
-    terminal::{self, DETACH_KEY, Taken},
+    terminal::{self, Taken},
 };
 
 const CTRL_C: u8 = 3;
@@ -114,7 +114,7 @@ pub async fn attend(
 async fn pass_keys(target: &Target, remote: &Remote, has_interrupted: &Cell<bool>) -> Result<()> {
     let (mut typed, mut client) = (terminal::chunks(io::stdin()), remote.live().await?);
     while let Some(Ok(mut keys)) = typed.recv().await {
-        let detach_at = keys.iter().position(|key| *key == DETACH_KEY);
+        let detach_at = terminal::find_detach_key(&keys);
         keys.truncate(detach_at.unwrap_or(keys.len()));
         has_interrupted.set(keys.ends_with(&[CTRL_C]));
         // Keys cannot be sent twice, so a daemon that has gone is found out before.

@@ -1,0 +1,205 @@
+"""A session's terminal behaves like a local one, whatever has happened to the session."""
+
+import shutil
+from collections.abc import Callable
+
+import pytest
+
+from harness.commands import PROGRAMS
+from harness.tendle import SESSION, Tendle
+from harness.terminal import CTRL_C, Opener, Terminal
+
+Upset = Callable[[Tendle], None]
+# pyte's spelling of the mode in which arrow keys send what terminfo says.
+APPLICATION_CURSOR_KEYS = 1 << 5
+
+
+def park_and_wake(tendle: Tendle) -> None:
+    tendle.park()
+    tendle.wake()
+
+
+upsets = pytest.mark.parametrize(
+    "upset",
+    [
+        pytest.param(lambda _: None, id="undisturbed"),
+        pytest.param(park_and_wake, id="woken"),
+        pytest.param(Tendle.kill_daemon, id="daemon-killed"),
+    ],
+)
+
+
+@pytest.fixture
+def shell(at_terminal: Opener) -> Terminal:
+    terminal = at_terminal("run", "--name", SESSION)
+    terminal.expect_prompt()
+    return terminal
+
+
+def start_job(terminal: Terminal) -> None:
+    """It reports its terminal's size, at first and at each change, until it is interrupted."""
+    terminal.type("""sh -c 'trap "stty size" WINCH; stty size; while :; do read x; done'\r""")
+    terminal.expect("24 80")
+
+
+def assert_job_is_resized_and_interrupted(terminal: Terminal) -> None:
+    terminal.resize(30, 100)
+    terminal.expect("30 100")
+    terminal.type(CTRL_C)
+    terminal.expect_prompt()
+    terminal.type("echo status $?\r")
+    terminal.expect("status 130")
+
+
+@upsets
+def test_a_shell_comes_back_with_its_screen_variables_and_foreground_job(
+    anyones: Tendle, shell: Terminal, at_terminal: Opener, upset: Upset
+) -> None:
+    shell.type("clear; word=kept; printf '\\033[31m%s\\033[m\\n' crimson\r")
+    shell.expect("crimson")
+    shell.expect_prompt()
+    start_job(shell)
+    before = shell.lines()
+    shell.detach()
+    assert f"tendle attach {SESSION}" in shell.text()
+
+    upset(anyones)
+
+    terminal = at_terminal("attach", SESSION)
+    terminal.wait_until(lambda: terminal.lines() == before, "the screen is as it was")
+    assert terminal.screen.buffer[0][0].fg == "red"
+    assert_job_is_resized_and_interrupted(terminal)
+    terminal.type("echo $word\r")
+    terminal.expect("kept")
+    terminal.type("exit 42\r")
+    assert terminal.finish() == 42
+
+
+@upsets
+def test_a_full_screen_program_comes_back_on_the_alternate_screen(
+    sandbox: Tendle, at_terminal: Opener, upset: Upset
+) -> None:
+    shutil.copy(PROGRAMS / "fullscreen.py", sandbox.workspace)
+    first = at_terminal("run", "--name", SESSION)
+    first.expect_prompt()
+    first.type("echo underneath; python3 fullscreen.py\r")
+    first.expect("0 up")
+    first.type("\x1bOA")
+    first.expect("1 up")
+    before = first.lines()
+    first.detach()
+    assert "underneath" in first.lines()
+
+    upset(sandbox)
+
+    terminal = at_terminal("attach", SESSION)
+    terminal.wait_until(lambda: terminal.lines() == before, "the screen is as it was")
+    screen = terminal.screen
+    assert screen.usual and screen.cursor.hidden and screen.buffer[0][0].reverse
+    assert APPLICATION_CURSOR_KEYS in screen.mode
+    terminal.resize(30, 100)
+    terminal.expect("30 by 100")
+    terminal.type("q")
+    terminal.expect_prompt()
+    assert screen.usual is None
+    assert "underneath" in terminal.lines()
+    terminal.detach()
+
+
+def test_an_attached_terminal_does_not_notice_that_the_daemon_was_killed(
+    sandbox: Tendle, shell: Terminal
+) -> None:
+    start_job(shell)
+
+    sandbox.kill_daemon()
+
+    assert_job_is_resized_and_interrupted(shell)
+    assert shell.lines().count("24 80") == 1
+    shell.detach()
+
+
+def test_a_park_gives_the_terminal_back_and_attach_does_not_wake(
+    sandbox: Tendle, shell: Terminal, at_terminal: Opener
+) -> None:
+    sandbox.park()
+
+    assert shell.finish() == 0
+    assert f"tendle wake {SESSION}" in shell.text()
+    assert at_terminal("attach", SESSION).finish() == 4
+    assert sandbox.state() == "parked"
+
+
+def test_a_shell_outlives_its_terminal_and_takes_the_size_of_the_next(
+    sandbox: Tendle, at_terminal: Opener
+) -> None:
+    lost = Terminal(sandbox, "run", "--name", SESSION)
+    lost.expect_prompt()
+    start_job(lost)
+    lost.close()
+
+    terminal = at_terminal("attach", SESSION, size=(40, 120))
+
+    terminal.expect("40 120")
+    assert "24 80" in terminal.lines()
+
+
+def test_a_fork_of_a_shell_has_its_screen_and_a_keyboard_of_its_own(
+    sandbox: Tendle, shell: Terminal, at_terminal: Opener
+) -> None:
+    start_job(shell)
+    sandbox.do("fork", SESSION, "--name", "twin")
+
+    twin = at_terminal("attach", "twin")
+    twin.expect("24 80")
+
+    assert_job_is_resized_and_interrupted(twin)
+    assert "status 130" not in shell.lines()
+    assert_job_is_resized_and_interrupted(shell)
+
+
+def test_a_detached_shell_waits_for_somebody_to_attach(
+    sandbox: Tendle, at_terminal: Opener
+) -> None:
+    sandbox.run("--detach")
+
+    terminal = at_terminal("attach", SESSION)
+    terminal.expect_prompt()
+    terminal.type("exit 3\r")
+
+    assert terminal.finish() == 3
+    assert sandbox.attempt("wait", SESSION).returncode == 3
+
+
+def test_a_programs_margins_leave_with_it_and_come_back(
+    shell: Terminal, at_terminal: Opener
+) -> None:
+    shell.type("printf '\\033[3;10r\\033[5H%s\\n' framed\r")
+    shell.wait_until(lambda: "framed" in shell.text() and bool(shell.screen.margins), "it is set")
+    shell.detach()
+
+    terminal = at_terminal("attach", SESSION)
+    terminal.type("seq 100 130\r")
+
+    terminal.expect("130")
+    assert terminal.lines().index("130") < 10
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        pytest.param("\x1b[93;5u", id="kitty"),
+        pytest.param("\x1b[93;133:1u", id="kitty-with-num-lock"),
+        pytest.param("\x1b[27;5;93~", id="xterm"),
+    ],
+)
+def test_the_detach_key_works_in_the_spellings_that_agents_and_editors_ask_for(
+    sandbox: Tendle, at_terminal: Opener, key: str
+) -> None:
+    terminal = at_terminal("run", "--name", SESSION, "--", "sh", "-c", "echo ready; cat")
+    terminal.expect("ready")
+    terminal.type("\x1b[93;3u")
+    terminal.expect("^[[93;3u")
+
+    terminal.detach(key)
+
+    assert sandbox.state() == "running"
