@@ -14,7 +14,7 @@ mod tests;
 mod view;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     env,
     path::{Path, PathBuf},
 };
@@ -48,10 +48,17 @@ pub fn mounts(
     let mut search = Search::new(View::new(home.as_deref(), workspace));
     for manager in &MANAGERS {
         let usual = || Some(home.as_ref()?.join(manager.root));
-        match manager.variable.and_then(path).or_else(usual).filter(|root| root.is_dir()) {
-            Some(root) if on_path(manager.program).is_some() => search.show_manager(&root, manager),
-            Some(root) => search.unused_managers.push((root, manager)),
-            None => {}
+        let named = manager.variable.and_then(path).or_else(usual);
+        // Shims have their root written in them, which may be behind a link or in another home.
+        let real = named.as_ref().and_then(|root| root.canonicalize().ok());
+        let above = folders.iter().flat_map(|folder| folder.ancestors());
+        let above = above.filter(|up| up.ends_with(manager.root)).map(PathBuf::from);
+        let roots: BTreeSet<_> = named.into_iter().chain(real).chain(above).collect();
+        for root in roots.into_iter().filter(|root| root.is_dir()) {
+            match on_path(manager.program) {
+                Some(_) => search.show_manager(&root, manager),
+                None => search.unused_managers.push((root, manager)),
+            }
         }
     }
     for folder in &folders {

@@ -139,6 +139,13 @@ fn pyenv_brings_every_version_without_its_credentials() {
 }
 
 #[test]
+fn a_manager_is_found_from_its_shims_wherever_they_are() {
+    Home::with("disk/.pyenv/shims/python* disk/.pyenv/version disk/.pyenv/versions/3/bin/python*")
+        .set("PATH", "~/disk/.pyenv/shims")
+        .assert_mounts(None, "disk/.pyenv/shims disk/.pyenv/version disk/.pyenv/versions");
+}
+
+#[test]
 fn rustup_brings_its_toolchains_only_when_it_is_on_path() {
     let home = Home::with(
         ".cargo/bin/rustup* .cargo/bin/cargo>rustup .cargo/credentials.toml .cargo/config.toml \
