@@ -10,7 +10,7 @@ import pytest
 
 from harness import network, toolbox
 from harness.commands import AGENTS
-from harness.tendle import BINARY, Tendle
+from harness.tendle import BINARY, SESSION, Tendle
 from harness.terminal import Opener, Terminal
 from provider.server import Provider
 
@@ -85,3 +85,10 @@ def at_terminal(sandbox: Tendle) -> Iterator[Opener]:
         yield lambda *arguments, **options: opened.enter_context(
             closing(Terminal(sandbox, *arguments, **options))
         )
+
+
+@pytest.fixture
+def shell(at_terminal: Opener) -> Terminal:
+    terminal = at_terminal("run", "--name", SESSION)
+    terminal.expect_prompt()
+    return terminal

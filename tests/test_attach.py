@@ -1,39 +1,8 @@
 """A session's terminal behaves like a local one, whatever has happened to the session."""
 
-import shutil
-from collections.abc import Callable
-
-import pytest
-
-from harness.commands import PROGRAMS
 from harness.tendle import SESSION, Tendle
 from harness.terminal import CTRL_C, Opener, Terminal
-
-Upset = Callable[[Tendle], None]
-# pyte's spelling of the mode in which arrow keys send what terminfo says.
-APPLICATION_CURSOR_KEYS = 1 << 5
-
-
-def park_and_wake(tendle: Tendle) -> None:
-    tendle.park()
-    tendle.wake()
-
-
-upsets = pytest.mark.parametrize(
-    "upset",
-    [
-        pytest.param(lambda _: None, id="undisturbed"),
-        pytest.param(park_and_wake, id="woken"),
-        pytest.param(Tendle.kill_daemon, id="daemon-killed"),
-    ],
-)
-
-
-@pytest.fixture
-def shell(at_terminal: Opener) -> Terminal:
-    terminal = at_terminal("run", "--name", SESSION)
-    terminal.expect_prompt()
-    return terminal
+from harness.upsets import Upset, upsets
 
 
 def start_job(terminal: Terminal) -> None:
@@ -73,37 +42,6 @@ def test_a_shell_comes_back_with_its_screen_variables_and_foreground_job(
     terminal.expect("kept")
     terminal.type("exit 42\r")
     assert terminal.finish() == 42
-
-
-@upsets
-def test_a_full_screen_program_comes_back_on_the_alternate_screen(
-    sandbox: Tendle, at_terminal: Opener, upset: Upset
-) -> None:
-    shutil.copy(PROGRAMS / "fullscreen.py", sandbox.workspace)
-    first = at_terminal("run", "--name", SESSION)
-    first.expect_prompt()
-    first.type("echo underneath; python3 fullscreen.py\r")
-    first.expect("0 up")
-    first.type("\x1bOA")
-    first.expect("1 up")
-    before = first.lines()
-    first.detach()
-    assert "underneath" in first.lines()
-
-    upset(sandbox)
-
-    terminal = at_terminal("attach", SESSION)
-    terminal.wait_until(lambda: terminal.lines() == before, "the screen is as it was")
-    screen = terminal.screen
-    assert screen.usual and screen.cursor.hidden and screen.buffer[0][0].reverse
-    assert APPLICATION_CURSOR_KEYS in screen.mode
-    terminal.resize(30, 100)
-    terminal.expect("30 by 100")
-    terminal.type("q")
-    terminal.expect_prompt()
-    assert screen.usual is None
-    assert "underneath" in terminal.lines()
-    terminal.detach()
 
 
 def test_an_attached_terminal_does_not_notice_that_the_daemon_was_killed(
@@ -168,38 +106,3 @@ def test_a_detached_shell_waits_for_somebody_to_attach(
 
     assert terminal.finish() == 3
     assert sandbox.attempt("wait", SESSION).returncode == 3
-
-
-def test_a_programs_margins_leave_with_it_and_come_back(
-    shell: Terminal, at_terminal: Opener
-) -> None:
-    shell.type("printf '\\033[3;10r\\033[5H%s\\n' framed\r")
-    shell.wait_until(lambda: "framed" in shell.text() and bool(shell.screen.margins), "it is set")
-    shell.detach()
-
-    terminal = at_terminal("attach", SESSION)
-    terminal.type("seq 100 130\r")
-
-    terminal.expect("130")
-    assert terminal.lines().index("130") < 10
-
-
-@pytest.mark.parametrize(
-    "key",
-    [
-        pytest.param("\x1b[93;5u", id="kitty"),
-        pytest.param("\x1b[93;133:1u", id="kitty-with-num-lock"),
-        pytest.param("\x1b[27;5;93~", id="xterm"),
-    ],
-)
-def test_the_detach_key_works_in_the_spellings_that_agents_and_editors_ask_for(
-    sandbox: Tendle, at_terminal: Opener, key: str
-) -> None:
-    terminal = at_terminal("run", "--name", SESSION, "--", "sh", "-c", "echo ready; cat")
-    terminal.expect("ready")
-    terminal.type("\x1b[93;3u")
-    terminal.expect("^[[93;3u")
-
-    terminal.detach(key)
-
-    assert sandbox.state() == "running"

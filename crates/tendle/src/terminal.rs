@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, IsTerminal, Read, Write},
-    thread,
+    mem, thread,
 };
 
 use rustix::{
@@ -14,6 +14,7 @@ use tokio::sync::mpsc;
 
 /// Ctrl-]
 const DETACH_KEY: u8 = 0x1d;
+const MAX_POSTPONED_BYTES: usize = 16 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
 const ALTERNATE_SCREEN: &[u8] = b"\x1b[?1049";
 /// Each screen has its own stack of keyboard protocols.
@@ -59,6 +60,8 @@ pub struct Taken {
     before: Termios,
     is_raw: bool,
     is_on_alternate_screen: bool,
+    /// Lines that wait for the usual screen.
+    postponed: String,
 }
 
 impl Taken {
@@ -72,7 +75,21 @@ impl Taken {
         }
         termios::tcsetattr(io::stdin(), OptionalActions::Now, &modes)
             .doing("set the terminal's modes")?;
-        Ok(Self { before, is_raw, is_on_alternate_screen: false })
+        Ok(Self { before, is_raw, is_on_alternate_screen: false, postponed: String::new() })
+    }
+
+    /// A full-screen program repaints only what it has changed, so a line on top of it would stay.
+    pub fn tell(&mut self, line: &str) {
+        if self.postponed.len() < MAX_POSTPONED_BYTES {
+            self.postponed.extend(["\r", line, "\r"]);
+        }
+        self.catch_up();
+    }
+
+    pub fn catch_up(&mut self) {
+        if !self.is_on_alternate_screen {
+            let _ = io::stderr().write_all(mem::take(&mut self.postponed).as_bytes());
+        }
     }
 
     /// Leaving an alternate screen that is not in use would move the cursor.
@@ -93,6 +110,8 @@ impl Drop for Taken {
             let _ = stdout.write_all(&[leave, USUAL_MODES].concat()).and_then(|()| stdout.flush());
         }
         let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &self.before);
+        self.is_on_alternate_screen = false;
+        self.catch_up();
     }
 }
 

@@ -172,13 +172,22 @@ impl Screen {
             (Stream::Screen, Phase::Awaiting | Phase::Drawing)
             | (Stream::Out, Phase::Drawing | Phase::Live) => {
                 self.phase = if stream == Stream::Out { Phase::Live } else { Phase::Drawing };
-                self.taken.iter_mut().for_each(|taken| taken.watch(payload));
-                io::stdout().write_all(payload).and_then(|()| io::stdout().flush())
+                let written = io::stdout().write_all(payload).and_then(|()| io::stdout().flush());
+                if let Some(taken) = &mut self.taken {
+                    taken.watch(payload);
+                    taken.catch_up();
+                }
+                written
             }
             (Stream::Err, _) => io::stderr().write_all(payload),
-            (Stream::Notice, _) if !self.out.json => io::stderr().write_all(
-                format!("\r{}\r", notice_line(&String::from_utf8_lossy(payload))).as_bytes(),
-            ),
+            (Stream::Notice, _) if !self.out.json => {
+                let line = notice_line(&String::from_utf8_lossy(payload));
+                match &mut self.taken {
+                    Some(taken) => taken.tell(&line),
+                    None => io::stderr().write_all(line.as_bytes())?,
+                }
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
