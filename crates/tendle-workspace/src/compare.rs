@@ -11,7 +11,7 @@ use tendle_core::{
     Code, Digest, Error, Result,
     sandbox::{HOME, WORKSPACE},
 };
-use tendle_snapshot::{Change, Kind, Store};
+use tendle_snapshot::{Change, Item, Kind, Store};
 
 use crate::{
     index::Index,
@@ -39,11 +39,20 @@ struct View<'a> {
     /// The first, kept since the store's callback cannot return it.
     failure: Option<Error>,
     read_bytes: u64,
+    /// All that its rules so far depend on.
+    consulted: Vec<(PathBuf, Option<Item>)>,
 }
 
 impl<'a> View<'a> {
     fn new(store: &'a Store, tree: Digest) -> Self {
-        Self { store, tree, folders: HashMap::new(), failure: None, read_bytes: 0 }
+        Self {
+            store,
+            tree,
+            folders: HashMap::new(),
+            failure: None,
+            read_bytes: 0,
+            consulted: Vec::new(),
+        }
     }
 
     fn keep_failure<T: Default>(&mut self, outcome: Result<T>) -> T {
@@ -53,12 +62,28 @@ impl<'a> View<'a> {
         })
     }
 
-    fn has(&mut self, path: &Path) -> bool {
-        self.keep_failure(self.store.find(self.tree, path)).is_some()
+    fn find(&mut self, path: &Path) -> Option<Item> {
+        self.keep_failure(self.store.find(self.tree, path))
+    }
+
+    fn consult(&mut self, path: &Path) -> Option<Item> {
+        let item = self.find(path);
+        self.consulted.push((path.into(), item));
+        item
+    }
+
+    /// In every folder that `other` has looked at.
+    fn has_rules_of(&mut self, other: &View) -> bool {
+        other.consulted.iter().all(|(path, theirs)| match (self.find(path), theirs) {
+            (Some(ours), Some(theirs)) => {
+                ours.same_content(theirs) || [ours.kind, theirs.kind] == [Kind::Directory; 2]
+            }
+            (ours, theirs) => ours.is_none() && theirs.is_none(),
+        })
     }
 
     fn read(&mut self, path: &Path, max_bytes: u64) -> Vec<u8> {
-        let (item, mut bytes) = (self.keep_failure(self.store.find(self.tree, path)), Vec::new());
+        let (item, mut bytes) = (self.consult(path), Vec::new());
         let max_bytes = max_bytes.min(MAX_READ_BYTES - self.read_bytes);
         if let Some(item) = item.filter(|item| item.kind == Kind::File && item.size <= max_bytes) {
             self.read_bytes += item.size;
@@ -87,14 +112,14 @@ impl<'a> View<'a> {
             return self.keep_failure(Err(Error::new(Code::WorkspaceTooLarge, message, hint)));
         }
         let name = folder.file_name().filter(|name| !is_reserved(name))?;
-        let around = self.rules(folder.parent()?).filter(|_| self.has(folder))?;
+        let around = self.rules(folder.parent()?).filter(|_| self.find(folder).is_some())?;
         let is_ignored = around.ignores(folder, true);
         if around.tracks_below(folder) {
             return Some(around.covered(is_ignored));
         }
         let is_hidden = is_ignored
             || is_among(name, &DEPENDENCY_FOLDERS)
-            || self.has(&folder.join(VIRTUALENV_MARK));
+            || self.consult(&folder.join(VIRTUALENV_MARK)).is_some();
         (!is_hidden).then(|| around.covered(false))
     }
 
@@ -104,7 +129,7 @@ impl<'a> View<'a> {
 
     fn with_own_rules(&mut self, folder: &Path, mut rules: Rules) -> Rules {
         let git = folder.join(GIT);
-        if !rules.is_covered && self.has(&git) {
+        if !rules.is_covered && self.consult(&git).is_some() {
             let index = Index::read(|name| self.read(&git.join(name), MAX_INDEX_BYTES));
             rules = self.with_global_rules(folder, Rules::of_repository(folder, index));
             rules = rules.and(folder, &self.read(&git.join("info/exclude"), MAX_RULE_BYTES));
@@ -127,8 +152,15 @@ pub fn compare(store: &Store, origin: Digest, applied: Digest, now: Digest) -> R
     let mut changes: BTreeMap<_, _> =
         recent.into_iter().map(|change| (change.path.clone(), change)).collect();
     // What was ignored at the last apply never reached the original, which may want it now.
-    for earlier in store.changes(origin, applied, &mut |folder| after.rules(folder).is_some())? {
-        if after.shows(&earlier.path) && earlier.new.is_some() && !before.shows(&earlier.path) {
+    after.rules(WORKSPACE.as_ref());
+    let earlier = match origin == applied || before.has_rules_of(&after) {
+        true => Vec::new(),
+        false => store.changes(origin, applied, &mut |folder| {
+            before.rules(folder).is_some() || after.rules(folder).is_some()
+        })?,
+    };
+    for earlier in earlier {
+        if earlier.new.is_some() && !before.shows(&earlier.path) && after.shows(&earlier.path) {
             let new = changes.remove(&earlier.path).map_or(earlier.new, |recent| recent.new);
             changes
                 .insert(earlier.path.clone(), Change { path: earlier.path, old: earlier.old, new });

@@ -98,16 +98,21 @@ fn only_work_counts_as_a_change() {
 
 #[test]
 fn a_second_apply_brings_only_what_is_new_or_no_longer_ignored() {
-    let project = Project::new("echo out >.gitignore; echo 1 >a");
-    let mut session = project.session();
-    let first = session.work("echo 2 >a; echo late >out");
-    project.apply(&first).unwrap();
-    session.mark_applied(&first);
-    project.sh("echo mine >a");
-    let second = session.work(": >.gitignore");
-    assert_eq!(paths(&second), [".gitignore", "out"]);
-    project.apply(&second).unwrap();
-    assert_eq!(project.sh("cat a out"), "mine\nlate\n");
+    for (hide, reveal) in [
+        ("echo out >dir/.gitignore", ": >dir/.gitignore"),
+        ("echo out >.git/info/exclude", "git add -f dir/out"),
+        ("echo dir >../home/.config/git/ignore", "rm ../home/.config/git/ignore"),
+    ] {
+        let project = Project::in_git("echo 1 >a");
+        let mut session = project.session();
+        let first = session.work(&format!("echo 2 >a; mkdir dir; echo late >dir/out; {hide}"));
+        project.apply(&first).unwrap();
+        session.mark_applied(&first);
+        project.sh("test ! -e dir/out; echo mine >a");
+        assert!(session.work(":").changes.is_empty());
+        project.apply(&session.work(reveal)).unwrap();
+        assert_eq!(project.sh("cat a dir/out"), "mine\nlate\n", "{reveal}");
+    }
 }
 
 #[test]
