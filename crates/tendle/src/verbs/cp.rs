@@ -25,9 +25,11 @@ const LOCATE: &str = r#"cd /workspace || exit
 case $1 in '~' | '~/'*) path=$HOME${1#?} ;; /*) path=$1 ;; *) path=./$1 ;; esac"#;
 const PROBE: &str =
     r#"if [ -d "$path" ]; then echo folder; elif [ -e "$path" ]; then echo file; fi"#;
-/// `$2` is the entry to send. GNU tar exits 1 for a file that changes while it is read.
-const SEND: &str = r#"if [ "$2" = . ]; then tar -cf - -C "$path" .; else
-tar -chf - -C "${path%/*}/" "./$2"; fi; [ $? -le 1 ]"#;
+/// `$2` is the entry to send. GNU tar warns and exits 1 if a change time moves while it reads,
+/// which an overlay's folders do by themselves.
+const SEND: &str = r#"export TAR_OPTIONS=--warning=no-file-changed
+if [ "$2" = . ]; then tar -cf - -C "$path" .; else tar -chf - -C "${path%/*}/" "./$2"; fi
+[ $? -le 1 ]"#;
 const RECEIVE: &str = r#"exec tar -xpof - -C "$path""#;
 const MAX_NOTICES: usize = 5;
 
@@ -89,6 +91,15 @@ async fn copy_out(source: Inside<'_>, destination: &Path, remote: &Remote) -> Re
     };
     let (folder, name) = match destination.is_dir() {
         true => (destination, own_name),
+        // A session may have made the link, so it is not followed. It may be /dev/stdout, so it stays.
+        false if destination.is_symlink() => {
+            let message = format!("{} is a symlink", quoted(destination));
+            let hint = format!(
+                "name the file that it leads to, or print with `tendle exec {} -- cat PATH`",
+                source.session
+            );
+            return Err(Error::new(Code::Usage, message, hint));
+        }
         false => split(destination, asked == "."),
     };
     if !folder.is_dir() {

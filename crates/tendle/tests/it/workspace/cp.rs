@@ -34,13 +34,13 @@ fn paths_mean_what_they_mean_to_cp() {
 
 #[test]
 fn what_cannot_be_copied_is_refused_with_its_cause() {
-    let project = Project::new("touch a");
+    let project = Project::new("touch a; ln -s project/a ../link");
     project.start(":");
     for paths in ["s:missing .", "missing s:", "s:a no/such", "project/a s:no/such", "s:a absent/"]
     {
         project.tendle.fails(&format!("cp {paths}"), 3, "not_found");
     }
-    for paths in ["a b", "s:a s:b"] {
+    for paths in ["a b", "s:a s:b", "s:a link"] {
         project.tendle.fails(&format!("cp {paths}"), 2, "usage");
     }
     assert!(project.tendle.fails("cp project/a s:/usr", 1, "io_error").contains("Read-only"));
