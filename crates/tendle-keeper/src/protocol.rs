@@ -84,7 +84,8 @@ impl Launch {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Enclosure {
     /// The layers of the session's files, and an empty folder on the same file system.
-    pub lower: PathBuf,
+    /// From the top down.
+    pub lower: Vec<PathBuf>,
     pub upper: PathBuf,
     pub scratch: PathBuf,
     pub is_read_only: bool,

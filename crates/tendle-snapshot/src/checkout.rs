@@ -14,8 +14,9 @@ use tendle_core::{Code, Context, Digest, Result};
 
 use crate::{
     Progress, Saved, Store,
+    bases::Base,
     disk::{
-        scan::{Scan, Source},
+        scan::Scan,
         stat_cache::StatCache,
         write::{Form, Writer},
     },
@@ -31,7 +32,8 @@ const STATS: &str = "stats";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layers {
-    pub lower: PathBuf,
+    /// One or two, from the top down.
+    pub lower: Vec<PathBuf>,
     pub upper: PathBuf,
 }
 
@@ -49,7 +51,7 @@ impl Store {
         let top = self.top(tree)?;
         let first = near.and_then(|near| base_of(near).ok()?);
         let base = self.choose_base(tree, top, first, progress)?;
-        let old = base.map(|base| self.top(base)).transpose()?;
+        let old = base.map(|base| self.top(base.tree)).transpose()?;
 
         let _claim = self.claims.wait_for(directory);
         let staged = staging_for(directory);
@@ -61,7 +63,8 @@ impl Store {
             let writer = Writer { objects, form: Form::Upper(&cache), owner: self.owner, progress };
             writer.run(old, top, &upper)?;
             cache.keep(&staged.join(STATS));
-            record::write(&staged.join(BASE), base.as_ref().map_or(&[], |base| &base.0))?;
+            let trees = base.into_iter().flat_map(Base::trees);
+            record::write(&staged.join(BASE), &trees.flat_map(|tree| tree.0).collect::<Vec<_>>())?;
             match renameat_with(CWD, &staged, CWD, directory, RenameFlags::EXCHANGE) {
                 Err(Errno::NOENT) => fs::rename(&staged, directory),
                 exchanged => exchanged.map_err(Into::into),
@@ -80,7 +83,7 @@ impl Store {
             Some(base) => self.ready_base(base, &Progress::default())?,
             None => {
                 let empty = self.directory.join("empty");
-                record::make_folder(&empty).map(|()| empty)?
+                record::make_folder(&empty).map(|()| vec![empty])?
             }
         };
         Ok(Layers { lower, upper: checkout.join(UPPER) })
@@ -96,13 +99,8 @@ impl Store {
         let (intake, cache) =
             (&Intake::new(self.objects()?, Effort::Files), StatCache::load(&stats));
         let attempt = || {
-            let source = match base {
-                Some(base) => {
-                    self.ready_base(base, progress)?;
-                    Source::Upper { base: self.top(base)?, trusted: self.owner.is_some() }
-                }
-                None => Source::Plain,
-            };
+            base.map(|base| self.ready_base(base, progress)).transpose()?;
+            let source = self.source_over(base.map(|base| base.tree))?;
             Scan { intake, source, cache: &cache, progress }.run(&checkout.join(UPPER))
         };
         let scanned = match attempt() {
@@ -116,10 +114,13 @@ impl Store {
 }
 
 /// `None` if all of it is in the upper layer.
-pub fn base_of(checkout: &Path) -> Result<Option<Digest>> {
-    match record::read(&checkout.join(BASE))? {
-        Some(body) => Ok(body.try_into().ok().map(Digest)),
-        None => Err(damaged(format_args!("{} is not a whole checkout", checkout.display()))),
+pub fn base_of(checkout: &Path) -> Result<Option<Base>> {
+    match record::read(&checkout.join(BASE))?.as_deref().map(<[u8]>::as_chunks) {
+        Some(([], [])) => Ok(None),
+        Some(([tree, under @ ..], [])) => {
+            Ok(Some(Base { tree: Digest(*tree), under: under.first().copied().map(Digest) }))
+        }
+        _ => Err(damaged(format_args!("{} is not a whole checkout", checkout.display()))),
     }
 }
 

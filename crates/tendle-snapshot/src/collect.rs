@@ -42,7 +42,7 @@ impl Store {
             self.leases.outlast();
             let Roots { trees, checkouts } = roots();
             for checkout in &checkouts {
-                unless_damaged(base_of(checkout))?.flatten().inspect(|&base| self.pins.pin(base));
+                unless_damaged(base_of(checkout))?.flatten().inspect(|&base| self.pin_base(base));
                 if let Some(_claim) = self.claims.if_free(checkout) {
                     self.discard(&staging_for(checkout))?;
                 }

@@ -95,7 +95,7 @@ impl Store {
     /// Writes a tree or an image into a new or empty folder, which a failure removes.
     pub fn unpack(&self, tree: Digest, target: &Path, progress: &Progress) -> Result<()> {
         let (_lease, objects) = (self.lease(), self.objects()?);
-        let writer = Writer { objects, form: Form::Plain, owner: self.owner, progress };
+        let writer = Writer { objects, form: Form::Layer, owner: self.owner, progress };
         let top = self.top(tree)?;
         fill_new(target, || writer.run(None, top, target))
     }

@@ -128,11 +128,11 @@ fn uses_var_tmp(enclosure: &Enclosure) -> bool {
 
 fn files(enclosure: &Enclosure, identity: &Identity) -> io::Result<Plan> {
     // By descriptor, since a comma or colon in a path would be taken for syntax.
-    let layers =
-        [&enclosure.lower, &enclosure.upper, &enclosure.scratch.join("work")].map(File::open);
-    let layers = layers.into_iter().collect::<io::Result<Vec<_>>>()?;
-    let [lower, upper, work] =
-        [0, 1, 2].map(|at| format!("/proc/self/fd/{}", layers[at].as_raw_fd()));
+    let name = |layer: &File| format!("/proc/self/fd/{}", layer.as_raw_fd());
+    let layers = enclosure.lower.iter().map(File::open).collect::<io::Result<Vec<_>>>()?;
+    let own = [File::open(&enclosure.upper)?, File::open(enclosure.scratch.join("work"))?];
+    let lower = layers.iter().map(name).collect::<Vec<_>>().join(":");
+    let [upper, work] = own.each_ref().map(name);
     let options = [
         ("lowerdir", lower.as_str()),
         ("upperdir", &upper),

@@ -36,8 +36,9 @@ thread_local! {
 
 #[derive(Clone, Copy)]
 pub enum Form<'a> {
-    Plain,
-    /// An upper layer over the old tree. The cache learns what is written.
+    /// All of the tree, or a layer over the old one if there is one.
+    Layer,
+    /// A layer that will be saved. The cache learns what is written.
     Upper(&'a StatCache),
     /// What was added or changed, for a person to pick up.
     Changes,

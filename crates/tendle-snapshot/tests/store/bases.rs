@@ -1,4 +1,4 @@
-use std::{fs, path::Path, thread};
+use std::{fs, os::unix::fs::MetadataExt, path::Path, thread};
 
 use tendle_core::Code;
 use tendle_snapshot::{Roots, remove_tree};
@@ -9,7 +9,7 @@ use crate::{
 };
 
 fn lower(fixture: &Fixture, checkout: &Path) -> std::path::PathBuf {
-    fixture.store.layers(checkout).unwrap().lower
+    fixture.store.layers(checkout).unwrap().lower.remove(0)
 }
 
 #[test]
@@ -87,4 +87,29 @@ fn a_base_in_use_keeps_its_tree_and_an_unused_one_goes_with_a_thorough_collectio
     assert_eq!((fixture.stored("bases").len(), fixture.stored("trash").len()), (1, 0));
     fixture.verify(used).unwrap();
     fixture.verify(unused).unwrap_err();
+}
+
+#[test]
+fn forks_that_have_drifted_share_a_thin_base_which_keeps_its_bottom_and_is_mended() {
+    let mut fixture = Fixture::new();
+    let (tree, parent) = fixture.thin_tree();
+    let [one, two] = [(); 2].map(|()| fixture.check_out(tree, Some(&parent)));
+    let layers = fixture.store.layers(&one).unwrap().lower;
+    assert_eq!(layers, [lower(&fixture, &two), lower(&fixture, &parent)]);
+    assert_eq!(walk(&one.join("upper")).len(), 1);
+    assert!(walk(&layers[0]).len() < walk(&layers[1]).len() / 4);
+
+    let expected = fixture.picture(tree);
+    fixture.restart();
+    fixture.collect(&[], &[&one]);
+    assert!(layers.iter().all(|layer| layer.exists()));
+    // As after a power cut, which a whole layer survives and a torn one does not.
+    let inode = fs::metadata(&layers[0]).unwrap().ino();
+    fs::write(layers[0].with_file_name("checked"), "").unwrap();
+    assert_eq!(fs::metadata(lower(&fixture, &one)).unwrap().ino(), inode);
+    fs::remove_file(layers[0].join("workspace/d2/f2")).unwrap();
+    fs::write(layers[0].with_file_name("checked"), "").unwrap();
+    assert_same(&expected, &picture(&fixture.mount(&one).path), "torn");
+    remove_tree(&fixture.root.join("store/bases")).unwrap();
+    assert_same(&expected, &picture(&fixture.mount(&two).path), "deleted");
 }

@@ -107,6 +107,18 @@ impl Fixture {
         self.upload(&listing)
     }
 
+    /// A tree that gets a thin base, and the checkout, on a full one, that it was saved from.
+    pub fn thin_tree(&self) -> (Digest, PathBuf) {
+        let (checkout, upper) = self.empty_checkout();
+        (0..3200).for_each(|n| write(&upper.join(format!("workspace/d{}/f{n}", n % 5)), "old"));
+        let checkout = self.check_out(self.save(&checkout).tree, None);
+        let mounted = self.mount(&checkout);
+        (0..610).for_each(|n| write(&mounted.path.join(format!("workspace/d0/new{n}")), "new"));
+        fs::remove_dir_all(mounted.path.join("workspace/d1")).unwrap();
+        fs::remove_file(mounted.path.join("workspace/d2/f2")).unwrap();
+        (self.save(&checkout).tree, checkout)
+    }
+
     pub fn unpack(&self, tree: Digest) -> PathBuf {
         let target = self.fresh_path();
         self.store.unpack(tree, &target, &quiet()).unwrap();
@@ -143,7 +155,8 @@ impl Fixture {
             Some(_) => ("-m", "redirect_dir=on,index=off,metacopy=off"),
             None => ("-Urm", "userxattr"),
         };
-        let [lower, upper, work] = [&layers.lower, &layers.upper, &work].map(|path| path.display());
+        let lower = env::join_paths(&layers.lower).unwrap().into_string().unwrap();
+        let [upper, work] = [&layers.upper, &work].map(|path| path.display());
         // Volatile, or unmounting would sync the whole disk.
         let options = format!("volatile,{marks},lowerdir={lower},upperdir={upper},workdir={work}");
         Mounted::new(flags, "overlay", &options, &target)

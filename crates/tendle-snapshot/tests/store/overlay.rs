@@ -23,8 +23,7 @@ fn our_own_kind() -> Fixture {
 }
 
 fn edits_survive_saves_and_forks(fixture: Fixture) {
-    let first = fixture.large_tree("");
-    for seed in 0..2 {
+    for (seed, first) in [(0, fixture.large_tree("")), (1, fixture.thin_tree().0)] {
         let (rng, mut tree) = (&mut fastrand::Rng::with_seed(seed), first);
         let mut expected = fixture.picture(first);
         for round in 0..3 {
