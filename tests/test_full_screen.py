@@ -97,3 +97,18 @@ def test_a_notice_waits_until_the_alternate_screen_is_left(
 
     terminal.type(key)
     terminal.wait_until(lambda: advice in terminal.text(), "the refusal is shown")
+
+
+def test_a_notice_waits_while_the_cursor_is_hidden(sandbox: Tendle, at_terminal: Opener) -> None:
+    script = r"printf '\033[?25l'; curl -s http://127.0.0.2:9 >/dev/null; sed 's/^show/\x1b[?25h/'"
+    terminal = at_terminal("run", "--name", SESSION, "--", "sh", "-c", f"echo ready; {script}")
+    terminal.expect("ready")
+    advice = f"tendle allow {SESSION} 127.0.0.2:9"
+    wait_until(lambda: advice in sandbox.do("logs", SESSION), "the refusal is logged")
+
+    terminal.type("later\r")
+    terminal.expect("later")
+    assert advice not in terminal.text()
+
+    terminal.type("show\r")
+    terminal.wait_until(lambda: advice in terminal.text(), "the refusal is shown")

@@ -17,6 +17,7 @@ const DETACH_KEY: u8 = 0x1d;
 const MAX_POSTPONED_BYTES: usize = 16 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
 const ALTERNATE_SCREEN: &[u8] = b"\x1b[?1049";
+const CURSOR: &[u8] = b"\x1b[?25";
 /// Each screen has its own stack of keyboard protocols.
 const LEAVE_ALTERNATE_SCREEN: &[u8] = b"\x1b[<99u\x1b[?1049l";
 /// Margins, colours, cursor, cursor keys, keypad, mouse, focus reports, bracketed paste, held
@@ -60,7 +61,8 @@ pub struct Taken {
     before: Termios,
     is_raw: bool,
     is_on_alternate_screen: bool,
-    /// Lines that wait for the usual screen.
+    is_cursor_shown: bool,
+    /// Lines that wait until the program no longer paints the screen.
     postponed: String,
 }
 
@@ -75,10 +77,17 @@ impl Taken {
         }
         termios::tcsetattr(io::stdin(), OptionalActions::Now, &modes)
             .doing("set the terminal's modes")?;
-        Ok(Self { before, is_raw, is_on_alternate_screen: false, postponed: String::new() })
+        Ok(Self {
+            before,
+            is_raw,
+            is_on_alternate_screen: false,
+            is_cursor_shown: true,
+            postponed: String::new(),
+        })
     }
 
-    /// A full-screen program repaints only what it has changed, so a line on top of it would stay.
+    /// A program that has left the usual screen or hidden the cursor repaints only what it has
+    /// changed, so a line on top of it would stay.
     pub fn tell(&mut self, line: &str) {
         if self.postponed.len() < MAX_POSTPONED_BYTES {
             self.postponed.extend(["\r", line, "\r"]);
@@ -87,16 +96,21 @@ impl Taken {
     }
 
     pub fn catch_up(&mut self) {
-        if !self.is_on_alternate_screen {
+        if self.is_cursor_shown && !self.is_on_alternate_screen {
             let _ = io::stderr().write_all(mem::take(&mut self.postponed).as_bytes());
         }
     }
 
     /// Leaving an alternate screen that is not in use would move the cursor.
     pub fn watch(&mut self, output: &[u8]) {
-        let mut switches = output.windows(ALTERNATE_SCREEN.len() + 1).rev();
-        if let Some(switch) = switches.find(|window| window.starts_with(ALTERNATE_SCREEN)) {
-            self.is_on_alternate_screen = switch.ends_with(b"h");
+        for (mode, is_set) in [
+            (ALTERNATE_SCREEN, &mut self.is_on_alternate_screen),
+            (CURSOR, &mut self.is_cursor_shown),
+        ] {
+            let mut switches = output.windows(mode.len() + 1).rev();
+            if let Some([.., end @ (b'h' | b'l')]) = switches.find(|it| it.starts_with(mode)) {
+                *is_set = *end == b'h';
+            }
         }
     }
 }
@@ -110,7 +124,7 @@ impl Drop for Taken {
             let _ = stdout.write_all(&[leave, USUAL_MODES].concat()).and_then(|()| stdout.flush());
         }
         let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &self.before);
-        self.is_on_alternate_screen = false;
+        (self.is_on_alternate_screen, self.is_cursor_shown) = (false, true);
         self.catch_up();
     }
 }
