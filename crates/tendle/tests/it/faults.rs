@@ -2,10 +2,7 @@
 
 use std::{
     collections::HashMap,
-    fs::{self, File},
-    io::Write,
-    path::PathBuf,
-    process::{Command, Stdio},
+    fs,
     sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     thread,
     time::Duration,
@@ -137,25 +134,8 @@ fn a_full_disk_refuses_calls_clearly_and_loses_nothing() {
         }
         wire.json(&usage(100, 10));
     });
-    // A small file system in the mount namespace of a helper process, which commands then enter.
     let mut tendle = Tendle::new();
-    let mount_point = tendle.path("disk");
-    fs::create_dir(&mount_point).unwrap();
-    let script = "mount -t tmpfs -o size=4m tmpfs \"$0\" && mkdir -m 700 \"$0/state\" && exec cat";
-    let mut helper = Command::new("unshare");
-    let mut helper = helper
-        .args(["-rm", "sh", "-c", script])
-        .arg(&mount_point)
-        .stdin(Stdio::piped())
-        .spawn()
-        .unwrap();
-    tendle.home = mount_point.join("state");
-    let from_outside =
-        PathBuf::from(format!("/proc/{}/root{}", helper.id(), tendle.home.display()));
-    until(|| from_outside.exists());
-    let enter = format!("nsenter -U -m --preserve-credentials --wd=. -t {}", helper.id());
-    tendle.program.splice(..0, enter.split(' ').map(String::from));
-
+    let disk = SmallDisk::under(&mut tendle, 4);
     tendle.add_key("openai", "openai", &provider.url, SECRET);
     let gateway = tendle.session("a", "--budget-dollars 100");
     let report = format!(
@@ -166,8 +146,7 @@ fn a_full_disk_refuses_calls_clearly_and_loses_nothing() {
     let (daemon, slow) = (tendle.daemon_pid(), gateway.begin(json!({"user": "slow"})));
     until(|| provider.count() == 1);
 
-    let ballast = from_outside.join("ballast");
-    assert!(File::create(&ballast).unwrap().write_all(&vec![0; 5 << 20]).is_err());
+    disk.fill(0);
     let refused = std::iter::repeat_with(|| gateway.chat(json!({})))
         .take(1000)
         .find(|reply| reply.status() != 200);
@@ -178,7 +157,7 @@ fn a_full_disk_refuses_calls_clearly_and_loses_nothing() {
     fs::write(tendle.path("full"), "").unwrap();
     tendle.pid_in("reported");
 
-    fs::remove_file(&ballast).unwrap();
+    disk.empty();
     until(|| gateway.chat(json!({})).status() == 200);
     tendle.ok("wait reporter");
     assert_eq!(tendle.daemon_pid(), daemon);
@@ -186,12 +165,12 @@ fn a_full_disk_refuses_calls_clearly_and_loses_nothing() {
 
     // A daemon starts on a full disk too.
     tendle.ok("daemon stop");
-    assert!(File::create(&ballast).unwrap().write_all(&vec![0; 5 << 20]).is_err());
+    disk.fill(0);
     let calls = provider.count() as u64;
     assert_eq!(
         [tendle.counts("a"), tendle.counts("reporter")],
         [[100 * calls, 10 * calls, calls, 0], [500, 0, 500, 0]]
     );
     drop(tendle);
-    helper.wait().unwrap();
+    disk.end();
 }

@@ -17,7 +17,7 @@ use tendle_api::{
 use tendle_core::{
     Day, Moment, Owner,
     budget::{Unit, Window},
-    lifecycle::{Isolation, StateName},
+    lifecycle::StateName,
 };
 use tendle_engine::{Engine, Options};
 
@@ -43,7 +43,6 @@ async fn paused(
     let run = Run {
         command: vec!["/bin/sh".into(), "-c".into(), usage_line("0", 100, 0) + "; exec sleep 60"],
         directory: directory.to_str().unwrap().into(),
-        isolation: Some(Isolation::None),
         config: config.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
         pools: pools.iter().map(|pool| pool.parse().unwrap()).collect(),
         ..Run::default()
@@ -74,14 +73,14 @@ async fn a_daily_budget_renews_at_midnight_and_resumes_only_those_who_asked() {
             .await;
     let automatic = paused(&engine, home.path(), &[limit, auto], &[]).await;
     let pooled = paused(&engine, home.path(), &[], &["night"]).await;
-    assert!(engine.resume(ME, &manual).await.is_err());
+    assert!(engine.resume(ME, &manual, Default::default()).await.is_err());
 
     now.fetch_add(50, Ordering::Relaxed);
     reach(&engine, &automatic, StateName::Running).await;
     reach(&engine, &pooled, StateName::Running).await;
     let states = [&manual, &capped].map(|target| engine.show(ME, target).unwrap().instance.state);
     assert_eq!(states, [StateName::Paused; 2]);
-    engine.resume(ME, &manual).await.unwrap();
+    engine.resume(ME, &manual, Default::default()).await.unwrap();
 
     for target in [manual, capped, automatic, pooled] {
         engine.remove(ME, &target, Remove { force: true, delete: true }).await.unwrap();

@@ -1,6 +1,8 @@
 mod adapter;
+mod disk;
 mod http;
 mod provider;
+mod puppet;
 mod tendle;
 
 use std::{
@@ -10,8 +12,10 @@ use std::{
 };
 
 pub use adapter::manifest;
+pub use disk::SmallDisk;
 pub use http::{Gateway, Message, chat};
 pub use provider::{Latch, Provider, Wire, usage};
+pub use puppet::{Puppet, each_user};
 use rustix::process::{Pid, Signal, kill_process};
 pub use tendle::{SECRET, Tendle, text};
 
@@ -41,6 +45,12 @@ pub fn is_alive(pid: u64) -> bool {
 
 pub fn is_frozen(pid: u64) -> bool {
     stat(pid, 0).is_some_and(|state| state == "T")
+}
+
+/// Those of the host with this in their command line.
+pub fn processes_with(word: &str) -> Vec<u64> {
+    let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.filter(|pid| fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| text(&line).contains(word))).collect()
 }
 
 pub fn parent(pid: u64) -> u64 {

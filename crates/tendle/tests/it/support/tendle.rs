@@ -39,7 +39,6 @@ impl Tendle {
     }
 
     /// Leaves `run` to its default.
-    #[allow(dead_code)]
     pub fn sandboxed() -> Self {
         let mut tendle = Self::new();
         tendle.isolation = None;

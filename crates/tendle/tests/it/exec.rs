@@ -1,0 +1,37 @@
+//! Commands beside a session's program.
+
+use crate::support::*;
+
+#[test]
+fn exec_passes_input_output_and_the_exit_code() {
+    let tendle = Tendle::saving();
+    for (name, isolation) in [("boxed", "sandbox"), ("plain", "none")] {
+        tendle.puppet(name, &format!("--isolation {isolation} --env GIVEN=yes")).ask("echo made >file");
+        let output = tendle.output(&format!("exec {name} -- cat file; echo $GIVEN >&2; exit 9"));
+        assert_eq!((text(&output.stdout), text(&output.stderr), output.status.code()), ("made\n".into(), "yes\n".into(), Some(9)));
+        let bytes: Vec<u8> = (0..5_000_000_u32).map(|number| (number % 251) as u8).collect();
+        assert!(tendle.with_input(&format!("exec {name} -- cat"), &bytes).stdout == bytes);
+        tendle.fails(&format!("exec {name} --\tno-such-command"), 3, "command_not_found");
+        assert!(!tendle.ok(&format!("logs {name}")).contains("yes"));
+    }
+    tendle.fails("save plain", 5, "unsupported");
+}
+
+#[test]
+fn exec_never_wakes_a_session_and_works_on_the_files_of_a_stopped_one() {
+    each_user(|tendle| {
+        let puppet = tendle.puppet("a", "");
+        let waiting = tendle.command("exec a -- touch begun; sleep 600").spawn().unwrap();
+        until(|| puppet.ask("ls") == "begun");
+        tendle.ok("park a");
+        assert!(text(&waiting.wait_with_output().unwrap().stderr).contains("cut off"));
+        assert!(tendle.fails("exec a -- true", 4, "wrong_state").contains("tendle wake a"));
+        assert_eq!(tendle.state("a"), "parked");
+
+        tendle.ok("stop a");
+        assert_eq!(tendle.ok("exec a -- mv begun renamed; ls"), "renamed\n");
+        assert_eq!(tendle.state("a"), "stopped");
+        tendle.ok("start a");
+        assert_eq!(puppet.ask("ls"), "renamed");
+    });
+}
