@@ -101,7 +101,10 @@ impl Jobs {
         let running = self.running.iter_mut().rfind(|each| each.job == job);
         match (order, running) {
             (Order::Spawn(spawn), _) => self.spawn(job, &spawn),
-            (Order::Input { last }, Some(running)) => running.input.offer(raw, last),
+            (Order::Input { last }, Some(running)) => {
+                running.input.offer(raw, last);
+                running.deliver(&mut self.reports);
+            }
             (Order::Input { .. }, None) => self.report(job, Report::Taken { closed: true }),
             (Order::Resize(size), Some(running)) => running.resize(size),
             (Order::Redraw, Some(running)) => running.redraw(&mut self.reports),

@@ -140,6 +140,11 @@ impl Supervisor {
             )
         };
         let refusal = link.ok_or_else(ended)?.status.dump_failure.clone();
+        if refusal.is_some() {
+            // A full disk is no reason to go without the memory, however CRIU words it.
+            fs::write(directory.join("room"), vec![0; 1 << 20])
+                .doing("save the session's memory")?;
+        }
         let missing =
             image
                 .err()

@@ -9,7 +9,7 @@ use tendle_api::{
 use tendle_core::{Code, Context, Error, Owner, Result, lifecycle::State, manifest::Invocation};
 use tendle_keeper::protocol::{CHANNELS, Command, Hello, Spawn, Wiring};
 use tokio::{
-    io::{AsyncRead, AsyncWrite, copy_bidirectional_with_sizes},
+    io::{AsyncRead, AsyncWrite, BufReader, copy, copy_buf, sink, split},
     net::UnixStream,
     sync::OwnedMutexGuard,
 };
@@ -32,14 +32,19 @@ pub struct Channel {
 
 impl Channel {
     /// Passes the messages of [`tendle_core::exec`] both ways, until the command or the client has gone.
-    pub async fn join(mut self, mut client: impl AsyncRead + AsyncWrite + Unpin) {
-        let _ = copy_bidirectional_with_sizes(
-            &mut client,
-            &mut self.stream,
-            BUFFER_BYTES,
-            BUFFER_BYTES,
-        )
-        .await;
+    pub async fn join(mut self, client: impl AsyncRead + AsyncWrite) {
+        let ((mut requests, mut to_client), (replies, mut to_keeper)) =
+            (split(client), self.stream.split());
+        let pass_requests = async {
+            // The keeper may have closed already, and its last replies are still to be passed on.
+            let _ = copy(&mut requests, &mut to_keeper).await;
+            copy(&mut requests, &mut sink()).await
+        };
+        let mut replies = BufReader::with_capacity(BUFFER_BYTES, replies);
+        tokio::select! {
+            _ = copy_buf(&mut replies, &mut to_client) => {}
+            _ = pass_requests => {}
+        }
         if let Some((link, _listener, _guard)) = self.visit {
             link.dismiss().await;
         }

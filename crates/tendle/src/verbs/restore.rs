@@ -1,7 +1,7 @@
 use tendle_api::{checkpoint::Choice, session::Target};
 use tendle_core::Result;
 
-use super::resume::line;
+use super::{resume::line, save::contents};
 use crate::{
     cli,
     output::{Printer, safe},
@@ -31,10 +31,9 @@ pub async fn execute(
             .await?;
     out.print(&restored, |restored| {
         let held = restored.instance.breach.iter().map(|breach| safe(&breach.to_string()) + "\n");
-        let undo = restored
-            .undo
-            .iter()
-            .map(|undo| format!("to undo this, run `tendle restore {name} {}`\n", undo.id));
+        let undo = restored.undo.iter().map(|undo| {
+            format!("`tendle restore {name} {}` undoes this, with {}\n", undo.id, contents(undo))
+        });
         [line(restored)].into_iter().chain(held).chain(undo).collect()
     })
 }

@@ -35,7 +35,10 @@ fn at_each_step(tendle: &Tendle, lines: &[&str], mut check: impl FnMut(&str)) {
     };
     let times: Vec<_> = lines.iter().map(|line| attempt(line, None)).collect();
     for step in 1..=STEPS {
-        lines.iter().zip(&times).for_each(|(line, time)| _ = attempt(line, Some(*time * step / STEPS)));
+        lines
+            .iter()
+            .zip(&times)
+            .for_each(|(line, time)| _ = attempt(line, Some(*time * step / STEPS)));
     }
 }
 
@@ -48,7 +51,11 @@ fn a_daemon_killed_during_a_save_park_wake_or_restore_loses_nothing() {
         if tendle.state("a") != "running" {
             assert_eq!(tendle.json("wake a")["restored"], "memory", "after {line}");
         }
-        assert_eq!(puppet.ask("echo $token; cat file"), format!("{token}\n{token}"), "after {line}");
+        assert_eq!(
+            puppet.ask("echo $token; cat file"),
+            format!("{token}\n{token}"),
+            "after {line}"
+        );
         if line == "park a" {
             tendle.ok(line);
         }
@@ -60,6 +67,7 @@ fn a_daemon_killed_during_a_save_park_wake_or_restore_loses_nothing() {
 fn a_daemon_killed_during_a_run_fork_or_remove_leaves_a_way_out() {
     let (tendle, word) = (Tendle::saving(), format!("601.{}", std::process::id()));
     let run = format!("run -d --name a -- exec sleep {word}");
+    tendle.ok("daemon start");
     let exists = |name| tendle.code(&format!("show {name}")) == 0;
     at_each_step(&tendle, &[&run, "fork a --name b", "remove a b --force"], |line| {
         if line == run {
@@ -72,7 +80,10 @@ fn a_daemon_killed_during_a_run_fork_or_remove_leaves_a_way_out() {
             }
             until(|| processes_with(&format!("sleep\0{word}")).len() == 2);
         } else {
-            ["a", "b"].into_iter().filter(|name| exists(name)).for_each(|name| drop(tendle.ok(&format!("remove {name} --force"))));
+            ["a", "b"]
+                .into_iter()
+                .filter(|name| exists(name))
+                .for_each(|name| drop(tendle.ok(&format!("remove {name} --force"))));
             until(|| processes_with(&word).is_empty());
         }
     });
@@ -111,7 +122,11 @@ fn a_full_disk_fails_a_park_and_leaves_the_program_and_the_last_checkpoint_whole
         disk.fill(room);
         tendle.fails("park a", 1, "disk_full");
         disk.empty();
-        assert_eq!((puppet.token(), tendle.checkpoints("a", "id")), (token.clone(), vec!["1".into()]), "with {room} bytes");
+        assert_eq!(
+            (puppet.token(), tendle.checkpoints("a", "id")),
+            (token.clone(), vec!["1".into()]),
+            "with {room} bytes"
+        );
     }
     until(|| tendle.events("checkpoint.failed").len() == 4);
     assert!(tendle.ok("status").contains("its last save failed"));
@@ -134,14 +149,21 @@ fn a_damaged_checkpoint_is_refused_and_an_older_one_still_works() {
     tendle.ok("save a");
     tendle.ok("daemon stop");
     let packs = || -> BTreeSet<PathBuf> {
-        fs::read_dir(tendle.home.join("store/packs")).unwrap().map(|entry| entry.unwrap().path()).collect()
+        fs::read_dir(tendle.home.join("store/packs"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect()
     };
     let older = packs();
     puppet.ask("head -c 4M /dev/urandom >file");
     tendle.ok("save a");
     puppet.ask("echo now >file");
     tendle.ok("daemon stop");
-    let largest = packs().difference(&older).max_by_key(|path| fs::metadata(path).unwrap().len()).unwrap().clone();
+    let largest = packs()
+        .difference(&older)
+        .max_by_key(|path| fs::metadata(path).unwrap().len())
+        .unwrap()
+        .clone();
     let mut bytes = fs::read(&largest).unwrap();
     let middle = bytes.len() / 2;
     bytes[middle] ^= 1;

@@ -13,7 +13,11 @@ fn a_busy_writer_loses_no_write_to_any_kind_of_park() {
     let (tendle, spend) = (Tendle::saving(), |sequence| usage_line(sequence, 100, 0));
     tendle.ok("budget set pool --tokens 200");
     let puppet = tendle.puppet("a", "--budget-tokens 100 --pool pool");
-    let writer = |pause| format!("(n=$(wc -l <file); until [ -e end ]; do echo $((++n)); {pause}; done >>file; rm end) & :");
+    let writer = |pause| {
+        format!(
+            "(n=$(wc -l <file); until [ -e end ]; do echo $((++n)); {pause}; done >>file; rm end) & :"
+        )
+    };
     let finish = "touch end; wait; seq $(wc -l <file) | cmp - file && [ -s file ] && echo whole";
     puppet.ask(&format!("touch file; {}", writer(":")));
     tendle.ok("park a");
@@ -65,9 +69,13 @@ fn a_park_waits_a_bounded_time_for_an_open_stream_which_is_charged_once() {
         wire.end_stream();
     });
     let tendle = with_key(&provider);
-    let [patient, hasty] = [("patient", 60.0), ("hasty", 0.1)].map(|(name, seconds)| tendle.puppet(name, &format!("--set park.wait_for_calls={seconds}")));
+    let [patient, hasty] = [("patient", 60.0), ("hasty", 0.1)].map(|(name, seconds)| {
+        tendle.puppet(name, &format!("--set park.wait_for_calls={seconds}"))
+    });
     let marks = [&patient, &hasty].map(|puppet| puppet.begin(r#"call ',"stream":true'"#));
-    until(|| ["patient", "hasty"].iter().all(|name| tendle.ok(&format!("logs {name}")).contains("begun")));
+    until(|| {
+        ["patient", "hasty"].iter().all(|name| tendle.ok(&format!("logs {name}")).contains("begun"))
+    });
     let mut parking = tendle.command("park patient").spawn().unwrap();
     tendle.ok("park hasty");
     assert_eq!(tendle.state("patient"), "running");
@@ -75,8 +83,13 @@ fn a_park_waits_a_bounded_time_for_an_open_stream_which_is_charged_once() {
     assert!(parking.wait().unwrap().success());
 
     tendle.ok("wake patient hasty");
-    assert!(patient.output(&marks[0]).contains("[DONE]") && !hasty.output(&marks[1]).contains("[DONE]"));
-    assert_eq!((tendle.counts("patient"), tendle.counts("hasty")[2], provider.count()), ([100, 10, 1, 0], 1, 2));
+    assert!(
+        patient.output(&marks[0]).contains("[DONE]") && !hasty.output(&marks[1]).contains("[DONE]")
+    );
+    assert_eq!(
+        (tendle.counts("patient"), tendle.counts("hasty")[2], provider.count()),
+        ([100, 10, 1, 0], 1, 2)
+    );
     assert!(hasty.ask(r#"call ',"stream":true'"#).contains("[DONE]"));
 }
 
@@ -88,7 +101,11 @@ fn spend_never_falls_and_a_rewound_program_pays_again() {
     tendle.ok("save a");
     puppet.begin(&usage_line("1", 100, 0));
     tendle.ok("wait a --state parked");
-    assert_eq!(tendle.json("restore a 1")["instance"]["state"], "parked", "a restore lifts no budget");
+    assert_eq!(
+        tendle.json("restore a 1")["instance"]["state"],
+        "parked",
+        "a restore lifts no budget"
+    );
     tendle.ok("budget raise a --tokens 1000 --resume");
     puppet.ask(&usage_line("1", 100, 0));
     tendle.ok("restore a 1");
@@ -106,10 +123,17 @@ fn forks_spend_their_parents_budget_even_once_it_is_removed() {
     tendle.ok("fork a --name loose --budget-tokens 1000000");
     tendle.ok("fork loose --name tight --budget-tokens 1000");
     let [loose, tight] = ["loose", "tight"].map(|name| Puppet::of(&tendle, name));
-    assert!(tight.ask("call").contains(" 200 ") && tight.ask("call").contains("tendle budget raise tight"));
+    assert!(
+        tight.ask("call").contains(" 200 ")
+            && tight.ask("call").contains("tendle budget raise tight")
+    );
     tendle.kill_daemon();
     assert!(loose.ask("call").contains(" 200 "));
-    assert!([&parent, &loose].iter().all(|puppet| puppet.ask("call").contains("tendle budget raise a ")));
+    assert!(
+        [&parent, &loose]
+            .iter()
+            .all(|puppet| puppet.ask("call").contains("tendle budget raise a "))
+    );
     assert_eq!(["a", "loose", "tight"].map(|name| tendle.counts(name)[2]), [1, 1, 1]);
     assert_eq!(tendle.json("usage")["totals"]["total_input_tokens"], 2970);
     tendle.fails("fork a --name late", 7, "budget_spent");

@@ -11,7 +11,9 @@ const HASH: &str = r"find /workspace/ /tmp/kept ~/kept /dev/shm -mindepth 1 \( -
 fn fifty_cycles_of_edit_park_and_wake_keep_the_tree_and_the_memory() {
     let tendle = Tendle::saving();
     fs::create_dir(tendle.path("project")).unwrap();
-    (0..50).for_each(|number| fs::write(tendle.path(format!("project/base-{number}")), "base").unwrap());
+    (0..50).for_each(|number| {
+        fs::write(tendle.path(format!("project/base-{number}")), "base").unwrap()
+    });
     let puppet = tendle.puppet("a", "--workspace project --set checkpoint.keep=3");
     let token = puppet.ask("mkdir /tmp/kept ~/kept; echo $token");
     let edits = [
@@ -27,7 +29,8 @@ fn fifty_cycles_of_edit_park_and_wake_keep_the_tree_and_the_memory() {
         assert_eq!(tendle.json("park a")["checkpoint"]["holds"], "memory");
         if number % 2 == 0 {
             // What is unpacked is only a cache.
-            let directory = tendle.home.join("sessions").join(tendle.show("a")["id"].as_str().unwrap());
+            let directory =
+                tendle.home.join("sessions").join(tendle.show("a")["id"].as_str().unwrap());
             tendle_snapshot::remove_tree(&directory.join("files")).unwrap();
         }
         assert_eq!(tendle.json("wake a")["restored"], "memory");
@@ -51,7 +54,8 @@ fn a_parked_session_has_no_process_and_forks_go_their_own_ways() {
         assert_eq!(tendle.state("a"), "parked");
         tendle.ok("wake a");
         for name in ["a", "b-1", "b-2", "b-3"] {
-            let answer = Puppet::of(tendle, name).ask(&format!("echo ' {name}' >&7; cat file; echo $token"));
+            let answer =
+                Puppet::of(tendle, name).ask(&format!("echo ' {name}' >&7; cat file; echo $token"));
             assert_eq!(answer, format!("before {name}\n{token}"));
         }
         assert_eq!(tendle.show("b-2")["forked_from"], "a");
@@ -71,7 +75,10 @@ fn a_restore_replaces_whatever_is_there_and_can_be_undone() {
         let second = puppet.ask(HASH);
 
         let restored = tendle.json("restore a 1");
-        assert_eq!((&restored["restored"], &restored["undo"]["id"]), (&"memory".into(), &"2".into()));
+        assert_eq!(
+            (&restored["restored"], &restored["undo"]["id"]),
+            (&"memory".into(), &"2".into())
+        );
         assert_eq!((puppet.ask(HASH), puppet.ask("echo $step")), (first.clone(), "first".into()));
         tendle.ok("restore a 2");
         assert_eq!((puppet.ask(HASH), puppet.ask("echo $step")), (second, "second".into()));
@@ -92,7 +99,7 @@ fn running_work_is_never_dropped_unasked() {
     tendle.ok("park a");
     let criu = tendle.path("bin/criu");
     fs::rename(&criu, tendle.path("criu")).unwrap();
-    fs::copy("/bin/false", &criu).unwrap();
+    install("/bin/false", &criu);
     assert!(tendle.fails("wake a", 1, "wake_failed").contains("tendle wake a --files-only"));
     assert_eq!(tendle.state("a"), "parked");
     fs::rename(tendle.path("criu"), &criu).unwrap();
@@ -101,7 +108,10 @@ fn running_work_is_never_dropped_unasked() {
 
     puppet.ask("ipcmk -Q");
     let saved = tendle.json("save a")["checkpoint"].take();
-    assert_eq!((&saved["holds"], &saved["reason"]), (&"files".into(), &"System V IPC is in use".into()));
+    assert_eq!(
+        (&saved["holds"], &saved["reason"]),
+        (&"files".into(), &"System V IPC is in use".into())
+    );
     assert!(tendle.fails("park a", 5, "memory_not_saved").contains("--files-only"));
     assert_eq!((puppet.token(), tendle.events("checkpoint.failed").len()), (token.clone(), 2));
 
@@ -118,11 +128,14 @@ fn running_work_is_never_dropped_unasked() {
 #[test]
 fn automatic_saves_are_skipped_while_nothing_changes_and_only_they_are_dropped() {
     let tendle = Tendle::saving();
-    let [busy, quiet] = ["busy", "quiet"].map(|name| tendle.puppet(name, "--set checkpoint.keep=2"));
+    let [busy, quiet] =
+        ["busy", "quiet"].map(|name| tendle.puppet(name, "--set checkpoint.keep=2"));
     quiet.token();
     tendle.ok("save busy");
     busy.ask("(while :; do echo >>file; sleep 0.01; done &)");
-    ["quiet", "busy"].iter().for_each(|name| drop(tendle.ok(&format!("config set {name} checkpoint.interval 0.1"))));
+    ["quiet", "busy"]
+        .iter()
+        .for_each(|name| drop(tendle.ok(&format!("config set {name} checkpoint.interval 0.1"))));
     until(|| tendle.checkpoints("busy", "id").last().unwrap().parse::<u64>().unwrap() > 8);
     assert_eq!(tendle.checkpoints("busy", "cause"), ["save", "periodic", "periodic"]);
     assert_eq!(tendle.checkpoints("quiet", "cause"), ["periodic"]);

@@ -19,27 +19,33 @@ fn doctor(tendle: &Tendle) -> (i32, String) {
 
 #[test]
 fn doctor_finds_faults_and_never_passes_what_it_could_not_check() {
-    let tendle = Tendle::new();
+    let tendle = Tendle::saving();
+    let saves = "sandbox ok, checkpoints ok";
     let sound = "state directory ok, daemon ok, version ok, database ok";
-    assert_eq!(doctor(&tendle), (0, format!("{sound}, keys warning, secrets ok, agents warning")));
+    assert_eq!(
+        doctor(&tendle),
+        (0, format!("{sound}, keys warning, {saves}, secrets ok, agents warning"))
+    );
 
-    fs::create_dir(tendle.path("bin")).unwrap();
     for (name, script) in [("bin/claude", "echo 1.2.3"), ("bin/codex", "exit 1")] {
         fs::write(tendle.path(name), format!("#!/bin/sh\n{script}")).unwrap();
         fs::set_permissions(tendle.path(name), fs::Permissions::from_mode(0o700)).unwrap();
     }
     tendle.add_key("k", "openai", &Provider::fixed(1, 1).url, SECRET);
     let agents = "secrets ok, claude ok, codex warning";
-    assert_eq!(doctor(&tendle), (0, format!("{sound}, keys ok, {agents}")));
+    assert_eq!(doctor(&tendle), (0, format!("{sound}, keys ok, {saves}, {agents}")));
 
     tendle.ok("daemon stop");
     fs::remove_file(tendle.home.join("vault.key")).unwrap();
-    assert_eq!(doctor(&tendle), (1, format!("{sound}, keys failed, {agents}")));
+    assert_eq!(doctor(&tendle), (1, format!("{sound}, keys failed, {saves}, {agents}")));
 
     tendle.database().pragma_update(None, "user_version", 999).unwrap();
     let unknown =
         "state directory ok, daemon failed, version unknown, database unknown, keys unknown";
-    assert_eq!(doctor(&tendle), (1, format!("{unknown}, {agents}")));
+    assert_eq!(
+        doctor(&tendle),
+        (1, format!("{unknown}, sandbox unknown, checkpoints unknown, {agents}"))
+    );
 }
 
 #[test]

@@ -6,9 +6,14 @@ use crate::support::*;
 fn exec_passes_input_output_and_the_exit_code() {
     let tendle = Tendle::saving();
     for (name, isolation) in [("boxed", "sandbox"), ("plain", "none")] {
-        tendle.puppet(name, &format!("--isolation {isolation} --env GIVEN=yes")).ask("echo made >file");
+        tendle
+            .puppet(name, &format!("--isolation {isolation} --env GIVEN=yes"))
+            .ask("echo made >file");
         let output = tendle.output(&format!("exec {name} -- cat file; echo $GIVEN >&2; exit 9"));
-        assert_eq!((text(&output.stdout), text(&output.stderr), output.status.code()), ("made\n".into(), "yes\n".into(), Some(9)));
+        assert_eq!(
+            (text(&output.stdout), text(&output.stderr), output.status.code()),
+            ("made\n".into(), "yes\n".into(), Some(9))
+        );
         let bytes: Vec<u8> = (0..5_000_000_u32).map(|number| (number % 251) as u8).collect();
         assert!(tendle.with_input(&format!("exec {name} -- cat"), &bytes).stdout == bytes);
         tendle.fails(&format!("exec {name} --\tno-such-command"), 3, "command_not_found");

@@ -25,7 +25,8 @@ fn through_proxy(puppet: &Puppet, host: &str) -> String {
 fn a_host_is_refused_with_the_command_that_allows_it() {
     each_user(|tendle| {
         let ((server, port), puppet) = (server(), tendle.puppet("a", ""));
-        let (host, command) = (format!("localhost:{port}"), format!("tendle allow a localhost:{port}"));
+        let (host, command) =
+            (format!("localhost:{port}"), format!("tendle allow a localhost:{port}"));
         let refusal = through_proxy(&puppet, &host);
         assert!(refusal.contains(" 403 ") && refusal.contains(&command), "{refusal}");
         until(|| tendle.ok("logs a").matches(&command).count() > 1);
@@ -33,14 +34,23 @@ fn a_host_is_refused_with_the_command_that_allows_it() {
 
         tendle.ok(command.trim_start_matches("tendle "));
         let directly = format!(r"http {port} 'GET / HTTP/1.1\r\n\r\n'");
-        assert!(through_proxy(&puppet, &host).ends_with("welcome") && puppet.ask(&directly).ends_with("welcome"));
+        assert!(
+            through_proxy(&puppet, &host).ends_with("welcome")
+                && puppet.ask(&directly).ends_with("welcome")
+        );
         tendle.ok("park a");
         tendle.ok("wake a");
         tendle.kill_daemon();
-        assert!(through_proxy(&puppet, &host).ends_with("welcome") && puppet.ask(&directly).ends_with("welcome"));
+        assert!(
+            through_proxy(&puppet, &host).ends_with("welcome")
+                && puppet.ask(&directly).ends_with("welcome")
+        );
 
         tendle.ok("config unset a network.allow");
-        assert!(through_proxy(&puppet, &host).contains(" 403 ") && !puppet.ask(&directly).contains("welcome"));
+        assert!(
+            through_proxy(&puppet, &host).contains(" 403 ")
+                && !puppet.ask(&directly).contains("welcome")
+        );
     });
 }
 
@@ -68,7 +78,11 @@ fn a_published_port_is_open_while_the_session_runs() {
         Some(Message::read(stream).status())
     };
     assert_eq!(status(), Some(403));
-    assert!(tendle.fails(&format!("run {flags} -- true"), 1, "start_failed").contains("cannot publish port"));
+    assert!(
+        tendle
+            .fails(&format!("run {flags} -- true"), 1, "start_failed")
+            .contains("cannot publish port")
+    );
     tendle.ok("fork a --name b");
     tendle.ok("park a");
     assert_eq!(status(), None);

@@ -144,7 +144,7 @@ fn a_run_that_cannot_start_says_why_and_leaves_nothing() {
     tendle.fails("run --name a --\tno-such-command", 3, "command_not_found");
     tendle.fails("run --name a --\t/etc", 1, "start_failed");
     tendle.fails("run true --budget-dollars 1", 2, "usage");
-    tendle.fails("run --name a --isolation sandbox -- true", 5, "unsupported");
+    tendle.fails("run --name a --isolation sandbox --\tno-such-command", 3, "command_not_found");
     tendle.fails("run --name a --budget-dollars 1,50 -- true", 1, "invalid_value");
     tendle.fails("run --name a --budget-tokens 0 -- true", 7, "budget_spent");
     tendle.fails("run --name a --set budget.token.per_run=5 -- true", 2, "unknown_config_key");

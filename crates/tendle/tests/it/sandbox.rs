@@ -26,7 +26,11 @@ fn the_home_the_state_the_host_and_other_sessions_are_out_of_reach() {
             &format!("ls {state}"),
             &format!("(exec 3<>/dev/tcp/127.0.0.1/{port})"),
         ] {
-            assert_eq!(this.ask(&format!("{{ {attempt}; }} >/dev/null 2>&1 || echo refused")), "refused", "{attempt}");
+            assert_eq!(
+                this.ask(&format!("{{ {attempt}; }} >/dev/null 2>&1 || echo refused")),
+                "refused",
+                "{attempt}"
+            );
         }
         assert_eq!(this.ask("touch ~/a /tmp/a /var/tmp/b /dev/shm/a /workspace/a && ls"), "a");
         assert_eq!(tendle.show("this")["isolation"], "sandbox");
@@ -50,8 +54,16 @@ fn a_mount_is_shared_as_asked_and_is_in_no_checkpoint() {
         assert_eq!(puppet.ask("ls; cat ~/write/file"), "later");
         assert_eq!(tendle.read("write/file"), "later\n");
 
-        assert_eq!(tendle.ok("run --mount . -- ls -A ~/state"), "", "the state directory stays covered");
-        assert!(tendle.fails("run --mount state/sessions -- true", 1, "invalid_value").contains("state directory"));
+        assert_eq!(
+            tendle.ok("run --mount . -- ls -A ~/state"),
+            "",
+            "the state directory stays covered"
+        );
+        assert!(
+            tendle
+                .fails("run --mount state/sessions -- true", 1, "invalid_value")
+                .contains("state directory")
+        );
         tendle.fails("run --mount missing -- true", 1, "invalid_value");
         tendle.fails("run --isolation none --mount read -- true", 2, "usage");
     });
@@ -97,11 +109,16 @@ fn a_killed_program_is_failed_and_keeps_its_files_though_the_original_is_gone() 
 #[test]
 fn no_stray_variable_and_no_key_is_in_a_checkpoint() {
     let (mut tendle, provider) = (Tendle::saving(), Provider::fixed(1, 1));
-    tendle.variables.extend([("CANARY", "stray-canary".into()), ("WANTED", "wanted-canary".into())]);
+    tendle
+        .variables
+        .extend([("CANARY", "stray-canary".into()), ("WANTED", "wanted-canary".into())]);
     tendle.add_key("openai", "openai", &provider.url, SECRET);
     assert!(tendle.puppet("a", "--env WANTED").ask("call").contains("200"));
     tendle.ok("park a");
-    let record: String = tendle.database().query_row("SELECT record FROM checkpoints", [], |row| row.get(0)).unwrap();
+    let record: String = tendle
+        .database()
+        .query_row("SELECT record FROM checkpoints", [], |row| row.get(0))
+        .unwrap();
     let store = tendle_snapshot::Store::new(tendle.home.join("store"), None);
     for root in serde_json::from_str::<Checkpoint>(&record).unwrap().roots() {
         store.unpack(root, &tendle.home.join(root.to_string()), &Default::default()).unwrap();
@@ -115,14 +132,19 @@ fn no_stray_variable_and_no_key_is_in_a_checkpoint() {
 
 #[test]
 fn without_user_namespaces_run_and_doctor_name_the_cause_and_the_fix() {
-    let mut tendle = Tendle::sandboxed();
+    let mut tendle = Tendle::ordinary();
     // The limit belongs to this new namespace alone.
     let script = "echo 0 >/proc/sys/user/max_user_namespaces && exec \"$@\"";
-    tendle.program.splice(..0, ["unshare", "-r", "sh", "-c", script, "sh"].map(String::from));
+    let binary = tendle.program.len() - 1;
+    tendle
+        .program
+        .splice(binary..binary, ["unshare", "-r", "sh", "-c", script, "sh"].map(String::from));
     let refusal = tendle.fails("run -- touch ran", 5, "sandbox_unavailable");
     assert!(refusal.contains("user namespaces") && refusal.contains("sysctl"), "{refusal}");
     assert!(tendle.fails("doctor", 1, "check_failed").contains("sysctl"));
-    assert!(!tendle.path("ran").exists() && tendle.json("list")["instances"] == serde_json::json!([]));
+    assert!(
+        !tendle.path("ran").exists() && tendle.json("list")["instances"] == serde_json::json!([])
+    );
 }
 
 #[test]
@@ -130,10 +152,16 @@ fn doctor_proves_the_level_by_a_park_and_a_wake() {
     each_user(|tendle| {
         let level = || {
             let checks = tendle.json("doctor")["checks"].take();
-            checks.as_array().unwrap().iter().find(|check| check["name"] == "checkpoints").unwrap().clone()
+            checks
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|check| check["name"] == "checkpoints")
+                .unwrap()
+                .clone()
         };
         assert_eq!(level()["status"], "ok", "{}", level());
-        fs::copy("/bin/false", tendle.path("bin/criu")).unwrap();
+        install("/bin/false", &tendle.path("bin/criu"));
         assert_eq!(level()["status"], "warning");
         assert!(level()["hint"].as_str().unwrap().contains("install-criu"));
         assert_eq!(tendle.json("list")["instances"], serde_json::json!([]));

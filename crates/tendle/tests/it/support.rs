@@ -15,7 +15,7 @@ pub use adapter::manifest;
 pub use disk::SmallDisk;
 pub use http::{Gateway, Message, chat};
 pub use provider::{Latch, Provider, Wire, usage};
-pub use puppet::{Puppet, each_user};
+pub use puppet::{Puppet, each_user, install};
 use rustix::process::{Pid, Signal, kill_process};
 pub use tendle::{SECRET, Tendle, text};
 
@@ -49,8 +49,13 @@ pub fn is_frozen(pid: u64) -> bool {
 
 /// Those of the host with this in their command line.
 pub fn processes_with(word: &str) -> Vec<u64> {
-    let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    pids.filter(|pid| fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| text(&line).contains(word))).collect()
+    let pids = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.filter(|pid| {
+        fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| text(&line).contains(word))
+    })
+    .collect()
 }
 
 pub fn parent(pid: u64) -> u64 {

@@ -19,15 +19,23 @@ impl SmallDisk {
     pub fn under(tendle: &mut Tendle, mebibytes: u64) -> Self {
         let mount_point = tendle.path("disk");
         fs::create_dir(&mount_point).unwrap();
-        let script = format!("mount -t tmpfs -o size={mebibytes}m tmpfs \"$0\" && mkdir -m 700 \"$0/state\" && exec cat");
+        let script = format!(
+            "mount -t tmpfs -o size={mebibytes}m tmpfs \"$0\" && mkdir -m 700 \"$0/state\" && exec cat"
+        );
         let (unshare, enter) = match rustix::process::geteuid().is_root() {
             true => ("-m", "-m"),
             false => ("-rm", "-U -m --preserve-credentials"),
         };
         let mut helper = Command::new("unshare");
-        let helper = helper.args([unshare, "sh", "-c", &script]).arg(&mount_point).stdin(Stdio::piped()).spawn().unwrap();
+        let helper = helper
+            .args([unshare, "sh", "-c", &script])
+            .arg(&mount_point)
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         tendle.home = mount_point.join("state");
-        let from_outside = PathBuf::from(format!("/proc/{}/root{}", helper.id(), tendle.home.display()));
+        let from_outside =
+            PathBuf::from(format!("/proc/{}/root{}", helper.id(), tendle.home.display()));
         until(|| from_outside.exists());
         let enter = format!("nsenter {enter} --wd=. -t {}", helper.id());
         tendle.program.splice(..0, enter.split(' ').map(String::from));

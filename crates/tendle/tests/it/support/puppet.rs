@@ -1,11 +1,14 @@
 //! A shell in a sandbox that does what a test sends it, and so has memory that can be asked.
 
 use std::{
-    fs,
+    ffi::OsStr,
     os::unix::fs::chown,
     path::Path,
+    process::Command,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
+
+use rustix::process::geteuid;
 
 use super::{Tendle, text, until};
 
@@ -22,14 +25,36 @@ call() {
 while read -r line; do eval "$line" 2>&1; done
 "#;
 
+/// By another process: a file that one of our threads had open for writing could not be run yet.
+pub fn install(program: impl AsRef<OsStr>, copy: &Path) {
+    assert!(Command::new("install").arg("-D").arg(program).arg(copy).status().unwrap().success());
+}
+
 impl Tendle {
     /// With the CRIU that `scripts/tools` has built on its PATH.
     pub fn saving() -> Self {
         let mut tendle = Self::sandboxed();
         let criu = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/criu/bin/criu");
-        fs::create_dir(tendle.path("bin")).unwrap();
-        fs::copy(criu, tendle.path("bin/criu")).expect("scripts/tools installs CRIU");
-        tendle.variables.push(("PATH", format!("{}:/usr/bin:/bin", tendle.path("bin").display()).into()));
+        assert!(criu.exists(), "run scripts/tools, which builds CRIU");
+        install(criu, &tendle.path("bin/criu"));
+        tendle
+            .variables
+            .push(("PATH", format!("{}:/usr/bin:/bin", tendle.path("bin").display()).into()));
+        tendle
+    }
+
+    /// The same, and not run by root.
+    pub fn ordinary() -> Self {
+        let mut tendle = Self::saving();
+        if geteuid().is_root() {
+            let copy = tendle.path("tendle");
+            install(&tendle.program[0], &copy);
+            chown(tendle.path(""), Some(ORDINARY_USER), Some(ORDINARY_USER)).unwrap();
+            let demote =
+                format!("setpriv --reuid={ORDINARY_USER} --regid={ORDINARY_USER} --clear-groups");
+            tendle.program =
+                demote.split(' ').map(String::from).chain([copy.display().to_string()]).collect();
+        }
         tendle
     }
 
@@ -43,7 +68,12 @@ impl Tendle {
     /// The ids, or any other key, of a session's checkpoints.
     pub fn checkpoints(&self, name: &str, key: &str) -> Vec<String> {
         let list = self.json(&format!("checkpoints {name}"));
-        list["checkpoints"].as_array().unwrap().iter().map(|each| each[key].as_str().unwrap().into()).collect()
+        list["checkpoints"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|each| each[key].as_str().unwrap().into())
+            .collect()
     }
 
     pub fn state(&self, name: &str) -> String {
@@ -51,19 +81,13 @@ impl Tendle {
     }
 }
 
-/// Runs a test as root, and as an ordinary user.
+/// Runs a test as an ordinary user, and as root.
 pub fn each_user(test: impl Fn(&Tendle)) {
-    test(&Tendle::saving());
-    if !rustix::process::geteuid().is_root() {
-        return eprintln!("NOT CHECKED: the same as root");
+    test(&Tendle::ordinary());
+    match geteuid().is_root() {
+        true => test(&Tendle::saving()),
+        false => eprintln!("NOT CHECKED: the same as root"),
     }
-    let mut tendle = Tendle::saving();
-    fs::create_dir(tendle.path("own")).unwrap();
-    fs::copy(&tendle.program[0], tendle.path("own/tendle")).unwrap();
-    chown(tendle.path(""), Some(ORDINARY_USER), Some(ORDINARY_USER)).unwrap();
-    let demote = format!("setpriv --reuid={ORDINARY_USER} --regid={ORDINARY_USER} --clear-groups");
-    tendle.program = demote.split(' ').map(String::from).chain([tendle.path("own/tendle").display().to_string()]).collect();
-    test(&tendle);
 }
 
 pub struct Puppet<'a> {
