@@ -96,7 +96,7 @@ pub struct Resized {
 pub struct Start {
     /// The variables that the program is to get. They are stored encrypted, for a restart after a reboot.
     pub environment: BTreeMap<String, Secret>,
-    /// By name, what the config's `secret:` values refer to. They are never stored.
+    /// By name, what the config's `secret:` values refer to. Only a sandbox's are stored, encrypted.
     pub secrets: BTreeMap<String, Secret>,
     pub umask: Option<u32>,
     /// Only finds out whether it could start, were it stopped.

@@ -20,7 +20,7 @@ fn doctor(tendle: &Tendle) -> (i32, String) {
 #[test]
 fn doctor_finds_faults_and_never_passes_what_it_could_not_check() {
     let tendle = Tendle::saving();
-    let saves = "sandbox ok, checkpoints ok";
+    let (saves, untried) = ("sandbox ok, checkpoints ok", "sandbox unknown, checkpoints unknown");
     let sound = "state directory ok, daemon ok, version ok, database ok";
     assert_eq!(
         doctor(&tendle),
@@ -37,15 +37,12 @@ fn doctor_finds_faults_and_never_passes_what_it_could_not_check() {
 
     tendle.ok("daemon stop");
     fs::remove_file(tendle.home.join("vault.key")).unwrap();
-    assert_eq!(doctor(&tendle), (1, format!("{sound}, keys failed, {saves}, {agents}")));
+    assert_eq!(doctor(&tendle), (1, format!("{sound}, keys failed, {untried}, {agents}")));
 
     tendle.database().pragma_update(None, "user_version", 999).unwrap();
     let unknown =
         "state directory ok, daemon failed, version unknown, database unknown, keys unknown";
-    assert_eq!(
-        doctor(&tendle),
-        (1, format!("{unknown}, sandbox unknown, checkpoints unknown, {agents}"))
-    );
+    assert_eq!(doctor(&tendle), (1, format!("{unknown}, {untried}, {agents}")));
 }
 
 #[test]

@@ -74,7 +74,7 @@ pub async fn checks(remote: &Remote) -> Vec<Check> {
     };
     let mut client = match started.await {
         Ok(client) => client,
-        Err(error) if error.code == Code::BudgetSpent => {
+        Err(error) if matches!(error.code, Code::BudgetSpent | Code::NoKey) => {
             return not_run(&["sandbox", "checkpoints"], &error.message);
         }
         Err(error) => {
