@@ -68,6 +68,7 @@ pub struct Upload {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Follow {
+    /// The highest number stands for the present end.
     pub offset: u64,
     /// The program does not wait for this reader, which may so miss some output.
     pub lossy: bool,

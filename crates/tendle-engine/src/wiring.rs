@@ -34,6 +34,10 @@ pub fn enclose(program: &mut Invocation, sandbox: &SandboxRecord) -> SocketAddr 
     variables.retain(|name, _| !name.eq_ignore_ascii_case("all_proxy"));
     // Node's own fetch ignores those without this.
     variables.insert("NODE_USE_ENV_PROXY".into(), "1".into());
+    // Or each start would bring refusals of its telemetry and its updates.
+    variables
+        .entry("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC".into())
+        .or_insert_with(|| "1".into());
     variables.insert("HOME".into(), sandbox.home.clone());
     (Ipv4Addr::LOCALHOST, GATEWAY_PORT).into()
 }

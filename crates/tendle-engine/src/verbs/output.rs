@@ -29,6 +29,7 @@ impl Engine {
         let oldest =
             spool::segments(&session.spool()).doing("read the session's output")?.first().copied();
         let offset = follow.offset.max(oldest.unwrap_or(0));
+        let offset = if offset == u64::MAX { session.view.borrow().spooled } else { offset };
         let reader = OutputReader { session, follow, offset };
         reader.hold(Some(offset));
         Ok(reader)

@@ -3,6 +3,7 @@ use std::io::{self, Read, Write};
 use tendle_api::{
     Duplex,
     exec::{Access, Exec},
+    run::{Follow, Output},
     session::Target,
 };
 use tendle_core::{
@@ -10,7 +11,7 @@ use tendle_core::{
     exec::{Reply, Request},
     lifecycle::{Exit, Isolation},
     message,
-    output::Stream,
+    output::{Frame, Stream},
 };
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -19,7 +20,7 @@ use tokio::{
 
 use crate::{
     cli,
-    output::BROKEN_PIPE,
+    output::{BROKEN_PIPE, notice_line, to_stderr},
     remote::Remote,
     terminal::{self, Taken},
 };
@@ -47,6 +48,10 @@ pub async fn execute(args: Args, remote: &Remote) -> Result<u8> {
         terminal,
         access: if is_left { Access::Write } else { Access::Live },
     };
+    let mut listener = remote.connect().await?;
+    let notices = listener
+        .output(&args.name, Follow { offset: u64::MAX, lossy: true, until_parked: true })
+        .await?;
     let stream = client.exec(&args.name, &exec).await?;
 
     let catch = |kind| signal(kind).doing("catch signals");
@@ -76,7 +81,22 @@ pub async fn execute(args: Args, remote: &Remote) -> Result<u8> {
             },
         }
     };
-    converse(stream, io::stdin(), print, signals).await.map(Exit::code)
+    tokio::select! {
+        biased;
+        never = show_notices(notices) => never,
+        exit = converse(stream, io::stdin(), print, signals) => exit.map(Exit::code),
+    }
+}
+
+/// Most tools show only the status of a refused host or model call, and not what to do about it.
+async fn show_notices(mut output: Output) -> ! {
+    let end = if terminal::is_ours() { "\r" } else { "" };
+    while let Ok(Some(frames)) = output.next().await {
+        for frame in Frame::all(&frames).filter(|frame| frame.stream == Stream::Notice) {
+            to_stderr(&(notice_line(&String::from_utf8_lossy(frame.payload)) + end));
+        }
+    }
+    std::future::pending().await
 }
 
 /// Runs a command for our own ends. Returns how it ended, and the beginning of its stderr.

@@ -1,8 +1,9 @@
 //! The ways into and out of a sandbox. Every server here is the test's own, on loopback.
 
 use std::{
-    io::Write,
+    io::{BufRead, BufReader, Write},
     net::{TcpListener, TcpStream},
+    process::Stdio,
 };
 
 use crate::support::*;
@@ -62,6 +63,12 @@ fn a_wildcard_never_reaches_this_machine() {
         assert!(through_proxy(&puppet, &format!("{host}:{port}")).contains(" 403 "), "{host}");
     }
     assert_eq!(server.count(), 0);
+    let ask = r#"bash -c 'exec 3<>/dev/tcp/127.0.0.1/61078; printf "CONNECT localhost:1 HTTP/1.1\r\n\r\n" >&3; read'"#;
+    let mut exec =
+        tendle.command(&format!("exec a -- {ask}")).stdin(Stdio::piped()).spawn().unwrap();
+    let shown = BufReader::new(exec.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(shown.contains("tendle allow a localhost:1"), "{shown}");
+    exec.wait().unwrap();
     tendle.fails("allow a http://", 1, "invalid_value");
     tendle.fails("run --isolation none --set network.allow=localhost -- true", 5, "unsupported");
 }

@@ -8,7 +8,7 @@ use crate::support::*;
 
 #[test]
 fn the_example_in_the_readme_pauses_at_its_budget_and_finishes_after_a_raise() {
-    let (tendle, root) = (Tendle::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+    let (tendle, root) = (Tendle::saving(), concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
     let readme = fs::read_to_string(format!("{root}/README.md")).unwrap();
     let commands = readme.lines().filter_map(|line| line.strip_prefix("cargo run -q -- "));
     let outputs: Vec<_> = commands

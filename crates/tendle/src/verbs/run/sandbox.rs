@@ -4,13 +4,14 @@ use std::{
     collections::BTreeMap,
     path::{self, Path, PathBuf},
     sync::{Arc, atomic::Ordering::Relaxed},
+    time::SystemTime,
 };
 
 use tendle_api::run::{Run, Sandbox, Upload};
 use tendle_core::{
     Code, Context, Digest, Error, Result,
     config::{ALLOW_KEY, Config, PUBLISH_KEY},
-    sandbox::{Mount, MountKind},
+    sandbox::{HOME, Mount, MountKind},
 };
 use tendle_snapshot::{Listing, Progress};
 use tendle_workspace::{Gathered, Request, gather};
@@ -67,7 +68,7 @@ impl Flags {
             .map(|(name, value)| (name.clone(), value.0.clone()))
             .collect();
         let here = PathBuf::from(&run.directory);
-        let Gathered { root, is_copy, listing, mut left_out } = gather(Request {
+        let Gathered { root, is_copy, mut listing, mut left_out } = gather(Request {
             directory: here.clone(),
             workspace: self.workspace,
             include: self.include,
@@ -75,6 +76,14 @@ impl Flags {
             state_directory: remote.home.0.clone(),
             max_bytes: Config::try_from(run.config.clone())?.settings().max_workspace_bytes,
         })?;
+        // In an empty home, Claude Code insists on a first-time setup that goes round the gateway.
+        let settled = br#"{"hasCompletedOnboarding":true}"#.into();
+        listing.add_bytes(
+            &Path::new(HOME).join(".claude.json"),
+            settled,
+            0o600,
+            SystemTime::UNIX_EPOCH,
+        );
         let workspace = if is_copy { text_of(root.clone())? } else { EMPTY_WORKSPACE.into() };
         if !is_copy || !here.starts_with(&root) {
             run.directory.clone_from(&workspace);
