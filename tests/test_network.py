@@ -1,7 +1,9 @@
 """Real tools reach a host once it is allowed, and the host reaches a published port."""
 
+import os
 import shutil
 import socket
+import sysconfig
 from collections.abc import Iterator
 from contextlib import closing
 from http.client import HTTPConnection
@@ -50,6 +52,9 @@ def fetch(tendle: Tendle, tool: str, site: Site) -> Result:
 def test_a_tool_is_refused_until_the_command_that_the_refusal_names_is_run(
     sandbox: Tendle, site: Site, tool: str
 ) -> None:
+    # The system may have no pip and no npm, but scripts/tools has used these.
+    folders = [sysconfig.get_path("scripts"), sandbox.environment["PATH"], os.environ["PATH"]]
+    sandbox.environment["PATH"] = ":".join(folders)
     sandbox.run("--detach", "--", "cat")
 
     refused = fetch(sandbox, tool, site)
