@@ -26,6 +26,7 @@ use crate::{
     record,
     store::fill_new,
     trash,
+    tree::pairs::Comparer,
 };
 
 const FILES: &str = "files";
@@ -111,7 +112,8 @@ impl Store {
             let unfinished = folder.join(UNFINISHED);
             self.discard(&unfinished)?;
             let (old, new) = (base.under.map(|it| self.top(it)).transpose()?, self.top(base.tree)?);
-            let writer = Writer { objects, form: Form::Layer, owner: self.owner, progress };
+            let comparer = &Comparer::new(objects);
+            let writer = Writer { comparer, form: Form::Layer, owner: self.owner, progress };
             fill_new(&unfinished, || writer.run(old, new, &unfinished))?;
             trash::remove(&files)?;
             fs::rename(&unfinished, &files).doing(format_args!("create {}", files.display()))?;

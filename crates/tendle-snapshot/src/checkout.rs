@@ -23,6 +23,7 @@ use crate::{
     objects::{Effort, Intake, damaged},
     record,
     store::fill_new,
+    tree::pairs::Comparer,
 };
 
 const UPPER: &str = "upper";
@@ -47,10 +48,10 @@ impl Store {
         near: Option<&Path>,
         progress: &Progress,
     ) -> Result<()> {
-        let (_lease, objects) = (self.lease(), self.objects()?);
+        let (_lease, comparer) = (self.lease(), &Comparer::new(self.objects()?));
         let top = self.top(tree)?;
         let first = near.and_then(|near| base_of(near).ok()?);
-        let base = self.choose_base(tree, top, first, progress)?;
+        let base = self.choose_base(tree, top, first, comparer, progress)?;
         let old = base.map(|base| self.top(base.tree)).transpose()?;
 
         let _claim = self.claims.wait_for(directory);
@@ -60,7 +61,8 @@ impl Store {
             let (upper, cache) = (staged.join(UPPER), StatCache::default());
             record::make_folder(&upper)?;
             record::make_folder(&staged.join(WORK))?;
-            let writer = Writer { objects, form: Form::Upper(&cache), owner: self.owner, progress };
+            let writer =
+                Writer { comparer, form: Form::Upper(&cache), owner: self.owner, progress };
             writer.run(old, top, &upper)?;
             cache.keep(&staged.join(STATS));
             let trees = base.into_iter().flat_map(Base::trees);

@@ -21,7 +21,7 @@ use crate::{
     lease::{Leases, Pins},
     objects::{Effort, Intake, Objects},
     record, remove_tree,
-    tree::{self, changes, content, reach::Reach},
+    tree::{self, changes, content, pairs::Comparer, reach::Reach},
     workers,
 };
 
@@ -94,16 +94,17 @@ impl Store {
 
     /// Writes a tree or an image into a new or empty folder, which a failure removes.
     pub fn unpack(&self, tree: Digest, target: &Path, progress: &Progress) -> Result<()> {
-        let (_lease, objects) = (self.lease(), self.objects()?);
-        let writer = Writer { objects, form: Form::Layer, owner: self.owner, progress };
+        let (_lease, comparer) = (self.lease(), &Comparer::new(self.objects()?));
+        let writer = Writer { comparer, form: Form::Layer, owner: self.owner, progress };
         let top = self.top(tree)?;
         fill_new(target, || writer.run(None, top, target))
     }
 
     /// Like `unpack`, but only what was added or changed, owned by us and without setuid bits.
     pub fn unpack_changes(&self, old: Digest, new: Digest, target: &Path) -> Result<()> {
-        let (_lease, objects, progress) = (self.lease(), self.objects()?, &Progress::default());
-        let writer = Writer { objects, form: Form::Changes, owner: None, progress };
+        let (_lease, progress) = (self.lease(), &Progress::default());
+        let comparer = &Comparer::new(self.objects()?);
+        let writer = Writer { comparer, form: Form::Changes, owner: None, progress };
         let (old, new) = (self.top(old)?, self.top(new)?);
         fill_new(target, || writer.run(Some(old), new, target))
     }

@@ -7,12 +7,11 @@ pub mod changes;
 pub mod content;
 pub mod draft;
 pub mod item;
+pub mod pairs;
 pub mod reach;
 pub mod trail;
 
 use std::{
-    cmp::Ordering,
-    iter,
     os::unix::ffi::OsStrExt,
     path::{Component, Path},
 };
@@ -21,7 +20,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tendle_core::{Code, Digest, Error, Result};
 
 use crate::objects::{Intake, MAX_OBJECT, Objects, damaged};
-use item::{Item, Kind};
+use item::Item;
 use trail::Trail;
 
 /// How many levels a tree may have below its top.
@@ -83,38 +82,6 @@ pub fn find(objects: &Objects, top: Item, path: &Path) -> Result<Option<Item>> {
         };
     }
     Ok(found)
-}
-
-/// A name, and what two folders have under it.
-pub struct Pair {
-    pub name: Name,
-    pub old: Option<Item>,
-    pub new: Option<Item>,
-}
-
-pub fn pairs(objects: &Objects, old: Option<&Item>, new: Option<&Item>) -> Result<Vec<Pair>> {
-    let mut old = entries(objects, old)?.into_iter().peekable();
-    let mut new = entries(objects, new)?.into_iter().peekable();
-    let next = || {
-        let order = match (old.peek(), new.peek()) {
-            (Some(old), Some(new)) => old.name.cmp(&new.name),
-            (Some(_), None) => Ordering::Less,
-            (None, _) => Ordering::Greater,
-        };
-        let (old, new) = (old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge()));
-        let items = [&old, &new].map(|entry| entry.as_ref().map(|entry| entry.item));
-        Some(Pair { name: new.or(old)?.name, old: items[0], new: items[1] })
-    };
-    Ok(iter::from_fn(next).collect())
-}
-
-impl Pair {
-    /// Whether both are folders that hold exactly the same.
-    pub fn same_inside(&self) -> bool {
-        let inside =
-            |item: Option<Item>| item.filter(|i| i.kind == Kind::Directory).map(|i| i.content);
-        inside(self.old).is_some() && inside(self.old) == inside(self.new)
-    }
 }
 
 fn put(intake: &Intake, value: &impl Serialize, at: &Trail) -> Result<Digest> {

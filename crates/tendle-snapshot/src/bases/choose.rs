@@ -7,9 +7,9 @@ use tendle_core::{Digest, Result};
 use super::{Base, CHECKED};
 use crate::{
     Item, Progress, Store,
-    disk::write::shows_through,
-    objects::{Objects, unless_damaged},
-    tree::{self, Pair},
+    objects::unless_damaged,
+    tree::pairs::{Comparer, Pair},
+    workers,
 };
 
 /// A tree under both of these needs no base.
@@ -34,6 +34,7 @@ impl Store {
         tree: Digest,
         top: Item,
         first: Option<Base>,
+        comparer: &Comparer,
         progress: &Progress,
     ) -> Result<Option<Base>> {
         if top.below.files + top.below.folders < SMALL_ENTRIES && top.size < SMALL_BYTES {
@@ -46,7 +47,9 @@ impl Store {
             Ok(Some(base))
         };
         let choose_if_near = |base, lower, allowed| {
-            let near = self.top(lower).and_then(|old| is_near(self.objects()?, old, top, allowed));
+            let near = self
+                .top(lower)
+                .and_then(|old| workers::run(|| is_near(comparer, old, top, allowed)));
             let chosen = near.and_then(|near| if near { choose(base) } else { Ok(None) });
             unless_damaged(chosen).map(Option::flatten)
         };
@@ -72,23 +75,26 @@ impl Store {
 
 /// Whether the upper layer would take no more than `allowed` work. Files with several names are
 /// not counted where the base has them too, since they are written whatever the base.
-fn is_near(objects: &Objects, old: Item, new: Item, allowed: u64) -> Result<bool> {
-    let mut waiting = vec![Pair { name: Vec::new(), old: Some(old), new: Some(new) }];
-    let mut spent = 0;
-    while let Some(pair) = waiting.pop() {
-        spent += match (&pair.old, &pair.new) {
-            (old, new) if old == new => 0,
-            _ if pair.same_inside() => 1,
-            (Some(old), Some(new)) if old.is_folder() && new.is_folder() => {
-                let inner = tree::pairs(objects, Some(old), Some(new))?;
-                waiting.extend(inner.into_iter().filter(|pair| !shows_through(pair)));
-                2
-            }
-            (_, new) => new.as_ref().map_or(1, work),
-        };
+fn is_near(comparer: &Comparer, old: Item, new: Item, allowed: u64) -> Result<bool> {
+    let (mut level, mut spent) = (vec![Pair::top(Some(old), new)], 0);
+    while !level.is_empty() {
+        let mut folders = Vec::new();
+        for pair in level {
+            spent += match (&pair.old, &pair.new) {
+                (old, new) if old == new => 0,
+                _ if pair.same_inside() => 1,
+                (Some(old), Some(new)) if old.is_folder() && new.is_folder() => {
+                    folders.push(pair);
+                    2
+                }
+                (_, new) => new.as_ref().map_or(1, work),
+            };
+        }
         if spent > allowed {
             return Ok(false);
         }
+        let inside = workers::map(0, folders, |folder| comparer.keep_inside(&folder))?;
+        level = inside.into_iter().flatten().collect();
     }
     Ok(true)
 }

@@ -15,12 +15,11 @@ use tendle_core::{Code, Context, Error, Result};
 
 use super::{access, is_zero, links::Links, stat_cache::StatCache, status::Status};
 use crate::{
-    objects::Objects,
     progress::Progress,
     tree::{
-        self, Pair,
         content::{self, Extent},
         item::{Item, Kind},
+        pairs::{Comparer, Pair},
         trail::Trail,
     },
     workers,
@@ -45,23 +44,17 @@ pub enum Form<'a> {
 }
 
 pub struct Writer<'a> {
-    pub objects: &'a Objects,
+    pub comparer: &'a Comparer<'a>,
     pub form: Form<'a>,
     pub owner: Option<(u32, u32)>,
     pub progress: &'a Progress,
-}
-
-/// Whether an upper layer needs nothing for this name. A write to a file of the lower layer
-/// would part it from its other names, so those never stay there.
-pub fn shows_through(pair: &Pair) -> bool {
-    pair.old == pair.new && !pair.new.is_some_and(|item| item.has_links())
 }
 
 impl Writer<'_> {
     pub fn run(&self, old: Option<Item>, new: Item, path: &Path) -> Result<()> {
         let writing = format!("write {}", path.display());
         let top = fs::open(path, access::FOLDER, Mode::empty()).doing(&writing)?;
-        let pair = Pair { name: Vec::new(), old, new: Some(new) };
+        let pair = Pair::top(old, new);
         workers::run(|| {
             let mut linked = Vec::new();
             self.find_linked(&pair, &mut linked)?;
@@ -89,11 +82,11 @@ impl Writer<'_> {
         if folder.same_inside() && !folder.new.is_some_and(|item| item.has_links()) {
             return Ok(Vec::new());
         }
-        let mut pairs = tree::pairs(self.objects, folder.old.as_ref(), folder.new.as_ref())?;
+        let mut pairs = self.comparer.inside(folder)?;
         pairs.retain(|pair| match (self.form, pair.old, pair.new) {
             (Form::Changes, _, None) => false,
             (Form::Changes, Some(old), Some(new)) => !old.same_but_for_time(&new),
-            _ => !shows_through(pair),
+            _ => true,
         });
         Ok(pairs)
     }
@@ -177,7 +170,7 @@ impl Writer<'_> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let file = fs::openat(parent, name, flags, Mode::RUSR | Mode::WUSR);
         let file = File::from(file.doing(format_args!("create {at}"))?);
-        let extents = content::extents(self.objects, item.size, item.content())?;
+        let extents = content::extents(self.comparer.objects, item.size, item.content())?;
         let batches = extents.chunk_by(|a, b| a.offset / BATCH == b.offset / BATCH);
         let ends = workers::map(at.depth, batches.collect(), |batch| self.batch(&file, batch, at))?;
         if ends.last().copied().unwrap_or(0) != item.size {
@@ -193,7 +186,7 @@ impl Writer<'_> {
             bytes.clear();
             for extent in extents {
                 bytes.resize((extent.offset - start) as usize, 0);
-                self.progress.add_bytes(self.objects.get_onto(extent.chunk(), bytes)?);
+                self.progress.add_bytes(self.comparer.objects.get_onto(extent.chunk(), bytes)?);
             }
             write_sparsely(file, start, bytes).doing(format_args!("write {at}"))
         })
@@ -202,7 +195,7 @@ impl Writer<'_> {
     /// What cannot be opened is finished by name. Nobody else can reach the folder yet.
     fn node(&self, parent: BorrowedFd, name: &[u8], item: &Item, at: &Trail) -> Result<()> {
         let mut target = Vec::new();
-        content::read(self.objects, item, &mut target)?;
+        content::read(self.comparer.objects, item, &mut target)?;
         let make = || {
             match item.kind {
                 Kind::Symlink => fs::symlinkat(target, parent, name)?,

@@ -8,7 +8,10 @@ use std::{
 
 use tendle_core::Result;
 
-use super::{item::Item, pairs};
+use super::{
+    item::Item,
+    pairs::{Comparer, Pair},
+};
 use crate::objects::Objects;
 
 /// A file or symlink that differs. Where one side is anything else, that side is `None`.
@@ -27,7 +30,8 @@ pub fn between(
     enter: &mut dyn FnMut(&Path) -> bool,
 ) -> Result<Vec<Change>> {
     let (mut changes, mut path) = (Vec::new(), PathBuf::new());
-    let mut open = vec![pairs(objects, Some(&old), Some(&new))?.into_iter()];
+    let comparer = Comparer::new(objects);
+    let mut open = vec![comparer.inside(&Pair::top(Some(old), new))?.into_iter()];
     while let Some(folder) = open.last_mut() {
         let Some(pair) = folder.next() else {
             open.pop();
@@ -42,7 +46,7 @@ pub fn between(
         }
         let has_folder = [pair.old, pair.new].iter().flatten().any(Item::is_folder);
         if has_folder && !pair.same_inside() && enter(&path) {
-            open.push(pairs(objects, pair.old.as_ref(), pair.new.as_ref())?.into_iter());
+            open.push(comparer.inside(&pair)?.into_iter());
         } else {
             path.pop();
         }
