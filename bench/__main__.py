@@ -38,7 +38,7 @@ def parse() -> tuple[list[str], Options]:
         description="Measures tendle beside its peers, and prints Markdown.",
         epilog="A failed request or check ends the run with an error; a missed target does not. "
         "TENDLE_BIN names a binary to use instead of building one. "
-        "In TMPDIR (default /var/tmp) the ledger part needs 2 GB, and checkpoints 15 GB.",
+        "In TMPDIR (default /var/tmp) the ledger part needs 2 GB, and checkpoints 6 GB.",
     )
     choices = ", ".join(PARTS | PIECES)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{choices} (all)")

@@ -41,7 +41,12 @@ def is_readable(descriptor: int, timeout: float) -> bool:
 @contextmanager
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="tendle-bench-") as name:
-        yield Path(name)
+        try:
+            yield Path(name)
+        finally:
+            # Many at once, since on some disks each deletion waits for a discard.
+            delete = 'find "$0" -type f -size +0 -print0 | xargs -0r -P 32 -n 500 rm -f'
+            subprocess.run(["sh", "-c", f'{delete}; rm -rf "$0"', name], check=False)
 
 
 @contextmanager

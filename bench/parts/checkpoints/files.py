@@ -23,7 +23,8 @@ def of_system_copy(options: Options) -> list[Target]:
 
 def of_ten_times_as_many(options: Options) -> list[Target]:
     count = 10 * len(tree.files_in(tree.SYSTEM))
-    return _measure(options, "Generated text", lambda root: tree.generate(root, count))
+    title = f"Generated, with text in one file of {tree.FILLED_ONE_IN} and the others empty"
+    return _measure(options, title, lambda root: tree.generate(root, count))
 
 
 def _measure(options: Options, title: str, make: Callable[[Path], None]) -> list[Target]:
@@ -44,9 +45,10 @@ def _measure(options: Options, title: str, make: Callable[[Path], None]) -> list
         written.execute("cp", "-a", f"{files.root}/.", ".")
         first["written"] = _settled(written.save)
 
-        saves = {"git": git.save, "restic": restic.save}
-        saves |= {"copied": copied.save, "written": written.save}
+        saves = {"git": git.save, "copied": copied.save, "written": written.save}
         later = _after_changes(options, files, [copied, written], saves)
+        # Once, since it is slow and no target depends on it.
+        restic_later_ms = _settled(restic.save)
         first_fork = written.fork()
         files.check_changes(first_fork)
         files.check_count(first_fork)
@@ -71,7 +73,7 @@ def _measure(options: Options, title: str, make: Callable[[Path], None]) -> list
                 ("git: first save", first["git"]),
                 ("restic: first save", first["restic"]),
                 (f"git: a save after {CHANGED} changes", later["git"]),
-                (f"restic: a save after {CHANGED} changes", later["restic"]),
+                ("restic: one save after all those changes", restic_later_ms),
                 ("tendle: `run` alone, which stores and unpacks the tree", copied.start_ms),
                 ("tendle: first fork of a tree that the program wrote", first_fork.start_ms),
                 *cold,

@@ -11,8 +11,9 @@ from .witness import Session
 
 SYSTEM = Path("/usr/share")
 CHANGED = 10
-FILES_PER_FOLDER = 20
-FOLDERS_PER_FOLDER = 150
+FILES_PER_FOLDER = 50
+FILLED_ONE_IN = 10
+FOLDERS_PER_FOLDER = 100
 APPEND = 'line=$1; shift; for file; do echo "$line" >>"$file"; done'
 
 
@@ -37,17 +38,16 @@ def copy_system(root: Path) -> None:
 
 
 def generate(root: Path, count: int) -> None:
-    """Small files of text, no two the same."""
+    """Most are empty: a disk block for each, in every copy, would take minutes just to free."""
     chance = random.Random(0)
     for number in range(count):
         group, index = divmod(number, FILES_PER_FOLDER)
         folder = "{}/package-{}/module-{}".format(root, *divmod(group, FOLDERS_PER_FOLDER))
         if index == 0:
             os.makedirs(folder)
-        with open(f"{folder}/file-{index}.txt", "w") as file:
-            file.write(
-                f"file {number}\n{chance.randbytes(chance.randrange(20, 400)).hex(' ', 3)}\n"
-            )
+        with open(f"{folder}/file-{index}.txt", "wb", buffering=0) as file:
+            if index % FILLED_ONE_IN == 0:
+                file.write(chance.randbytes(chance.randrange(20, 1500)).hex(" ", 3).encode())
 
 
 class Tree:
