@@ -54,7 +54,7 @@ fn one_edit(old: &Path, new: &Path, rng: &mut Rng) -> io::Result<()> {
         }
         7 => fs::hard_link(old, new),
         8..11 => fs::rename(old, new),
-        11 if is_dir && old.components().count() % 2 == 0 => {
+        11 if is_dir && old.components().count().is_multiple_of(2) => {
             fs::remove_dir_all(old)?;
             if rng.bool() { fs::create_dir(old) } else { fs::write(old, "was a folder") }
         }

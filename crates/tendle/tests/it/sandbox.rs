@@ -167,3 +167,14 @@ fn doctor_proves_the_level_by_a_park_and_a_wake() {
         assert_eq!(tendle.json("list")["instances"], serde_json::json!([]));
     });
 }
+
+#[test]
+fn a_workspace_under_var_tmp_is_saved_and_woken() {
+    let (tendle, workspace) = (Tendle::saving(), tempfile::tempdir_in("/var/tmp").unwrap());
+    fs::write(workspace.path().join("file"), "original\n").unwrap();
+    let puppet = tendle.puppet("a", &format!("--workspace {}", workspace.path().display()));
+    puppet.ask("echo scratch >/var/tmp/other");
+    tendle.ok("park a");
+    tendle.ok("wake a");
+    assert_eq!(puppet.ask("echo $(cat file /tmp/other)"), "original scratch");
+}
