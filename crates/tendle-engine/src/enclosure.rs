@@ -48,6 +48,17 @@ impl Engine {
         self.init.get_or_try_init(keep).await.copied()
     }
 
+    /// For a checkpoint that needs it. Only once, since each sync flushes the disk's cache.
+    pub(crate) fn sync_init(&self, init: Digest) -> Result<()> {
+        if !self.synced_inits.lock().contains(&init) {
+            let path = self.init_path(init);
+            let synced = path.ancestors().take(3).try_for_each(|it| File::open(it)?.sync_all());
+            synced.doing("keep the sandbox's init")?;
+            self.synced_inits.lock().insert(init);
+        }
+        Ok(())
+    }
+
     /// `memory` has the image to restore, with its init.
     pub(crate) async fn enclosure(
         &self,
@@ -130,9 +141,4 @@ fn keep_init(program: &Path, directory: &Path) -> io::Result<Digest> {
         fs::rename(draft, path)?;
     }
     Ok(digest)
-}
-
-/// For a checkpoint that needs it.
-pub fn sync_init(path: &Path) -> io::Result<()> {
-    path.ancestors().take(3).try_for_each(|each| File::open(each)?.sync_all())
 }

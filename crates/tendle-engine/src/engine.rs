@@ -1,7 +1,7 @@
 //! Opening and closing an engine, and what its parts share.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     ffi::OsString,
     fs,
     os::unix::fs::DirBuilderExt,
@@ -73,6 +73,7 @@ pub struct Engine {
     pub(crate) collection_due: Mutex<Option<Instant>>,
     /// What new sandboxes start as their init.
     pub(crate) init: OnceCell<Digest>,
+    pub(crate) synced_inits: Mutex<HashSet<Digest>>,
     pub(crate) books: Books,
     pub(crate) keys: Keyring,
     pub(crate) gateway: Arc<Gateway>,
@@ -117,6 +118,7 @@ impl Engine {
             snapshots: tendle_snapshot::Store::new(options.home.join(SNAPSHOTS), owner).into(),
             collection_due: Mutex::default(),
             init: OnceCell::new(),
+            synced_inits: Mutex::default(),
             books: Books::new(pools, contents.next_call),
             keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
             gateway: Arc::default(),

@@ -17,7 +17,7 @@ use tendle_store::Change;
 use tokio::time::timeout;
 
 use super::Supervisor;
-use crate::{enclosure::sync_init, files::discard, session::Order};
+use crate::{files::discard, session::Order};
 
 /// What becomes of the running work.
 #[derive(Clone, Copy, PartialEq)]
@@ -174,10 +174,10 @@ impl Supervisor {
     /// Returns the files and the image once both would survive a power cut.
     async fn store_all(&mut self, has_image: bool, parks: bool) -> Result<(Saved, Option<Saved>)> {
         let (engine, session) = (self.engine.clone(), self.session.clone());
-        let init = session.init().filter(|_| has_image).map(|init| engine.init_path(init));
+        let init = session.init().filter(|_| has_image).map(|init| (engine.clone(), init));
         let image = engine.with_store(&session, move |store, session, progress| {
-            let Some(init) = init else { return Ok(None) };
-            sync_init(&init).doing("keep the sandbox's init")?;
+            let Some((engine, init)) = init else { return Ok(None) };
+            engine.sync_init(init)?;
             store.save_image(&session.dump(), progress).map(Some)
         });
         let files = engine
