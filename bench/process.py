@@ -45,7 +45,8 @@ def scratch() -> Iterator[Path]:
             yield Path(name)
         finally:
             # Many at once, since on some disks each deletion waits for a discard.
-            delete = 'find "$0" -type f -size +0 -print0 | xargs -0r -P 32 -n 500 rm -f'
+            files = 'find "$0" -ignore_readdir_race -type f -size +0 -print0'
+            delete = f"{files} | xargs -0r -P 32 -n 500 rm -f"
             subprocess.run(["sh", "-c", f'{delete}; rm -rf "$0"', name], check=False)
 
 
