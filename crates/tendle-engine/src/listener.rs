@@ -7,7 +7,7 @@ mod policy;
 use std::{io, net::SocketAddr, os::fd::OwnedFd, path::Path, sync::Arc, time::Duration};
 
 pub use forward::Forwards;
-pub use held::Held;
+pub use held::{Held, note_gone_out};
 use tendle_gateway::{door::Door, egress};
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -57,9 +57,7 @@ impl Listener {
                 let serve = move |stream| egress::serve(policy.clone(), stream);
                 tasks.spawn(accept(engine.clone(), proxy, MAX_TUNNELS, serve));
                 let recordings = recordings.clone();
-                let serve = move |stream| {
-                    for_calls.clone().serve(recordings.begin(stream, Vec::new()), false)
-                };
+                let serve = move |stream| recordings.serve(for_calls.clone(), stream, Vec::new());
                 tasks.spawn(accept(engine, gateway, MAX_CALLS, serve));
             }
         }
@@ -67,15 +65,14 @@ impl Listener {
     }
 
     /// Adds the calls that have had no answer yet to an image.
-    pub fn save_calls(&self, image: &Path) -> io::Result<()> {
-        self.recordings.save(image)
+    pub fn save_calls(&self, image: &Path, with_those_gone_out: bool) -> io::Result<()> {
+        self.recordings.save(image, with_those_gone_out)
     }
 
     /// Answers them, now that their program is back.
     pub fn take_up(&mut self, held: Held) {
         for (stream, request) in held.0 {
-            self.tasks
-                .spawn(self.door.clone().serve(self.recordings.begin(stream, request), false));
+            self.tasks.spawn(self.recordings.serve(self.door.clone(), stream, request));
         }
     }
 }

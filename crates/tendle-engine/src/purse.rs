@@ -20,6 +20,7 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::{
     Engine,
+    listener::note_gone_out,
     notices::Notices,
     session::{Order, Session, View},
 };
@@ -193,7 +194,10 @@ impl Ledger for Purse {
             }
             let changed = self.engine.books.changed.notified();
             match self.attempt(&mut place, &quote)? {
-                Answer::Go(grant) => return Ok(grant),
+                Answer::Go(grant) => {
+                    note_gone_out();
+                    return Ok(grant);
+                }
                 Answer::IsFirst => self.session.ask(Order::CloseLines).await?,
                 Answer::Wait => changed.await,
                 Answer::Breach(breach) => {

@@ -1,6 +1,6 @@
 //! The handle through which everything but its supervisor reaches a session.
 
-use std::{collections::BTreeMap, fmt::Display, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, fmt::Display, path::PathBuf, sync::Arc, time::Duration};
 
 use serde_json::Value;
 use tendle_api::{
@@ -20,8 +20,8 @@ use tendle_keeper::protocol::CHANNELS;
 use tendle_snapshot::Progress;
 use tendle_store::{Change, Program, SandboxRecord, Scope, SessionRecord};
 use tokio::{
-    sync::{Mutex, mpsc, oneshot, watch},
-    time::Instant,
+    sync::{Mutex, OwnedMutexGuard, mpsc, oneshot, watch},
+    time::{Instant, timeout},
 };
 
 use crate::{engine::no_session, supervisor::Then};
@@ -195,6 +195,15 @@ impl Session {
                 message,
                 "start it with `tendle run`, without `--isolation none`",
             )
+        })
+    }
+
+    /// Two overlays must never share their files.
+    pub async fn lock_files(&self, patience: Duration) -> Result<OwnedMutexGuard<()>> {
+        timeout(patience, self.visit.clone().lock_owned()).await.map_err(|_| {
+            let message =
+                format!("an `exec` or `cp` has the files of session '{}'", self.scope.name);
+            Error::new(Code::WrongState, message, "try again when that has ended")
         })
     }
 

@@ -28,7 +28,7 @@ use crate::{
     life::Life,
     link::Link,
     place::Place,
-    protocol::{Activity, CHANNELS, Command, Launch, Status},
+    protocol::{Activity, CHANNELS, Command, Launch, Limits, Status},
     socket, tree,
     wire::sleep,
 };
@@ -159,6 +159,9 @@ impl Keeper {
             (Command::Enclose(enclosure), None) => {
                 self.launched = self.enclose(*enclosure).err().map(Err)
             }
+            (Command::Confine(limits), None) => {
+                self.launched = self.confine(&limits).err().map(Err)
+            }
             (Command::Launch(launch), None) => self.launched = Some(self.first_launch(launch)),
             (Command::Relaunch { life }, Some(launch))
                 if life > self.life_number && self.life.is_over =>
@@ -206,6 +209,7 @@ impl Keeper {
             (Command::Dismiss, _) => (self.dismissed, self.hold) = (true, None),
             (
                 Command::Enclose(_)
+                | Command::Confine(_)
                 | Command::Launch(_)
                 | Command::Relaunch { .. }
                 | Command::RunHook { .. }
@@ -216,9 +220,14 @@ impl Keeper {
         }
     }
 
-    fn first_launch(&mut self, mut launch: Box<Launch>) -> Result<u32> {
-        self.groups = Groups::create(&launch.limits)?;
+    fn confine(&mut self, limits: &Limits) -> Result<()> {
+        self.groups = Groups::create(limits)?;
         self.place.confine(self.groups.entrances().doing("open the session's control groups")?);
+        Ok(())
+    }
+
+    fn first_launch(&mut self, mut launch: Box<Launch>) -> Result<u32> {
+        self.confine(&launch.limits)?;
         self.log.set_secrets(std::mem::take(&mut launch.secrets));
         let image = self.place.sandbox().and_then(|sandbox| sandbox.enclosure().image.clone());
         // Written first: an empty spool proves to the next daemon that the program never ran.
@@ -264,6 +273,7 @@ impl Keeper {
         }
     }
 
+    /// A program can write in its init's name, so no report from a sandbox is taken on trust.
     fn take_reports(&mut self) {
         for (job, report, raw) in self.place.reports() {
             match (job, report) {

@@ -51,6 +51,7 @@ impl Life {
     /// A life that could not begin has ended.
     pub fn started(&mut self, place: &Place, outcome: Result<u32, Error>) {
         match &outcome {
+            _ if self.started.is_some() => return,
             Ok(pid) => self.leader = place.host_pid(*pid),
             Err(error) => {
                 (self.exit, self.is_over) = (Some(NOT_STARTED), true);
@@ -68,7 +69,9 @@ impl Life {
     }
 
     pub fn emptied(&mut self) {
-        (self.is_over, self.kill_at) = (self.exit.is_some(), None);
+        if self.exit.is_some() {
+            (self.is_over, self.kill_at) = (true, None);
+        }
     }
 
     /// Does nothing if the session has no such hook, or it is running.
@@ -124,7 +127,10 @@ impl Life {
         }
         // A shell at a terminal ignores SIGTERM, and ends when the line drops.
         if matches!(launch.program.wiring, Wiring::Terminal(_)) {
-            let _ = self.leader.map(|leader| rustix::process::kill_process(leader, Signal::HUP));
+            let _ = place
+                .tree(self.leader)
+                .leader
+                .map(|leader| rustix::process::kill_process(leader, Signal::HUP));
         }
         self.end_within(grace);
     }

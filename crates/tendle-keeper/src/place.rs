@@ -68,7 +68,12 @@ impl Place {
 
     /// The session's processes.
     pub fn tree(&self, leader: Option<Pid>) -> Tree {
-        let spared = if let Self::Sandbox(sandbox) = self { sandbox.staff() } else { Vec::new() };
-        Tree { leader, spared }
+        match self {
+            Self::Host(_) => Tree { leader, spared: Vec::new() },
+            // Its end may have gone unreported, and its id to a process of the host.
+            Self::Sandbox(sandbox) => {
+                Tree { leader: leader.filter(|pid| sandbox.is_job(*pid)), spared: sandbox.staff() }
+            }
+        }
     }
 }

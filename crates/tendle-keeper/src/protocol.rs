@@ -113,6 +113,8 @@ pub struct Image {
 pub enum Command {
     /// Makes a sandbox, whose listeners [`Hello::Listeners`] fetches.
     Enclose(Box<Enclosure>),
+    /// For commands that run without a launch.
+    Confine(Limits),
     Launch(Box<Launch>),
     /// Starts the ended program again, unless it has had this life already.
     Relaunch {

@@ -187,6 +187,10 @@ impl Sandbox {
         self.init.iter().map(|init| init.pid).chain([self.warden.pid]).collect()
     }
 
+    pub fn is_job(&self, pid: Pid) -> bool {
+        self.init.iter().flat_map(|init| tree::children(init.pid)).any(|child| child == pid)
+    }
+
     /// Of a child of the init.
     pub fn host_pid(&self, pid: u32) -> Option<Pid> {
         child_known_as(self.init.as_ref()?.pid, pid)

@@ -123,8 +123,9 @@ pub fn contents(sql: &Connection) -> Result<Contents> {
         holders.map(|id| Ok((id, spent(sql, forks_of(id))?))).collect::<Result<_>>()?;
     let mut checkpoints = HashMap::<_, Vec<_>>::new();
     rows(sql, "SELECT session, record FROM checkpoints ORDER BY session, number", [], |row| {
-        from_json(row, 1)
-            .and_then(|it| Ok(checkpoints.entry(Id(unsigned(row, 0)?)).or_default().push(it)))
+        from_json(row, 1).and_then(|it| {
+            unsigned(row, 0).map(|id| checkpoints.entry(Id(id)).or_default().push(it))
+        })
     })?;
     Ok(Contents {
         spent_by_forks,

@@ -44,7 +44,12 @@ impl Forwards {
         let outward = allowed.iter().filter_map(HostPattern::loopback_port).filter(|_| inside);
         let wanted: BTreeSet<_> =
             published.iter().copied().map(Route::In).chain(outward.map(Route::Out)).collect();
-        self.0.retain(|route, _| wanted.contains(route));
+        for (_, mut tasks) in
+            self.0.extract_if(.., |route, _| !wanted.contains(route)).collect::<Vec<_>>()
+        {
+            // Its port may be wanted for another.
+            tasks.shutdown().await;
+        }
         let mut outcome = Ok(());
         for route in wanted {
             if !self.0.contains_key(&route) {

@@ -15,18 +15,24 @@ use std::{
 
 use parking_lot::Mutex;
 use tendle_core::message;
-use tendle_gateway::MAX_BODY_BYTES;
+use tendle_gateway::{MAX_BODY_BYTES, door::Door};
 use tendle_keeper::repair::Connection;
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::TcpStream,
+    sync::{OwnedSemaphorePermit, Semaphore},
 };
 
-use crate::channel;
+use crate::{channel, purse::Purse};
 
 /// In an image. Each call's request is beside it, under its index.
 const CALLS: &str = "calls.1";
-const MAX_REQUEST_BYTES: usize = MAX_BODY_BYTES + (1 << 20);
+/// For all of a session's connections. A call beyond it is reset at the wake.
+const MAX_RECORDED_BYTES: usize = 2 * MAX_BODY_BYTES;
+
+tokio::task_local! {
+    static SERVED: Arc<Mutex<Recording>>;
+}
 
 struct Recording {
     stream: TcpStream,
@@ -34,32 +40,67 @@ struct Recording {
     request: Vec<u8>,
     /// How much of that the gateway has read.
     read: usize,
+    room: OwnedSemaphorePermit,
+    has_overflowed: bool,
+    has_gone_out: bool,
 }
 
-#[derive(Clone, Default)]
-pub struct Recordings(Arc<Mutex<Vec<Weak<Mutex<Recording>>>>>);
+/// Notes that the call which this task is serving has been let through.
+pub fn note_gone_out() {
+    let _ = SERVED.try_with(|recording| recording.lock().has_gone_out = true);
+}
 
-pub struct Recorded(Arc<Mutex<Recording>>);
+#[derive(Clone)]
+pub struct Recordings {
+    all: Arc<Mutex<Vec<Weak<Mutex<Recording>>>>>,
+    room: Arc<Semaphore>,
+}
+
+impl Default for Recordings {
+    fn default() -> Self {
+        Self { all: Arc::default(), room: Semaphore::new(MAX_RECORDED_BYTES).into() }
+    }
+}
+
+struct Recorded(Arc<Mutex<Recording>>);
 
 impl Recordings {
     /// `request` is read first.
-    pub fn begin(&self, stream: TcpStream, request: Vec<u8>) -> Recorded {
-        let recording = Arc::new(Mutex::new(Recording { stream, request, read: 0 }));
-        let mut all = self.0.lock();
+    pub fn serve(
+        &self,
+        door: Arc<Door<Purse>>,
+        stream: TcpStream,
+        request: Vec<u8>,
+    ) -> impl Future<Output = ()> + use<> {
+        let room = self.room.clone().try_acquire_many_owned(0).expect("it is never closed");
+        let recording = Recording {
+            stream,
+            request,
+            read: 0,
+            room,
+            has_overflowed: false,
+            has_gone_out: false,
+        };
+        let recording = Arc::new(Mutex::new(recording));
+        let mut all = self.all.lock();
         if all.len() == all.capacity() {
             all.retain(|each| each.strong_count() > 0);
         }
         all.push(Arc::downgrade(&recording));
-        Recorded(recording)
+        SERVED.scope(recording.clone(), door.serve(Recorded(recording), false))
     }
 
-    pub fn save(&self, image: &Path) -> io::Result<()> {
+    /// After a park, a call that had gone out is not sent again unasked. A program that is taken back
+    /// to a save repeats whatever it did since.
+    pub fn save(&self, image: &Path, with_those_gone_out: bool) -> io::Result<()> {
         let mut connections = Vec::new();
-        for recording in self.0.lock().iter().filter_map(Weak::upgrade) {
-            let Recording { stream, request, .. } = &*recording.lock();
+        for recording in self.all.lock().iter().filter_map(Weak::upgrade) {
+            let Recording { stream, request, has_overflowed, has_gone_out, .. } =
+                &*recording.lock();
             // Any other connection is reset at the wake, as is one that cannot be saved.
             if request.starts_with(b"POST ")
-                && request.len() < MAX_REQUEST_BYTES
+                && !has_overflowed
+                && (with_those_gone_out || !has_gone_out)
                 && let Ok((connection, waiting)) = Connection::save(stream.as_fd())
             {
                 let path = image.join(format!("{CALLS}.{}", connections.len()));
@@ -101,14 +142,19 @@ impl AsyncRead for Recorded {
         cx: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        let (Recording { stream, request, read }, before) =
+        let (Recording { stream, request, read, room, has_overflowed, .. }, before) =
             (&mut *self.0.lock(), buffer.filled().len());
         if *read < request.len() {
             buffer.put_slice(&request[*read..request.len().min(*read + buffer.remaining())]);
         } else {
             ready!(Pin::new(stream).poll_read(cx, buffer))?;
-            if request.len() < MAX_REQUEST_BYTES {
-                request.extend_from_slice(&buffer.filled()[before..]);
+            let fresh = &buffer.filled()[before..];
+            match room.semaphore().clone().try_acquire_many_owned(fresh.len() as u32) {
+                Ok(more) if !*has_overflowed => {
+                    room.merge(more);
+                    request.extend_from_slice(fresh);
+                }
+                _ => *has_overflowed = true,
             }
         }
         *read += buffer.filled().len() - before;
@@ -118,7 +164,10 @@ impl AsyncRead for Recorded {
 
 impl Recorded {
     fn writing<T>(&self, write: impl FnOnce(Pin<&mut TcpStream>) -> T) -> T {
-        let Recording { stream, request, read } = &mut *self.0.lock();
+        let Recording { stream, request, read, room, has_overflowed, has_gone_out } =
+            &mut *self.0.lock();
+        (*has_overflowed, *has_gone_out) = (false, false);
+        drop(room.split(room.num_permits()));
         *request = request[request.len().min(std::mem::take(read))..].into();
         write(Pin::new(stream))
     }

@@ -45,7 +45,11 @@ impl Supervisor {
     }
 
     pub(super) fn next_routine(&self) -> Option<Instant> {
-        self.routine_times().into_iter().flatten().min()
+        self.routine_times()
+            .into_iter()
+            .flatten()
+            .chain(self.routine.is_park_due.then(Instant::now))
+            .min()
     }
 
     async fn reading(&mut self) -> Option<Reading> {
@@ -72,7 +76,8 @@ impl Supervisor {
             self.publish(|view| view.is_parking = false);
         }
         if record.sandbox.is_none() || record.state != State::Running || self.link.is_none() {
-            return self.routine = Routine::default();
+            return self.routine =
+                Routine { is_park_due: self.routine.is_park_due, ..Routine::default() };
         }
         let now = Instant::now();
         self.routine.saved.get_or_insert((now, None));

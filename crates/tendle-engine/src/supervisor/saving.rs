@@ -51,6 +51,8 @@ impl Supervisor {
             (view.is_parking, view.save_failure) = (false, outcome.as_ref().err().cloned())
         });
         if let Err(error) = &outcome {
+            // What it has stored may be what fills the disk.
+            self.engine.collect_later(true);
             let (message, data) =
                 (format!("not saved: {}", error.message), json!({"cause": cause, "error": error}));
             self.announce(EventKind::CheckpointFailed, message, data).await;
@@ -151,7 +153,9 @@ impl Supervisor {
                 .or(refusal
                     .map(|cause| Error::new(Code::MemoryNotSaved, cause, "run `tendle doctor`")));
         if let Some(listener) = self.listener.as_ref().filter(|_| missing.is_none()) {
-            listener.save_calls(&directory).doing("save the model calls that wait")?;
+            listener
+                .save_calls(&directory, then == Then::GoOn)
+                .doing("save the model calls that wait")?;
         }
         Ok(missing)
     }

@@ -11,7 +11,7 @@ use tendle_core::{
 };
 use tendle_keeper::protocol::Image;
 use tendle_store::SessionRecord;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::{Supervisor, saving::Then};
 use crate::{files::discard, session::Woken};
@@ -20,13 +20,8 @@ use crate::{files::discard, session::Woken};
 const VISIT_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Supervisor {
-    /// Two overlays must never share their files.
     pub(super) async fn await_visitors(&self) -> Result<()> {
-        timeout(VISIT_PATIENCE, self.session.visit.lock()).await.map(drop).map_err(|_| {
-            let message =
-                format!("the files of session '{}' are being copied", self.session.scope.name);
-            Error::new(Code::WrongState, message, "try again when that is done")
-        })
+        self.session.lock_files(VISIT_PATIENCE).await.map(drop)
     }
 
     /// Unpacks what it takes to go on from `checkpoint`, checking every hash, and changes nothing.
@@ -106,7 +101,8 @@ impl Supervisor {
         let (record, name) = (self.session.record(), self.session.scope.name.clone());
         let memory = match &checkpoint.memory {
             Memory::NoProgram => {
-                return Ok(self.finish(State::Stopped { breach: None, exit: Exit::Code(0) }).await);
+                self.finish(State::Stopped { breach: None, exit: Exit::Code(0) }).await;
+                return Ok(());
             }
             Memory::Missing(_) => {
                 self.forget_lines();
@@ -176,11 +172,24 @@ impl Supervisor {
         let _lease = self.engine.snapshots.lease();
         self.stage(&target, None).await?;
         let (was, is_live) = (self.session.record().state.clone(), self.link.is_some());
+        // Memory may fail to come back, and then what is running now has to.
+        let then = match (is_live, target.image()) {
+            (true, Some(_)) => Then::Park,
+            (true, None) => Then::ParkAnyway,
+            (false, _) => Then::GoOn,
+        };
         let undo = match self.parked_as() {
             Some(parked) => Ok(parked),
-            None => {
-                self.save(Cause::Restore, if is_live { Then::ParkAnyway } else { Then::GoOn }).await
-            }
+            None => self.save(Cause::Restore, then).await.map_err(|error| match error.code {
+                Code::MemoryNotSaved => {
+                    let hint = format!(
+                        "run `tendle stop {}` first, or add --files-only",
+                        self.session.scope.name
+                    );
+                    Error { hint, ..error }
+                }
+                _ => error,
+            }),
         };
         let outcome = match undo {
             Ok(undo) => self
@@ -231,8 +240,10 @@ impl Supervisor {
             self.take(self.step_to(was, EventKind::SessionRestored, back, json!({}))).await;
         }
         let hint = format!(
-            "the session is as it was; `tendle restore {} {} --files-only` starts the program again from those files",
-            self.session.scope.name, target.number
+            "the session is {}, with what it had; `tendle restore {} {} --files-only` starts the program again from those files",
+            self.session.record().state.name(),
+            self.session.scope.name,
+            target.number
         );
         Err(if error.code == Code::WakeFailed { Error { hint, ..error } } else { error })
     }

@@ -1,6 +1,6 @@
 //! Runs another command in a session.
 
-use std::{fs, net::SocketAddr, sync::Arc};
+use std::{fs, net::SocketAddr, sync::Arc, time::Duration};
 
 use tendle_api::{
     exec::{Access, Exec},
@@ -22,6 +22,8 @@ use crate::{
 };
 
 const BUFFER_BYTES: usize = 128 << 10;
+/// Without a program, commands take turns.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A command that has been started.
 pub struct Channel {
@@ -76,7 +78,7 @@ impl Engine {
             (_, state) => {
                 session.sandbox(&record)?;
                 if !state.has_keeper() {
-                    guard = Some(session.visit.clone().lock_owned().await);
+                    guard = Some(session.lock_files(QUEUE_PATIENCE).await?);
                     session.ask(Order::UnpackFiles).await?;
                 }
             }
@@ -127,6 +129,8 @@ impl Engine {
             .and_then(|sockets| Listener::start(self, session, sockets))
             .doing("listen in the sandbox")?;
         let launch = self.plan(session, &self.sealed_secrets(&session.record())?, address)?;
+        link.ask(&Command::Confine(launch.limits.clone()), &[]).await;
+        link.status.launched.take().transpose()?;
         let hello = Hello::Exec(launch.beside(invocation, wiring).into());
         let stream =
             channel::open(&directory.join(CHANNELS), &hello).await.doing("reach the new keeper")?;

@@ -11,7 +11,7 @@ use std::{
 };
 
 use rustix::{
-    fs::{AtFlags, CWD, FileType, Mode, OFlags},
+    fs::{AtFlags, FileType, Mode, OFlags, RenameFlags},
     io::Errno,
     mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags},
     process::{Gid, Pid, Uid, WaitOptions, waitpid},
@@ -83,8 +83,17 @@ impl Detached {
 
     /// With all that is mounted under `path`.
     pub fn copy(path: impl AsRef<Path>, flags: MountAttrFlags) -> io::Result<Self> {
-        let how = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
-        let copy = Self(mount::open_tree(CWD, path.as_ref(), how | OpenTreeFlags::AT_RECURSIVE)?);
+        Self::copy_of(
+            rustix::fs::open(path.as_ref(), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?,
+            flags,
+        )
+    }
+
+    pub fn copy_of(source: OwnedFd, flags: MountAttrFlags) -> io::Result<Self> {
+        let how = OpenTreeFlags::OPEN_TREE_CLONE
+            | OpenTreeFlags::OPEN_TREE_CLOEXEC
+            | OpenTreeFlags::AT_EMPTY_PATH;
+        let copy = Self(mount::open_tree(source, "", how | OpenTreeFlags::AT_RECURSIVE)?);
         set_attributes(copy.0.as_fd(), libc::AT_RECURSIVE, flags, None).map(|()| copy)
     }
 
@@ -98,12 +107,29 @@ impl Detached {
     }
 
     /// Makes what is missing of `path`. A session has been able to write to some of the folders on
-    /// the way, so no link is followed.
-    pub fn place(&self, root: BorrowedFd, path: &str, identity: &Identity) -> io::Result<()> {
+    /// the way, so no link is followed. On `own_device`, what it has put in the way is moved aside.
+    pub fn place(
+        &self,
+        root: BorrowedFd,
+        path: &str,
+        identity: &Identity,
+        own_device: u64,
+    ) -> io::Result<()> {
         let (mut at, mut names) = (root.try_clone_to_owned()?, names(Path::new(path)).peekable());
         while let Some(name) = names.next() {
             let is_file = names.peek().is_none() && !is_directory(&self.0)?;
             let (kind, mode) = (FileType::RegularFile, Mode::from_raw_mode(0o755));
+            let wanted = if is_file { kind } else { FileType::Directory };
+            let found = rustix::fs::statat(&at, name, AtFlags::SYMLINK_NOFOLLOW);
+            if found.is_ok_and(|found| FileType::from_raw_mode(found.st_mode) != wanted)
+                && rustix::fs::fstat(&at)?.st_dev == own_device
+            {
+                let aside = |number| name.with_added_extension(format!("moved-{number}"));
+                let mut attempts = (1..).map(|number| {
+                    rustix::fs::renameat_with(&at, name, &at, aside(number), RenameFlags::NOREPLACE)
+                });
+                attempts.find(|outcome| *outcome != Err(Errno::EXIST)).transpose()?;
+            }
             let made = match is_file {
                 true => rustix::fs::mknodat(&at, name, kind, mode, 0),
                 false => rustix::fs::mkdirat(&at, name, mode),

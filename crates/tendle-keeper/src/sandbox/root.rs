@@ -48,14 +48,28 @@ pub fn build(enclosure: &Enclosure, identity: &Identity, views: Vec<Option<File>
     let root = root.0.as_fd();
     let mut plan =
         system(enclosure).map_err(|error| refused("mount the system's folders", error))?;
-    plan.extend(files(enclosure, identity).map_err(|error| {
+    let own = files(enclosure, identity).map_err(|error| {
         let hint = "set TENDLE_HOME to a folder on a local disk, such as ext4, XFS or Btrfs";
         Error { hint: hint.into(), ..refused("mount an overlay in the state directory", error) }
-    })?);
+    })?;
+    let own_mounts =
+        own.iter().map(|(_, mount)| mount.0.try_clone()).collect::<io::Result<Vec<_>>>();
+    let own_mounts = own_mounts.doing("hold the session's files")?;
+    let device = rustix::fs::fstat(&own_mounts[0])
+        .map_err(io::Error::from)
+        .doing("look at the session's files")?
+        .st_dev;
+    plan.extend(own);
     plan.extend(extras(enclosure, views)?);
     plan.sort_by_key(|(path, _)| Path::new(path).components().count());
     for (path, mount) in plan {
-        mount.place(root, &path, identity).doing(format_args!("mount {path} in the sandbox"))?;
+        mount
+            .place(root, &path, identity, device)
+            .doing(format_args!("mount {path} in the sandbox"))?;
+    }
+    for mount in own_mounts.iter().filter(|_| enclosure.is_read_only) {
+        mounts::set_attributes(mount.as_fd(), 0, READ_ONLY, None)
+            .doing("protect the session's files")?;
     }
     hide(enclosure, root).doing("hide a path from the sandbox")?;
     finish(enclosure, identity, root).map_err(|error| refused("change the root", error))
@@ -142,7 +156,6 @@ fn files(enclosure: &Enclosure, identity: &Identity) -> io::Result<Plan> {
         if identity.is_root { ("redirect_dir", "on") } else { ("userxattr", "") },
     ];
     Detached::new("overlay", &options, PLAIN)?.attach(File::open(".tendle/files")?)?;
-    let flags = if enclosure.is_read_only { READ_ONLY } else { PLAIN };
     let places = [
         (TMP, "/tmp"),
         (SHM, "/dev/shm"),
@@ -150,7 +163,7 @@ fn files(enclosure: &Enclosure, identity: &Identity) -> io::Result<Plan> {
         (WORKSPACE, &enclosure.workspace),
     ];
     let copy = |(name, path): (&str, &str)| {
-        Ok((path.into(), Detached::copy(Path::new(".tendle/files").join(name), flags)?))
+        Ok((path.into(), Detached::copy(Path::new(".tendle/files").join(name), PLAIN)?))
     };
     let second_tmp = uses_var_tmp(enclosure).then_some((TMP, "/var/tmp"));
     let plan = second_tmp.into_iter().chain(places).map(copy).collect();
@@ -167,8 +180,20 @@ fn extras(enclosure: &Enclosure, views: Vec<Option<File>>) -> Result<Plan> {
             MountKind::Writable if !enclosure.is_read_only => PLAIN,
             _ => PLAIN | READ_ONLY,
         };
-        let copy =
-            Detached::copy(&mount.path, flags).doing(format_args!("mount {}", mount.path))?;
+        // Below a writable mount, a fork that is running could put a link on the way.
+        let writable = enclosure
+            .mounts
+            .iter()
+            .filter(|it| it.kind == MountKind::Writable && it.path != mount.path);
+        let copy = match writable
+            .filter_map(|it| Some((&it.path, Path::new(&mount.path).strip_prefix(&it.path).ok()?)))
+            .min()
+        {
+            Some((top, rest)) => File::open(top)
+                .and_then(|top| Detached::copy_of(mounts::find(top.as_fd(), rest)?, flags)),
+            None => Detached::copy(&mount.path, flags),
+        };
+        let copy = copy.doing(format_args!("mount {}", mount.path))?;
         // Without a view, what everyone may read can still be read.
         let viewed = view.map_or(Ok(()), |view| copy.view_through(&view));
         if mount.kind == MountKind::Writable {

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeSet,
     fs,
+    io::{BufRead, BufReader},
     path::PathBuf,
     thread,
     time::{Duration, Instant},
@@ -176,4 +177,64 @@ fn a_damaged_checkpoint_is_refused_and_an_older_one_still_works() {
     assert_eq!(tendle.json("restore a 1")["undo"]["id"], "3");
     assert_eq!(puppet.ask("ls; echo $token"), token);
     tendle.ok("verify");
+}
+
+#[test]
+fn a_restore_that_fails_leaves_the_running_work_as_it_was() {
+    let tendle = Tendle::saving();
+    fs::create_dir(tendle.path("shared")).unwrap();
+    fs::write(tendle.path("shared/file"), "open at the save").unwrap();
+    let puppet = tendle.puppet("a", "--mount shared");
+    puppet.ask("exec 7<~/shared/file");
+    tendle.ok("save a");
+    puppet.ask("exec 7<&-; step=later; touch later");
+    fs::remove_file(tendle.path("shared/file")).unwrap();
+    assert!(tendle.fails("restore a 1", 1, "wake_failed").contains("the session is running"));
+    assert_eq!(puppet.ask("echo $step; ls"), "later\nlater");
+
+    install("/bin/false", &tendle.path("bin/criu"));
+    assert!(tendle.fails("restore a 1", 5, "memory_not_saved").contains("tendle stop a"));
+    assert_eq!(puppet.ask("echo $step"), "later");
+}
+
+#[test]
+fn a_kill_of_criu_or_of_the_keeper_during_a_park_leaves_the_last_checkpoint_whole() {
+    let tendle = Tendle::saving();
+    let puppet = tendle.puppet("a", "");
+    let token = puppet.token();
+    tendle.ok("save a");
+    for spares_keeper in [true, false] {
+        // It gives the save something to do while CRIU holds the program.
+        puppet.ask("head -c 30M /dev/urandom >file");
+        let keeper = parent(parent(tendle.pid("a")));
+        let children =
+            || fs::read_to_string(format!("/proc/{keeper}/task/{keeper}/children")).unwrap();
+        let is_criu = |pid: &&str| {
+            fs::read(format!("/proc/{pid}/cmdline"))
+                .is_ok_and(|line| text(&line).contains("\0dump\0"))
+        };
+        let (mut park, mut criu) = (tendle.command("park a").spawn().unwrap(), None);
+        until(|| {
+            criu = children().split(' ').find(is_criu).map(|pid| pid.parse().unwrap());
+            criu.is_some_and(is_frozen)
+        });
+        signal(if spares_keeper { criu.unwrap() } else { keeper }, Signal::KILL);
+        park.wait().unwrap();
+        tendle.ok("verify");
+        tendle.ok("restore a 1");
+        assert_eq!(puppet.ask("ls; echo $token"), token);
+    }
+}
+
+#[test]
+fn a_long_save_shows_how_far_it_has_come() {
+    let tendle = Tendle::saving();
+    tendle.puppet("a", "").token();
+    let keeper = parent(parent(tendle.pid("a")));
+    signal(keeper, Signal::STOP);
+    let mut save = tendle.command("save a").spawn().unwrap();
+    let shown = BufReader::new(save.stderr.take().unwrap()).lines().next();
+    signal(keeper, Signal::CONT);
+    assert!(shown.unwrap().unwrap().starts_with("tendle: saving 'a': 0 files"));
+    assert!(save.wait().unwrap().success());
 }

@@ -145,3 +145,22 @@ fn forks_spend_their_parents_budget_even_once_it_is_removed() {
     assert!(loose.ask("call").contains(" 200 ") && loose.ask("call").contains("a-forks"));
     assert_eq!(provider.count(), 4);
 }
+
+#[test]
+fn a_call_that_has_gone_out_is_not_sent_again_by_a_wake() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let provider = Provider::start(move |_, wire| {
+        held.pass();
+        wire.json(&usage(100, 10));
+    });
+    let tendle = with_key(&provider);
+    let puppet = tendle.puppet("a", "--set park.wait_for_calls=0.1");
+    let mark = puppet.begin("call");
+    until(|| provider.count() == 1);
+    tendle.ok("park a");
+    latch.open();
+    tendle.ok("wake a");
+    assert!(!puppet.output(&mark).contains("prompt_tokens"));
+    assert_eq!((tendle.counts("a"), provider.count()), ([100, 10, 1, 0], 1));
+}

@@ -90,6 +90,9 @@ fn a_published_port_is_open_while_the_session_runs() {
             .fails(&format!("run {flags} -- true"), 1, "start_failed")
             .contains("cannot publish port")
     );
+    tendle.ok(&format!("config set a network.publish {port}:61077"));
+    assert_eq!(status(), Some(403));
+    tendle.ok(&format!("config set a network.publish {port}:61078"));
     tendle.ok("fork a --name b");
     tendle.ok("park a");
     assert_eq!(status(), None);

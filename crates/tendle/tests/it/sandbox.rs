@@ -178,3 +178,33 @@ fn a_workspace_under_var_tmp_is_saved_and_woken() {
     tendle.ok("wake a");
     assert_eq!(puppet.ask("echo $(cat file /tmp/other)"), "original scratch");
 }
+
+#[test]
+fn what_a_session_puts_in_the_way_of_a_mount_does_not_keep_it_from_starting() {
+    each_user(|tendle| {
+        fs::create_dir_all(tendle.path("src/project")).unwrap();
+        fs::write(tendle.path("src/project/file"), "kept").unwrap();
+        let puppet = tendle.puppet("a", "--workspace src/project");
+        assert_eq!(puppet.ask("mv ~/src ~/old && ln -s /etc ~/src && echo done"), "done");
+        tendle.ok("stop a");
+        tendle.ok("cp a:file copy");
+        tendle.ok("start a");
+        assert_eq!(puppet.ask("cat file; readlink ~/src.moved-1"), "kept/etc");
+    });
+}
+
+#[test]
+fn a_program_that_speaks_for_its_init_is_stopped_all_the_same() {
+    let tendle = Tendle::saving();
+    let report = |json: &str| {
+        format!(r"printf '\x{:02x}\0\0\0\0\0\0\0%s' '{json}' >/proc/100/fd/1", json.len())
+    };
+    let lies = [report(r#"["program","empty"]"#), report(r#"["program",{"started":{"Ok":1}}]"#)]
+        .join("; ");
+    let puppet = tendle.puppet("a", "");
+    assert_eq!(puppet.ask(&format!("{lies} && echo written")), "written");
+    let pid = tendle.pid("a");
+    puppet.begin(&format!("trap '' TERM; while :; do {lies}; sleep 0.01; done"));
+    tendle.ok("stop a --timeout 0.3");
+    assert!(!is_alive(pid));
+}
