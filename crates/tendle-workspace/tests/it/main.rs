@@ -7,4 +7,5 @@ mod merges;
 mod patches;
 mod repositories;
 mod selection;
+mod sizes;
 mod support;

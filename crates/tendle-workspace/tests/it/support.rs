@@ -13,7 +13,9 @@ use tendle_api::{
 };
 use tendle_core::{Digest, Id, Name, Result, sandbox::WORKSPACE};
 use tendle_snapshot::{Progress, Store};
-use tendle_workspace::{ChangeSet, Gathered, Original, Outcome, Request, compare, gather};
+use tendle_workspace::{
+    ChangeSet, Gathered, Original, Outcome, Request, Size, compare, gather, measure,
+};
 
 pub const COMMIT: &str = "git add -A; git commit -qm work";
 
@@ -160,6 +162,11 @@ impl Session {
         let mut spool = tempfile::tempfile().unwrap();
         tendle_workspace::write_changes(&self.store, header, &changes, &mut spool)?;
         ChangeSet::read(spool)
+    }
+
+    pub fn size(&self) -> Size {
+        let now = self.store.save_image(&self.folder(""), &Progress::default()).unwrap().tree;
+        measure(&self.store, self.origin, self.applied, now).unwrap()
     }
 
     pub fn mark_applied(&mut self, set: &ChangeSet) {
