@@ -22,6 +22,7 @@ use tendle_core::{Code, Context, Error, Name, Result};
 
 use self::{guard::Guard, journal::Journal, plan::Plan};
 use crate::{
+    branch::Branch,
     change_set::{ChangeSet, Status},
     names::is_reserved,
     patch::quoted,
@@ -29,6 +30,7 @@ use crate::{
 };
 
 const NAMED_CONFLICTS: usize = 20;
+const MAX_BRANCH_NUMBER: usize = 20;
 
 /// What happened to one file of the original.
 pub struct Outcome {
@@ -87,7 +89,7 @@ impl Original {
         let guard = Guard::survey(&self.root, &set.changes, home, state_directory)?;
         let plan = Plan::make(self, &set.changes, &guard)?;
         if !plan.conflicts.is_empty() {
-            return Err(conflict(session, &plan.conflicts));
+            return Err(conflict(&self.root, session, &plan.conflicts));
         }
         if !plan.actions.is_empty() {
             Journal::carry_out(
@@ -114,7 +116,7 @@ impl Original {
     }
 }
 
-fn conflict(session: &Name, conflicts: &[(PathBuf, &str)]) -> Error {
+fn conflict(root: &Path, session: &Name, conflicts: &[(PathBuf, &str)]) -> Error {
     let named = conflicts.iter().take(NAMED_CONFLICTS);
     let mut named: Vec<_> =
         named.map(|(path, cause)| format!("{} ({cause})", quoted(path))).collect();
@@ -122,9 +124,17 @@ fn conflict(session: &Name, conflicts: &[(PathBuf, &str)]) -> Error {
         named.push(format!("and {} more", conflicts.len() - NAMED_CONFLICTS));
     }
     let message = format!("nothing was applied, because of conflicts in {}", named.join(", "));
-    let hint = format!(
-        "run `tendle apply {session} --branch {session}` and merge with git, or make the two sides \
-         agree (`tendle diff {session}` shows the session's) and apply again"
+    let mut hint = format!(
+        "make the two sides agree (`tendle diff {session}` shows the session's) and apply again"
     );
+    let numbered = (2..=MAX_BRANCH_NUMBER).map(|number| format!("{session}-{number}"));
+    let mut names = std::iter::once(session.to_string()).chain(numbered);
+    if let Some(branch) = names.find(|name| Branch::prepare(root, name, session).is_ok()) {
+        // Git refuses to merge over edits that are not committed.
+        hint += &format!(
+            "; or commit your own edits and new files, then run \
+             `tendle apply {session} --branch {branch} && git merge {branch}`"
+        );
+    }
     Error::new(Code::Conflict, message, hint)
 }

@@ -4,8 +4,11 @@
 //! pack, which git here checks before it becomes part of the repository.
 
 use std::{
+    collections::HashSet,
+    ffi::OsStr,
     fs::{self, File},
     io::{Read, Seek, SeekFrom},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -15,7 +18,7 @@ use tendle_core::{Code, Context, Error, Name, Result};
 use crate::{
     apply::check_root,
     git::{self, Repository},
-    names::{DEPENDENCY_FOLDERS, SAMPLE_ENDINGS},
+    names::{PACKAGE_FOLDERS, SAMPLE_ENDINGS, VIRTUALENV_MARK},
 };
 
 const SCRIPT: &str = include_str!("branch.sh");
@@ -69,12 +72,15 @@ impl Branch {
     }
 
     /// Prints the name of the branch's last commit on a line, and then a pack.
-    pub fn command(&self) -> Vec<String> {
+    /// `top` is where the command finds the workspace.
+    pub fn command(&self, top: &str) -> Vec<String> {
         let message = format!("Uncommitted work of session {}", self.session);
+        let packages = PACKAGE_FOLDERS.map(|(name, manifest)| format!("{name}:{manifest}"));
         let samples = SAMPLE_ENDINGS.map(|ending| format!("!.env*{ending}"));
-        let excluded = DEPENDENCY_FOLDERS.into_iter().chain([".env", ".env.*"]).map(String::from);
-        let excluded = excluded.chain(samples).map(|pattern| format!("--exclude={pattern}"));
-        ["sh", "-c", SCRIPT, "sh", &message].map(String::from).into_iter().chain(excluded).collect()
+        let secrets = [".env", ".env.*"].map(String::from).into_iter().chain(samples);
+        let start = ["sh", "-c", SCRIPT, "sh", top, &message, VIRTUALENV_MARK, &packages.join(" ")];
+        let secrets = secrets.map(|pattern| format!("--exclude={pattern}"));
+        start.map(String::from).into_iter().chain(secrets).collect()
     }
 
     /// Commits that need not be packed.
@@ -112,6 +118,33 @@ impl Branch {
         // The empty old value makes it fail if the branch has appeared meanwhile.
         git::run(&mut self.git(&["update-ref", "-m", &reason, &self.reference, &tip, ""]), doing)?;
         Ok(tip)
+    }
+
+    /// The submodules that `tip` moves to a commit which the original does not have.
+    pub fn dangling_submodules(&self, tip: &str) -> Result<Vec<PathBuf>> {
+        // There may be no commit yet.
+        let ours = self.submodules("HEAD").unwrap_or_default();
+        let is_here = |path: &Path, commit: &str| {
+            Repository::of_work_tree(&self.root.join(path)).is_some_and(|submodule| {
+                git::run(submodule.command().args(["cat-file", "-e", commit]), "look").is_ok()
+            })
+        };
+        let theirs = self.submodules(tip)?;
+        let dangling = theirs.difference(&ours).filter(|(path, commit)| !is_here(path, commit));
+        let mut paths: Vec<_> = dangling.map(|(path, _)| path.clone()).collect();
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// Each with the commit that `revision` points it at.
+    fn submodules(&self, revision: &str) -> Result<HashSet<(PathBuf, String)>> {
+        let listed = git::run(&mut self.git(&["ls-tree", "-rz", revision]), "list submodules")?;
+        let links = listed.split(|byte| *byte == 0).filter_map(|entry| {
+            let mut parts = entry.strip_prefix(b"160000 commit ")?.splitn(2, |byte| *byte == b'\t');
+            let commit = String::from_utf8_lossy(parts.next()?).into();
+            Some((OsStr::from_bytes(parts.next()?).into(), commit))
+        });
+        Ok(links.collect())
     }
 
     /// A pack that fails the checks leaves nothing behind.

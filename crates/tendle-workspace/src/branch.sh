@@ -1,10 +1,12 @@
 # shellcheck shell=sh
 # Runs in the sandbox, and changes nothing that the session can see.
-# $1 is the message for uncommitted work, and the rest say which untracked files are no part of it.
+# $1 is the top of the work tree, and $2 the message for uncommitted work. $3 marks a virtualenv,
+# $4 lists package folders as NAME:MANIFEST, and the rest are ignore patterns for secrets.
 # Stdin lists the commits that the original has.
 set -eu
-message=$1
-shift
+cd "$1"
+message=$2 virtualenv_mark=$3 package_folders=$4
+shift 4
 
 scratch=$(mktemp -d -p /var/tmp 2>/dev/null || mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -20,8 +22,32 @@ mkdir -p "$scratch/objects/info"
 (cd "$objects" && pwd) >"$scratch/objects/info/alternates"
 export GIT_INDEX_FILE="$scratch/index" GIT_OBJECT_DIRECTORY="$scratch/objects"
 
+# The folders that `is_installed` means, and that `diff` hides, as ignore patterns.
+{
+    find . -name .git -prune -o -path "./*/$virtualenv_mark" -print | sed 's,/[^/]*$,,'
+    for kind in $package_folders; do
+        find . -name .git -prune -o -type d -name "${kind%:*}" -print | while IFS= read -r folder; do
+            [ ! -e "${folder%/*}/${kind#*:}" ] || printf '%s\n' "$folder"
+        done
+    done
+} | sort | while IFS= read -r folder; do
+    case $folder in "${outer:-/}"/*) continue ;; esac
+    [ -z "$(git ls-files -- ":(literal)$folder")" ] || continue
+    outer=$folder
+    printf '%s/\n' "${folder#.}"
+done | sed 's/[][*?\\]/\\&/g' >"$scratch/installed"
+
+# A secret that is missing stayed out of the copy, even if git has lost the note of that.
+git ls-files -z --cached --ignored "$@" >"$scratch/secrets"
+xargs -0 sh -c 'for path; do [ -e "$path" ] || [ -L "$path" ] || printf "%s\0" "$path"; done' sh \
+    <"$scratch/secrets" >"$scratch/missing"
+git update-index --assume-unchanged -z --stdin <"$scratch/missing"
+
 git add --update >&2
-git ls-files -z --others --exclude-standard "$@" >"$scratch/untracked"
+GIT_OPTIONAL_LOCKS=0 git status --porcelain=v2 --ignore-submodules=none |
+    sed -n 's/^1 .. S.\(M.\|.U\)\( [^ ]*\)\{5\} /the branch lacks the uncommitted work in /p' >&2
+git ls-files -z --others --exclude-standard --exclude-from="$scratch/installed" "$@" \
+    >"$scratch/untracked"
 git update-index --add -z --stdin <"$scratch/untracked"
 tree=$(git write-tree)
 tip=$(git rev-parse --quiet --verify HEAD) || true

@@ -2,6 +2,8 @@
 //!
 //! This runs beside the snapshot store, and reads nothing else.
 
+mod secrets;
+
 use std::{
     collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
@@ -13,12 +15,10 @@ use tendle_core::{
 };
 use tendle_snapshot::{Change, Item, Kind, Store};
 
+use self::secrets::History;
 use crate::{
     index::Index,
-    names::{
-        DEPENDENCY_FOLDERS, GIT, GLOBAL_IGNORE_FILE, IGNORE_FILE, VIRTUALENV_MARK, is_among,
-        is_reserved,
-    },
+    names::{GIT, GLOBAL_IGNORE_FILE, IGNORE_FILE, is_installed, is_reserved},
     rules::Rules,
 };
 
@@ -111,15 +111,13 @@ impl<'a> View<'a> {
             let hint = "with `tendle exec`, remove it or add it to the session's .gitignore";
             return self.keep_failure(Err(Error::new(Code::WorkspaceTooLarge, message, hint)));
         }
-        let name = folder.file_name().filter(|name| !is_reserved(name))?;
+        folder.file_name().filter(|name| !is_reserved(name))?;
         let around = self.rules(folder.parent()?).filter(|_| self.find(folder).is_some())?;
         let is_ignored = around.ignores(folder, true);
         if around.tracks_below(folder) {
             return Some(around.covered(is_ignored));
         }
-        let is_hidden = is_ignored
-            || is_among(name, &DEPENDENCY_FOLDERS)
-            || self.consult(&folder.join(VIRTUALENV_MARK)).is_some();
+        let is_hidden = is_ignored || is_installed(folder, |mark| self.consult(mark).is_some());
         (!is_hidden).then(|| around.covered(false))
     }
 
@@ -172,6 +170,12 @@ pub fn compare(store: &Store, origin: Digest, applied: Digest, now: Digest) -> R
         let path = change.path.strip_prefix(WORKSPACE).ok().filter(|_| view.shows(&change.path))?;
         Some(Change { path: path.into(), ..change })
     });
-    let work = work.collect();
+    let shown: Vec<_> = work.collect();
+    let (mut work, mut history) = (Vec::new(), History::new(store, origin));
+    for change in shown {
+        if !history.explains(&change, [&mut before, &mut after])? {
+            work.push(change);
+        }
+    }
     before.failure.or(after.failure).map_or(Ok(work), Err)
 }

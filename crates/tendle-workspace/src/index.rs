@@ -4,6 +4,8 @@
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
+use crate::names::is_secret;
+
 /// SHA-1 and SHA-256. The file does not say which it uses.
 const HASH_BYTES: [usize; 2] = [20, 32];
 const HEADER_BYTES: usize = 12;
@@ -18,6 +20,8 @@ const MAX_EXPANSION: usize = 8;
 struct Entry {
     path: Box<[u8]>,
     flags_at: usize,
+    /// The name of its blob, kept only for a secret.
+    secret: Option<Box<str>>,
 }
 
 struct Parsed {
@@ -68,7 +72,10 @@ fn parse_with(bytes: &[u8], hash_bytes: usize) -> Option<Parsed> {
         if version < 4 {
             at = start + (at - start).next_multiple_of(8);
         }
-        entries.push(Entry { path: path.as_slice().into(), flags_at });
+        let name = path.rsplit(|byte| *byte == b'/').next()?;
+        let secret = is_secret(OsStr::from_bytes(name))
+            .then(|| hex::encode(&bytes[start + STAT_BYTES..flags_at]).into());
+        entries.push(Entry { path: path.as_slice().into(), flags_at, secret });
     }
     let mut shared = None;
     while at + hash_bytes < bytes.len() {
@@ -83,7 +90,7 @@ fn parse_with(bytes: &[u8], hash_bytes: usize) -> Option<Parsed> {
 
 /// What a repository tracks.
 #[derive(Default)]
-pub struct Index(Vec<Box<[u8]>>);
+pub struct Index(Vec<Entry>);
 
 impl Index {
     /// `read` gives a file of the git directory. An index that makes no sense tracks nothing.
@@ -94,23 +101,30 @@ impl Index {
         entries.extend(
             shared.and_then(|name| parse(&read(&name))).into_iter().flat_map(|rest| rest.entries),
         );
-        let mut paths: Vec<_> = entries.into_iter().map(|entry| entry.path).collect();
-        paths.sort();
-        Self(paths)
+        entries.sort_by(|one, other| one.path.cmp(&other.path));
+        Self(entries)
+    }
+
+    fn find(&self, path: &[u8]) -> Option<&Entry> {
+        self.0.binary_search_by(|each| (*each.path).cmp(path)).ok().map(|at| &self.0[at])
+    }
+
+    pub fn secret(&self, path: &[u8]) -> Option<&str> {
+        self.find(path)?.secret.as_deref()
     }
 
     pub fn has(&self, path: &[u8]) -> bool {
-        self.0.binary_search_by(|each| (**each).cmp(path)).is_ok()
+        self.find(path).is_some()
     }
 
     pub fn has_below(&self, folder: &[u8]) -> bool {
         let prefix = [folder, b"/"].concat();
-        let first = self.0.partition_point(|each| **each < *prefix);
-        self.0.get(first).is_some_and(|path| path.starts_with(&prefix))
+        let first = self.0.partition_point(|each| *each.path < *prefix);
+        self.0.get(first).is_some_and(|entry| entry.path.starts_with(&prefix))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().map(|path| Path::new(OsStr::from_bytes(path)))
+        self.0.iter().map(|entry| Path::new(OsStr::from_bytes(&entry.path)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Names that mean something wherever they appear in a workspace.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
 pub const GIT: &str = ".git";
 pub const IGNORE_FILE: &str = ".gitignore";
@@ -11,16 +11,27 @@ pub const GLOBAL_IGNORE_FILE: &str = ".config/git/ignore";
 /// Marks a Python virtualenv, whatever its name.
 pub const VIRTUALENV_MARK: &str = "pyvenv.cfg";
 
-/// Folders that package managers fill. They are copied in, and never brought back.
-pub const DEPENDENCY_FOLDERS: [&str; 5] =
-    [".venv", "venv", "node_modules", "bower_components", "__pypackages__"];
-/// The same where they are ignored. Other projects commit them.
-pub const VENDOR_FOLDERS: [&str; 2] = ["vendor", ".yarn"];
+/// Folders that a package manager fills, each with the manifest that it then lies beside.
+pub const PACKAGE_FOLDERS: [(&str, &str); 3] = [
+    ("node_modules", "package.json"),
+    ("bower_components", "bower.json"),
+    ("__pypackages__", "pyproject.toml"),
+];
+/// Copied in even where they are ignored. Where they are not, the name alone proves nothing.
+pub const DEPENDENCY_FOLDERS: [&str; 7] =
+    [".venv", "venv", "node_modules", "bower_components", "__pypackages__", "vendor", ".yarn"];
 /// `.env.example` and the like hold no secrets.
 pub const SAMPLE_ENDINGS: [&str; 5] = [".example", ".sample", ".template", ".dist", ".defaults"];
 
 pub fn is_among(name: &OsStr, names: &[&str]) -> bool {
     names.iter().any(|each| name == *each)
+}
+
+/// Whether a tool filled `folder`. Such a folder is copied in whole, and never brought back.
+pub fn is_installed(folder: &Path, mut exists: impl FnMut(&Path) -> bool) -> bool {
+    let kind = PACKAGE_FOLDERS.iter().find(|(name, _)| folder.ends_with(name));
+    kind.is_some_and(|(_, manifest)| exists(&folder.with_file_name(manifest)))
+        || exists(&folder.join(VIRTUALENV_MARK))
 }
 
 /// `.env` and its relatives.

@@ -1,6 +1,6 @@
 //! Git's ignore rules as they stand in one folder, on the host or in a session's tree.
 
-use std::{os::unix::ffi::OsStrExt, path::Path, sync::Arc};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path, sync::Arc};
 
 use gix_glob::{Pattern, pattern::Case, wildmatch::Mode};
 
@@ -67,6 +67,13 @@ impl Rules {
 
     pub fn tracks_below(&self, folder: &Path) -> bool {
         self.index.as_ref().is_some_and(|(base, index)| index.has_below(base.relative(folder)))
+    }
+
+    /// The top of the repository that tracks the secret `path`, and the blob in its index.
+    pub fn staged_secret<'a>(&self, path: &'a Path) -> Option<(&'a Path, &str)> {
+        let (base, index) = self.index.as_ref()?;
+        let top = OsStr::from_bytes(path.as_os_str().as_bytes().get(..base.0)?);
+        Some((top.as_ref(), index.secret(base.relative(path))?))
     }
 
     fn matches(&self, path: &Path, is_folder: bool) -> bool {

@@ -91,18 +91,43 @@ impl Walk<'_> {
         let stays_out = |path: &Path| {
             path.file_name().is_some_and(is_secret) && !self.is_included(&top.join(path))
         };
-        if index.paths().any(stays_out) {
-            let mut bytes = repository.read("index");
-            index::assume_unchanged(&mut bytes, stays_out);
+        let secrets: Vec<_> = index.paths().filter(|path| stays_out(path)).collect();
+        if !secrets.is_empty() {
             // Git distrusts the entries that are newer than the index.
             let modified =
                 repository.own.join("index").metadata().and_then(|index| index.modified());
             let modified = modified.unwrap_or(SystemTime::UNIX_EPOCH);
+            let mut bytes = markable_index(repository, top, &secrets, modified)
+                .unwrap_or_else(|| repository.read("index"));
+            index::assume_unchanged(&mut bytes, stays_out);
             copy.found.entries.push(Entry::Written { at: at.join("index"), bytes, modified });
         }
         let exclude = fs::read(repository.common.join("info/exclude")).unwrap_or_default();
         Ok(Rules::of_repository(top, index).and(top, &self.global_rules).and(top, &exclude))
     }
+}
+
+/// The index in one file, with `secrets` as in HEAD. A mark cannot be set in a split index, and
+/// `git reset` drops it from a staged change. `None` if git is missing or refuses.
+fn markable_index(
+    repository: &Repository,
+    top: &Path,
+    secrets: &[&Path],
+    modified: SystemTime,
+) -> Option<Vec<u8>> {
+    let scratch = tempfile::tempdir().ok()?;
+    let index = scratch.path().join("index");
+    fs::write(&index, repository.read("index")).ok()?;
+    fs::File::open(&index).ok()?.set_modified(modified).ok()?;
+    let edit = |arguments: &[&str], paths: &[&Path]| {
+        let mut git = repository.command();
+        git.arg("-C").arg(top).arg("--work-tree").arg(top).env("GIT_INDEX_FILE", &index);
+        git.args(["-c", "core.splitIndex=false", "-c", "core.fsmonitor=false"]);
+        git::run(git.args(arguments).args(paths), "edit a copy of the index").ok()
+    };
+    edit(&["update-index", "--no-split-index"], &[])?;
+    edit(&["--literal-pathspecs", "reset", "--quiet", "--"], secrets)?;
+    fs::read(index).ok()
 }
 
 impl Copy<'_> {

@@ -17,7 +17,7 @@ use super::limit::Limit;
 use crate::{
     git::{Config, Repository},
     names::{
-        DEPENDENCY_FOLDERS, GIT, IGNORE_FILE, STAGE, VENDOR_FOLDERS, VIRTUALENV_MARK, is_among,
+        DEPENDENCY_FOLDERS, GIT, IGNORE_FILE, STAGE, VIRTUALENV_MARK, is_among, is_installed,
         is_secret,
     },
     rules::Rules,
@@ -188,11 +188,11 @@ impl Walk<'_> {
             return only_included();
         }
         let Admit::ByRules(rules) = around else { return Some(Admit::Ignored) };
-        if !rules.is_covered && (is_among(name, &DEPENDENCY_FOLDERS) || is_virtualenv()) {
+        if !rules.is_covered && is_folder && is_installed(path, Path::exists) {
             Some(Admit::Ignored)
         } else if !rules.ignores(path, is_folder) {
             Some(if is_folder { Admit::ByRules(rules.covered(false)) } else { Admit::Ignored })
-        } else if !rules.is_covered && is_among(name, &VENDOR_FOLDERS) {
+        } else if !rules.is_covered && is_among(name, &DEPENDENCY_FOLDERS) {
             Some(Admit::Ignored)
         } else if is_folder && rules.tracks_below(path) {
             Some(Admit::ByRules(rules.covered(true)))

@@ -5,15 +5,17 @@ use std::{fs::File, io::Write, process::Stdio};
 use tendle_core::{Code, Result};
 use tendle_workspace::Branch;
 
-use crate::support::{COMMIT, CONTENTS, Project, Session, name, shell};
+use crate::support::{COMMIT, CONTENTS, Project, Session, name, paths, shell};
 
 /// `command` stands in for the branch's own.
 fn bring(project: &Project, session: &Session, command: Option<&str>) -> Result<String> {
     let branch = Branch::prepare(&project.root, "fix", &name())?;
-    let command =
-        command.map_or(branch.command(), |script| ["sh", "-ec", script].map(Into::into).into());
+    let own = branch.command(session.folder("workspace").to_str().unwrap());
+    let command = command.map_or(own, |script| {
+        ["sh", "-ec", &format!("cd ../workspace; {script}")].map(Into::into).into()
+    });
     let output: File = tempfile::tempfile().unwrap();
-    let mut child = shell(&session.folder("workspace"), &session.folder("home"), &command[0]);
+    let mut child = shell(&session.folder("tmp"), &session.folder("home"), &command[0]);
     child.args(&command[1..]).stdin(Stdio::piped()).stdout(output.try_clone().unwrap());
     let mut child = child.spawn().unwrap();
     let _ = child.stdin.take().unwrap().write_all(&branch.input().unwrap());
@@ -23,7 +25,9 @@ fn bring(project: &Project, session: &Session, command: Option<&str>) -> Result<
 
 #[test]
 fn commits_and_uncommitted_work_arrive_and_neither_side_changes() {
-    let project = Project::in_git("echo 1 >a; echo '*.log' >.gitignore; echo KEY=1 >.env");
+    let project = Project::in_git(
+        "touch package.json; echo 1 >a; echo '*.log' >.gitignore; echo KEY=1 >.env",
+    );
     let session = project.session();
     session.sh(&format!("echo 2 >a; {COMMIT}; mkdir node_modules"));
     session.sh(
@@ -40,6 +44,34 @@ fn commits_and_uncommitted_work_arrive_and_neither_side_changes() {
         project.sh("git log --format=%s main..fix; git diff --name-status main...fix"),
         "Uncommitted work of session s\nwork\nA\t.env.example\nM\ta\nA\tb\n"
     );
+}
+
+#[test]
+fn a_folder_is_dropped_for_what_filled_it_and_never_for_its_name() {
+    let project = Project::in_git("mkdir web; touch web/package.json");
+    let session = project.session();
+    let set = session.work(
+        "for folder in app/venv app/.venv vendor docs/node_modules web/node_modules 'py[3]'; do
+            mkdir -p $folder; touch $folder/x.py
+        done; touch 'py[3]/pyvenv.cfg'",
+    );
+    let work = ["app/.venv/x.py", "app/venv/x.py", "docs/node_modules/x.py", "vendor/x.py"];
+    assert_eq!(paths(&set), work);
+    bring(&project, &session, None).unwrap();
+    assert_eq!(project.sh("git diff --name-only main fix"), work.join("\n") + "\n");
+}
+
+#[test]
+fn a_secret_that_stayed_out_is_not_deleted() {
+    for script in [":", "git read-tree --empty; git read-tree HEAD"] {
+        let project =
+            Project::in_git("mkdir app; echo KEY=1 | tee .env app/.env.local .env.example");
+        project.sh("echo KEY=2 >.env");
+        let session = project.session();
+        session.sh(&format!("rm .env.example; {script}"));
+        bring(&project, &session, None).unwrap();
+        assert_eq!(project.sh("git diff --name-status main fix"), "D\t.env.example\n", "{script}");
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod hostile_changes;
 mod merges;
 mod patches;
 mod repositories;
+mod secrets;
 mod selection;
 mod sizes;
 mod support;

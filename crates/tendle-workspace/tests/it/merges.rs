@@ -86,8 +86,9 @@ fn nothing_that_git_would_run_or_obey_is_planted() {
 
 #[test]
 fn only_work_counts_as_a_change() {
-    let project =
-        Project::in_git("echo '*.log' >.gitignore; touch a kept.log; git add -f kept.log");
+    let project = Project::in_git(
+        "echo '*.log' >.gitignore; touch a kept.log package.json; git add -f kept.log",
+    );
     let set = project.session().work(
         "echo 1 >kept.log; touch a new.log ../home/x ../tmp/x .git/hooks/x; chmod 600 a; mkfifo pipe
         mkdir -p empty node_modules env .GIT; touch node_modules/x env/pyvenv.cfg .GIT/config

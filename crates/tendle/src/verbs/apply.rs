@@ -97,7 +97,8 @@ async fn settle(original: &Original, Receipt { id, span }: Receipt, remote: &Rem
 async fn make_branch(pair: Pair<'_>, name: &str, remote: &Remote, out: Printer) -> Result<()> {
     let branch = Branch::prepare(pair.root, name, &pair.name)?;
     let (known, packed) = (Cursor::new(branch.input()?), diff::spool(remote)?);
-    let exec = Exec { command: branch.command(), access: Access::Read, ..Exec::default() };
+    let exec =
+        Exec { command: branch.command("/workspace"), access: Access::Read, ..Exec::default() };
     let (exit, said) = pipe(remote, &pair.target, &exec, known, &packed).await?;
     if exit.code() != 0 {
         let (session, said) = (&pair.name, said.replace('\n', "; "));
@@ -107,9 +108,19 @@ async fn make_branch(pair: Pair<'_>, name: &str, remote: &Remote, out: Printer) 
     }
     said.lines().for_each(|line| notice(&format!("git in the session says: {line}")));
     let commit = branch.create(packed)?;
+    let dangling = branch.dangling_submodules(&commit)?;
+    for path in dangling.iter().filter(|_| !out.json) {
+        notice(&format!(
+            "the branch points the submodule {} at a commit that was not brought; \
+             `tendle apply {}` without --branch brings its files",
+            quoted(path),
+            pair.name
+        ));
+    }
+    let dangling: Vec<_> = dangling.iter().map(|path| path.to_string_lossy()).collect();
     let document = json!({
         "schema_version": 1, "instance": pair.name, "workspace": pair.root,
-        "branch": name, "commit": commit,
+        "branch": name, "commit": commit, "dangling_submodules": dangling,
     });
     out.print(&document, |_| format!("made the branch {} at {commit:.12}\n", safe(name)))
 }

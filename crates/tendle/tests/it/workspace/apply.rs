@@ -131,3 +131,52 @@ fn a_session_that_has_lost_its_repository_gives_no_branch() {
     let said = project.tendle.fails("apply s --branch fix", 1, "io_error");
     assert!(said.contains("not a git repository") && said.contains("without --branch"), "{said}");
 }
+
+#[test]
+fn the_hint_of_a_conflict_leads_to_a_merge() {
+    let project = Project::new("echo 1 >a");
+    project.run("echo theirs | tee a b");
+    project.sh("echo ours | tee a b; git branch s");
+    let said = project.tendle.fails("apply s", 1, "apply_conflict");
+    let (advice, command) = said.split_once("then run `").unwrap();
+    assert!(advice.contains("commit your own edits and new files"), "{said}");
+    let command = command.split('`').next().unwrap();
+    project.sh(&format!("git add -A; git commit -qm mine; ${command} || true"));
+    assert_eq!(project.sh("git status --short"), "UU a\nAA b\n");
+}
+
+#[test]
+fn a_branch_says_which_work_in_submodules_it_lacks() {
+    let project = Project::new(
+        "for name in moved dirty idle; do
+            git init -q $name; echo 1 >$name/a; git -C $name add a; git -C $name commit -qm first
+        done",
+    );
+    project.run("echo 2 | tee moved/a dirty/a; git -C moved commit -qam second");
+    let said = project.sh("$tendle apply s --branch one 2>&1");
+    assert!(said.contains("submodule moved at a commit that was not brought"), "{said}");
+    assert!(said.contains("uncommitted work in dirty") && !said.contains("idle"), "{said}");
+    let made = project.tendle.json("apply s --branch two");
+    assert_eq!(made["dangling_submodules"], json!(["moved"]));
+}
+
+/// `script` runs in the folder `sub`, and makes `file`.
+fn work_comes_back(script: &str, file: &str) {
+    let project = Project::new("mkdir sub; touch sub/a");
+    let mut run = project.command(&format!("run --name s -- touch ../top; {script}"));
+    stdout(run.current_dir(project.root.join("sub")).output().unwrap());
+    assert!(project.ok("diff s --stat").contains(file));
+    project.sh(&format!("$tendle cp s:{file} ../out; $tendle apply s --branch fix"));
+    project.sh(&format!("git show fix:top fix:{file}; $tendle cp ../out s:in"));
+}
+
+#[test]
+fn work_comes_back_from_outside_the_folder_that_the_program_started_in() {
+    work_comes_back("touch new", "sub/new");
+}
+
+#[test]
+#[ignore = "exec cannot start once that folder is gone"]
+fn work_comes_back_after_the_folder_that_the_program_started_in_was_renamed() {
+    work_comes_back("touch new; mv ../sub ../to", "to/new");
+}
