@@ -106,3 +106,25 @@ def test_a_detached_shell_waits_for_somebody_to_attach(
 
     assert terminal.finish() == 3
     assert sandbox.attempt("wait", SESSION).returncode == 3
+
+
+def test_a_nested_shell_keeps_its_terminal_through_saves_and_a_wake(
+    anyones: Tendle, shell: Terminal, at_terminal: Opener
+) -> None:
+    shell.type("bash\r")
+    shell.type("echo level $SHLVL\r")
+    shell.expect("level 2")
+    start_job(shell)
+    for _ in range(5):
+        anyones.do("pause", SESSION)
+        anyones.do("resume", SESSION)
+    assert_job_is_resized_and_interrupted(shell)
+    assert "Stopped" not in shell.text()
+    anyones.park()
+    anyones.wake()
+
+    terminal = at_terminal("attach", SESSION)
+    terminal.type("clear; echo reached $SHLVL >/dev/tty\r")
+    terminal.expect("reached 2")
+    start_job(terminal)
+    assert_job_is_resized_and_interrupted(terminal)

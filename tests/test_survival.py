@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from functools import partial
 from typing import Any
 
 import pytest
@@ -50,3 +51,32 @@ def test_memory_and_an_open_file_survive_park_restart_wake_and_fork(
 
     tendle.do("remove", "--force", SESSION)
     assert tell(tendle, "fork-2", "alone")["heard"] == ["born", "woken", "fork-2", "alone"]
+
+
+@pytest.mark.parametrize("journal", ["wal", "delete"])
+def test_an_open_sqlite_database_loses_no_row_to_a_wake_fork_or_restore(
+    anyones: Tendle, journal: str
+) -> None:
+    tendle = anyones
+
+    def add(session: str, before: str, *words: str) -> None:
+        for word in words:
+            before += f" {word}"
+            tendle.do("send", session, word)
+            wait_until(partial(has_printed, session, before), f"{session} has {before}")
+
+    def has_printed(session: str, rows: str) -> bool:
+        assert tendle.state(session) == "running", tendle.do("logs", session)
+        return f"rows: {rows.strip()}\n" in tendle.do("logs", session)
+
+    shutil.copy(PROGRAMS / "ledger.py", tendle.workspace)
+    tendle.run("--detach", "--", "python3", "ledger.py", journal)
+    add(SESSION, "", "a", "b")
+    tendle.park()
+    # The fork takes the device number that has just become free.
+    tendle.do("fork", SESSION, "--name", "fork")
+    tendle.wake()
+    add(SESSION, "a b", "c", "d", "e")
+    add("fork", "a b", "f", "g", "h")
+    tendle.do("restore", SESSION, "1")
+    add(SESSION, "a b", "i", "j", "k")

@@ -4,7 +4,7 @@ use std::{env, process::Command};
 
 fn main() {
     let variable = |name| env::var(name).expect("Cargo sets it");
-    println!("cargo::rerun-if-changed=shim/lib.rs");
+    println!("cargo::rerun-if-changed=shim");
     let mut rustc = Command::new(variable("RUSTC"));
     rustc.args(["shim/lib.rs", "--edition=2024", "--crate-type=cdylib", "-Dwarnings"]);
     rustc.args([

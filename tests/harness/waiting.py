@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 60
 
 
 def wait_until(condition: Callable[[], bool], what: str) -> None:

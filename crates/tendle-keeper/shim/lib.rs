@@ -1,6 +1,8 @@
-//! Preloaded into CRIU, and into nothing else, to close two gaps without a patched CRIU.
+//! Preloaded into CRIU, and into nothing else, to close some gaps without a patched CRIU.
 
 #![no_std]
+
+mod terminal;
 
 use core::{
     ffi::{CStr, c_char, c_int, c_ulong, c_void},
@@ -30,7 +32,13 @@ pub extern "C" fn setsid() -> c_int {
         if getpid() == INIT_PID {
             prctl(PR_SET_CHILD_SUBREAPER, 1 as c_ulong);
         }
-        transmute::<*mut c_void, extern "C" fn() -> c_int>(dlsym(RTLD_NEXT, c"setsid".as_ptr()))()
+        let next = transmute::<*mut c_void, extern "C" fn() -> c_int>(dlsym(
+            RTLD_NEXT,
+            c"setsid".as_ptr(),
+        ));
+        let session = next();
+        terminal::take_if_leader();
+        session
     }
 }
 

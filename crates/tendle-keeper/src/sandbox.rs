@@ -12,6 +12,7 @@
 //! the same way for root and for an ordinary user.
 
 mod criu;
+mod databases;
 mod identity;
 mod mounts;
 mod namespaces;

@@ -15,6 +15,7 @@ pub const MARKER_VARIABLE: &str = "TENDLE_SESSION_ID";
 
 /// A parent that waits for its child in vfork(2) never stops.
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
+const SHELL_PATIENCE: Duration = Duration::from_millis(100);
 
 pub(crate) const KEEPER_NAME: &std::ffi::CStr = c"tendle-keeper";
 
@@ -44,12 +45,39 @@ fn halt(find: impl Fn() -> Vec<Pid>) -> HashSet<Pid> {
     loop {
         let mut any_new = false;
         for pid in find() {
-            any_new |= stopped.insert(pid) && kill_process(pid, Signal::STOP).is_ok();
+            if stopped.insert(pid) {
+                // A shell that saw its job stop would take the terminal back.
+                job_controller(pid)
+                    .filter(|shell| stopped.contains(shell))
+                    .inspect(|shell| await_still(&[*shell], SHELL_PATIENCE));
+                any_new |= kill_process(pid, Signal::STOP).is_ok();
+            }
         }
         if !any_new {
             return stopped;
         }
     }
+}
+
+/// The parent, if it has given this process a group of its own at a terminal.
+fn job_controller(pid: Pid) -> Option<Pid> {
+    let fields = stat(format!("/proc/{pid}/stat"));
+    let [_, parent, group, session, terminal, ..] = &fields[..] else { return None };
+    Pid::from_raw(parent.parse().ok().filter(|_| group != session && terminal != "0")?)
+}
+
+/// The kernel does not announce that to us.
+fn await_still(processes: &[Pid], patience: Duration) {
+    let deadline = Instant::now() + patience;
+    while !processes.iter().all(|pid| is_still(*pid)) && Instant::now() < deadline {
+        thread::sleep(Duration::from_micros(200));
+    }
+}
+
+/// N, if its controlling terminal is /dev/pts/N.
+pub(crate) fn terminal_number(pid: Pid) -> Option<u32> {
+    let device = stat(format!("/proc/{pid}/stat")).get(4)?.parse().ok().filter(|it| *it != 0)?;
+    Some(rustix::fs::minor(device))
 }
 
 /// Everything below this process but its own helpers. Orphans are adopted, so no double fork escapes.
@@ -75,11 +103,9 @@ impl Tree {
     pub fn hold_still(&self) -> Vec<Pid> {
         let before: Vec<_> = self.members().into_iter().filter(|pid| is_still(*pid)).collect();
         self.freeze();
-        let (members, deadline) = (self.members(), Instant::now() + STOP_PATIENCE);
-        // A write that is under way ends first, and the kernel does not announce that to us.
-        while !members.iter().all(|pid| is_still(*pid)) && Instant::now() < deadline {
-            thread::sleep(Duration::from_micros(200));
-        }
+        let members = self.members();
+        // A write that is under way ends first.
+        await_still(&members, STOP_PATIENCE);
         members.into_iter().filter(|pid| !before.contains(pid)).collect()
     }
 

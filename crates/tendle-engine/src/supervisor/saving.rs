@@ -147,11 +147,13 @@ impl Supervisor {
             fs::write(directory.join("room"), vec![0; 1 << 20])
                 .doing("save the session's memory")?;
         }
-        let missing =
-            image
-                .err()
-                .or(refusal
-                    .map(|cause| Error::new(Code::MemoryNotSaved, cause, "run `tendle doctor`")));
+        let missing = image.err().or(refusal.map(|cause| {
+            Error::new(
+                Code::MemoryNotSaved,
+                cause,
+                "try again once the program has let go of that, or see what `tendle doctor` says",
+            )
+        }));
         if let Some(listener) = self.listener.as_ref().filter(|_| missing.is_none()) {
             listener
                 .save_calls(&directory, then == Then::GoOn)

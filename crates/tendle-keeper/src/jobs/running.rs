@@ -59,13 +59,23 @@ fn start_failure(spawn: &Spawn, error: io::Error) -> Error {
         return Error::new(Code::CommandNotFound, format!("command '{name}' was not found"), hint);
     }
     let message = format!("cannot start '{name}' in {}: {error}", spawn.directory);
+    if error.kind() == io::ErrorKind::NotFound {
+        return Error::new(
+            Code::StartFailed,
+            message,
+            "that folder is missing; the config key process.directory names another",
+        );
+    }
     Error::new(Code::StartFailed, message, "check that the command runs there by itself")
 }
 
-fn command(spawn: &Spawn, entrances: &[File]) -> io::Result<Command> {
+fn command(job: Job, spawn: &Spawn, entrances: &[File]) -> io::Result<Command> {
     let words = &spawn.invocation.command;
     let mut command = Command::new(words.first().map_or("", String::as_str));
-    command.args(words.iter().skip(1)).current_dir(&spawn.directory);
+    // Work has to be got out of a session that has renamed the folder that it started in.
+    let mut folders = Path::new(&spawn.directory).ancestors();
+    let directory = folders.find(|folder| !matches!(job, Job::Exec(_)) || folder.is_dir());
+    command.args(words.iter().skip(1)).current_dir(directory.unwrap_or("/".as_ref()));
     command.env_clear().envs(&spawn.invocation.environment);
     let entrances = entrances.iter().map(File::try_clone).collect::<io::Result<Vec<_>>>()?;
     let (mask, open_files) = (Mode::from_raw_mode(spawn.umask), spawn.open_files);
@@ -96,7 +106,7 @@ impl Running {
             is_throttled: false,
             is_muted: false,
         };
-        let child = command(spawn, entrances)
+        let child = command(job, spawn, entrances)
             .and_then(|mut command| running.wire(&mut command, spawn.wiring)?.spawn())
             .map_err(|error| start_failure(spawn, error))?;
         running.leader = Some(Pid::from_child(&child));
@@ -195,7 +205,9 @@ impl Running {
         reports.extend(streams.map(|(stream, _)| (self.job, Report::Output(*stream), Vec::new())));
     }
 
+    /// As when a line drops: the command gets SIGHUP, unless it has ended.
     pub fn hang_up(&mut self) {
+        let _ = self.leader.map(|leader| kill_process_group(leader, Signal::HUP));
         (self.input, self.is_muted, self.is_throttled) = (Input::default(), true, false);
         if self.terminal.take().is_some() {
             self.outputs.clear();

@@ -67,6 +67,10 @@ impl Keeper {
     }
 
     fn dump(&mut self, image: &Image) -> io::Result<()> {
+        if self.life.is_frozen {
+            // CRIU gives up on a process that stops while it is being seized.
+            self.place.tree(self.life.leader).hold_still();
+        }
         let criu = self.place.sandbox().ok_or(io::ErrorKind::Unsupported)?.dump(image)?;
         self.hold = Some(Hold::Dumped(criu));
         self.take_reports();
@@ -76,9 +80,10 @@ impl Keeper {
     fn hand_over(&mut self, image: &Image) -> io::Result<()> {
         let leader =
             self.life.started.clone().and_then(Result::ok).filter(|_| self.life.is_running());
+        let leader = leader.ok_or_else(|| io::Error::other("the program has ended"))?;
         let handover = Handover {
-            leader: leader.ok_or_else(|| io::Error::other("the program has ended"))?,
-            dump: self.place.sandbox().ok_or(io::ErrorKind::Unsupported)?.describe_dump()?,
+            leader,
+            dump: self.place.sandbox().ok_or(io::ErrorKind::Unsupported)?.describe_dump(leader)?,
             is_frozen: self.life.is_frozen,
             feed: self.feed.clone(),
             masks: self.log.masks.clone(),

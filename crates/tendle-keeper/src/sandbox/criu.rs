@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Clocks, INIT_PID, Init, Sandbox, child_known_as,
+    databases::{self, Database},
     identity::Entry,
     pipes,
     probes::{self, Notebook, Probes},
@@ -66,6 +67,9 @@ pub struct Dump {
     /// What was on its way to the init, and from it.
     unsent: Vec<u8>,
     received: Vec<u8>,
+    databases: Vec<Database>,
+    /// The id of the program and the number of its terminal, if it has one.
+    terminal: Option<[u32; 2]>,
     probes: Option<Probes>,
 }
 
@@ -118,7 +122,13 @@ fn own_path(file: &impl AsRawFd) -> String {
 }
 
 impl Sandbox {
-    fn criu(&self, image: &Image, arguments: &[String], mut entry: Entry) -> io::Result<Criu> {
+    fn criu(
+        &self,
+        image: &Image,
+        arguments: &[String],
+        mut entry: Entry,
+        terminal: Option<[u32; 2]>,
+    ) -> io::Result<Criu> {
         let (program, directory) = (File::open(&image.criu)?, File::open(&image.directory)?);
         self.identity.give(&directory)?;
         let log = File::from(rustix::fs::memfd_create("criu", MemfdFlags::CLOEXEC)?);
@@ -136,6 +146,9 @@ impl Sandbox {
         let mut command = self.command(&program_path, entry)?;
         command.args(arguments).args(COMMON).args(["--images-dir", &directory_path]);
         command.env("LD_PRELOAD", SHIM).envs(inherited);
+        command.envs(terminal.into_iter().flat_map(|ids| {
+            ["TENDLE_LEADER", "TENDLE_TERMINAL"].into_iter().zip(ids.map(|id| id.to_string()))
+        }));
         let notebook = match self.probes.as_ref().filter(|it| it.hold_under(&conditions)) {
             Some(known) => {
                 known.put_in(&image.directory, &self.identity)?;
@@ -167,7 +180,7 @@ impl Sandbox {
         // Where to look for the files that inotify watches.
         let watched = [&self.enclosure.workspace, &self.enclosure.home, "/tmp"];
         arguments.extend(watched.map(|path| format!("--irmap-scan-path={path}")));
-        let mut criu = self.criu(image, &arguments, Entry::with(CAPABILITIES))?;
+        let mut criu = self.criu(image, &arguments, Entry::with(CAPABILITIES), None)?;
         if !criu.wait()?.stopped() {
             return Err(criu.failure());
         }
@@ -200,7 +213,9 @@ impl Sandbox {
     }
 
     /// While a dump holds the init still, and once its reports have been read.
-    pub fn describe_dump(&mut self) -> io::Result<Dump> {
+    pub fn describe_dump(&mut self, leader: u32) -> io::Result<Dump> {
+        let terminal =
+            self.host_pid(leader).and_then(tree::terminal_number).map(|number| [leader, number]);
         let Init { pid, wire } = self.init.as_mut().ok_or(io::ErrorKind::NotFound)?;
         // Orders that it has not read would go with the pipe, so they are taken back.
         let mut options = File::options();
@@ -209,7 +224,8 @@ impl Sandbox {
         let mut unread = vec![0; rustix::io::ioctl_fionread(&pipe)? as usize];
         pipe.read_exact(&mut unread)?;
         wire.unsent.splice(..0, unread);
-        let threads = tree::family([*pid]).into_iter().flat_map(tree::threads);
+        let processes = tree::family([*pid]);
+        let threads = processes.iter().copied().flat_map(tree::threads);
         Ok(Dump {
             clocks: self.offsets.now(),
             highest_pid: threads
@@ -219,6 +235,8 @@ impl Sandbox {
             pipes: [rustix::fs::fstat(pipe)?.st_ino, rustix::fs::fstat(wire.source())?.st_ino],
             unsent: wire.unsent.clone(),
             received: wire.received.clone(),
+            databases: databases::open_in(&processes),
+            terminal,
             probes: self.probes.clone(),
         })
     }
@@ -237,7 +255,8 @@ impl Sandbox {
             ..Entry::with(CAPABILITIES)
         };
         self.probes = dump.probes;
-        let criu = self.criu(image, &arguments, entry)?;
+        databases::renumber(&dump.databases, &self.warden.inside("/"), &image.directory)?;
+        let criu = self.criu(image, &arguments, entry, dump.terminal)?;
         if criu.wait()?.exit_status() != Some(0) {
             return Err(criu.failure());
         }

@@ -176,7 +176,20 @@ fn extras(enclosure: &Enclosure, views: Vec<Option<File>>) -> Result<Plan> {
     for (mount, view) in enclosure.mounts.iter().zip(views) {
         let flags = match mount.kind {
             MountKind::Hidden => continue,
-            MountKind::Tool if !Path::new(&mount.path).exists() => continue,
+            kind if !Path::new(&mount.path).exists() => {
+                match kind == MountKind::Tool || enclosure.is_read_only {
+                    true => continue,
+                    false => {
+                        let message =
+                            format!("{}, which the session mounts, no longer exists", mount.path);
+                        return Err(Error::new(
+                            Code::StartFailed,
+                            message,
+                            "put it back, or make an empty one",
+                        ));
+                    }
+                }
+            }
             MountKind::Writable if !enclosure.is_read_only => PLAIN,
             _ => PLAIN | READ_ONLY,
         };

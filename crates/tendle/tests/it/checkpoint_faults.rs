@@ -203,19 +203,16 @@ fn a_kill_of_criu_or_of_the_keeper_during_a_park_leaves_the_last_checkpoint_whol
     let puppet = tendle.puppet("a", "");
     let token = puppet.token();
     tendle.ok("save a");
-    for spares_keeper in [true, false] {
+    for spares_keeper in [false, true] {
         // It gives the save something to do while CRIU holds the program.
         puppet.ask("head -c 30M /dev/urandom >file");
         let keeper = parent(parent(tendle.pid("a")));
         let children =
             || fs::read_to_string(format!("/proc/{keeper}/task/{keeper}/children")).unwrap();
-        let is_criu = |pid: &&str| {
-            fs::read(format!("/proc/{pid}/cmdline"))
-                .is_ok_and(|line| text(&line).contains("\0dump\0"))
-        };
         let (mut park, mut criu) = (tendle.command("park a").spawn().unwrap(), None);
         until(|| {
-            criu = children().split(' ').find(is_criu).map(|pid| pid.parse().unwrap());
+            // After the warden and the init.
+            criu = children().split_whitespace().nth(2).map(|pid| pid.parse().unwrap());
             criu.is_some_and(is_frozen)
         });
         signal(if spares_keeper { criu.unwrap() } else { keeper }, Signal::KILL);

@@ -1,5 +1,7 @@
 //! Commands beside a session's program.
 
+use std::fs;
+
 use crate::support::*;
 
 #[test]
@@ -33,10 +35,35 @@ fn exec_never_wakes_a_session_and_works_on_the_files_of_a_stopped_one() {
         assert!(tendle.fails("exec a -- true", 4, "wrong_state").contains("tendle wake a"));
         assert_eq!(tendle.state("a"), "parked");
 
+        tendle.ok("wake a");
+        until(|| puppet.ask("grep -l '^sleep.60[0]' /proc/*/cmdline").is_empty());
+
         tendle.ok("stop a");
         assert_eq!(tendle.ok("exec a -- mv begun renamed; ls"), "renamed\n");
         assert_eq!(tendle.state("a"), "stopped");
         tendle.ok("start a");
         assert_eq!(puppet.ask("ls"), "renamed");
     });
+}
+
+#[test]
+fn work_can_be_got_out_when_the_start_folder_or_a_mount_is_gone() {
+    let tendle = Tendle::saving();
+    ["project/sub", "project/build", "shared"]
+        .iter()
+        .for_each(|path| fs::create_dir_all(tendle.path(path)).unwrap());
+    fs::write(tendle.path("project/.gitignore"), "build").unwrap();
+    let run = |folder| {
+        let flags =
+            "--name a --workspace .. --mount ../../shared -- echo work >file; mv ../sub ../lib";
+        tendle.command(&format!("run {flags}")).current_dir(tendle.path(folder)).output().unwrap()
+    };
+    assert!(text(&run("project/build").stderr).contains("--include ."));
+    assert!(run("project/sub").status.success());
+    assert_eq!(tendle.ok("exec a -- cat lib/file"), "work\n");
+    assert!(tendle.fails("start a", 1, "start_failed").contains("process.directory"));
+    fs::remove_dir(tendle.path("shared")).unwrap();
+    assert!(tendle.fails("start a", 1, "start_failed").contains("no longer exists"));
+    tendle.ok("cp a:lib/file copy");
+    assert_eq!(tendle.read("copy"), "work\n");
 }

@@ -88,6 +88,15 @@ impl Flags {
         if !is_copy || !here.starts_with(&root) {
             run.directory.clone_from(&workspace);
         }
+        if let Some(folder) = left_out.iter().find(|path| here.starts_with(root.join(path))) {
+            let message =
+                format!("you are in {folder}, which is ignored and so left out of the workspace");
+            return Err(Error::new(
+                Code::InvalidValue,
+                message,
+                "add `--include .`, or run the command from another folder",
+            ));
+        }
         let command = run.command.first().map(|command| match command.contains('/') {
             true => Path::new(&run.directory).join(command).to_string_lossy().into(),
             false => command.clone(),
