@@ -98,7 +98,7 @@ fn after_a_reboot_the_files_are_there_and_the_last_checkpoint_has_the_memory() {
     tendle.ok("save running");
     tendle.ok("park parked");
     running.ask("echo unsaved >file");
-    let keeper = parent(parent(tendle.pid("running")));
+    let keeper = keeper_of(tendle.pid("running"));
     for pid in [parent(keeper), tendle.daemon_pid().unwrap(), keeper] {
         signal(pid, Signal::KILL);
         until(|| !is_alive(pid));
@@ -206,14 +206,16 @@ fn a_kill_of_criu_or_of_the_keeper_during_a_park_leaves_the_last_checkpoint_whol
     for spares_keeper in [false, true] {
         // It gives the save something to do while CRIU holds the program.
         puppet.ask("head -c 30M /dev/urandom >file");
-        let keeper = parent(parent(tendle.pid("a")));
+        let keeper = keeper_of(tendle.pid("a"));
         let children =
             || fs::read_to_string(format!("/proc/{keeper}/task/{keeper}/children")).unwrap();
         let (mut park, mut criu) = (tendle.command("park a").spawn().unwrap(), None);
         until(|| {
-            // After the warden and the init.
-            criu = children().split_whitespace().nth(2).map(|pid| pid.parse().unwrap());
-            criu.is_some_and(is_frozen)
+            criu = children()
+                .split_whitespace()
+                .map(|pid| pid.parse().unwrap())
+                .find(|pid| is_frozen(*pid));
+            criu.is_some()
         });
         signal(if spares_keeper { criu.unwrap() } else { keeper }, Signal::KILL);
         park.wait().unwrap();
@@ -227,7 +229,7 @@ fn a_kill_of_criu_or_of_the_keeper_during_a_park_leaves_the_last_checkpoint_whol
 fn a_long_save_shows_how_far_it_has_come() {
     let tendle = Tendle::saving();
     tendle.puppet("a", "").token();
-    let keeper = parent(parent(tendle.pid("a")));
+    let keeper = keeper_of(tendle.pid("a"));
     signal(keeper, Signal::STOP);
     let mut save = tendle.command("save a").spawn().unwrap();
     let shown = BufReader::new(save.stderr.take().unwrap()).lines().next();

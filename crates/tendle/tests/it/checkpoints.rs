@@ -45,7 +45,7 @@ fn a_parked_session_has_no_process_and_forks_go_their_own_ways() {
     each_user(|tendle| {
         let puppet = tendle.puppet("a", "");
         let token = puppet.ask("exec 7>file; echo -n before >&7; echo $token");
-        let (pid, keeper) = (tendle.pid("a"), parent(parent(tendle.pid("a"))));
+        let (pid, keeper) = (tendle.pid("a"), keeper_of(tendle.pid("a")));
         tendle.ok("park a");
         until(|| !is_alive(keeper));
         assert!(!is_alive(pid) && tendle.show("a")["pid"].is_null());

@@ -81,7 +81,7 @@ fn nothing_survives_a_stop_or_its_keeper_and_a_neighbour_is_untouched() {
     tendle.ok("stop stopped --timeout 0.1");
     assert!(processes_with(&words[0]).is_empty());
 
-    signal(parent(parent(tendle.pid("orphaned"))), Signal::KILL);
+    signal(keeper_of(tendle.pid("orphaned")), Signal::KILL);
     until(|| tendle.state("orphaned") == "failed" && processes_with(&words[1]).is_empty());
     assert_eq!(processes_with(&words[2]).len(), 1);
 }

@@ -58,6 +58,14 @@ pub fn processes_with(word: &str) -> Vec<u64> {
     .collect()
 }
 
+/// The topmost of that name, since a sandbox's warden has it too.
+pub fn keeper_of(pid: u64) -> u64 {
+    let ancestors = std::iter::successors(Some(pid), |pid| Some(parent(*pid)).filter(|it| *it > 1));
+    let is_keeper =
+        |pid: &u64| fs::read_to_string(format!("/proc/{pid}/comm")).unwrap() == "tendle-keeper\n";
+    ancestors.skip_while(|pid| !is_keeper(pid)).take_while(is_keeper).last().unwrap()
+}
+
 pub fn parent(pid: u64) -> u64 {
     stat(pid, 1).unwrap().parse().unwrap()
 }

@@ -176,7 +176,6 @@ fn work_comes_back_from_outside_the_folder_that_the_program_started_in() {
 }
 
 #[test]
-#[ignore = "exec cannot start once that folder is gone"]
 fn work_comes_back_after_the_folder_that_the_program_started_in_was_renamed() {
     work_comes_back("touch new; mv ../sub ../to", "to/new");
 }
