@@ -3,6 +3,8 @@
 //! A command's `--json` output is the API's document. Dollars in documents are whole millionths.
 
 pub mod adapter;
+pub mod agent;
+pub mod approval;
 pub mod budget;
 pub mod changes;
 pub mod checkpoint;

@@ -10,6 +10,8 @@ tendle_core::words! {
         Out = "agent-out",
         Err = "agent-err",
         Engine = "engine",
+        /// An agent's instructions, tool calls and outcomes.
+        Transcript = "transcript",
     }
 }
 

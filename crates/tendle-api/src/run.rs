@@ -34,6 +34,8 @@ pub struct Run {
     pub start: Start,
     /// Without one, the program runs on the host.
     pub sandbox: Option<Sandbox>,
+    /// With this, the command is an agent that speaks ACP.
+    pub agent: Option<Agent>,
     pub config: BTreeMap<String, String>,
     pub pools: Vec<Name>,
     pub keys: Vec<Name>,
@@ -56,6 +58,15 @@ pub struct Sandbox {
     /// It has an original at that path, which `apply` can change.
     pub is_copy: bool,
     pub mounts: Vec<Mount>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    pub kind: String,
+    /// The agent's own executable, if the command is a bridge to it.
+    #[serde(default)]
+    pub program: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Error, Id, Name, Provider, Result,
+    agent::Activity,
     budget::{BreachAction, Unit, Window},
     lifecycle::{Isolation, StateName},
     manifest::{MemoryKind, Metering},
@@ -49,6 +50,9 @@ pub struct Instance {
     pub name: Name,
     pub kind: String,
     pub state: StateName,
+    /// Of an agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
     pub isolation: Isolation,
     pub command: Vec<String>,
     pub directory: String,
@@ -140,6 +144,9 @@ pub struct Stop {
 pub struct Wait {
     /// The wait ends in this state. For any but `running`, it also ends when there is no program.
     pub state: Option<StateName>,
+    /// It ends instead when an agent has nothing to do, or needs a person.
+    #[serde(default)]
+    pub idle: bool,
 }
 
 impl Wait {

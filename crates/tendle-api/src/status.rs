@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tendle_core::{Name, Result, lifecycle::StateName};
+use tendle_core::{Name, Result, agent::Activity, lifecycle::StateName};
 
-use crate::{Client, Version};
+use crate::{Client, Version, usage::Usage};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Concern {
@@ -21,6 +21,28 @@ pub struct Status {
     /// How many sessions are in each state.
     pub states: BTreeMap<StateName, u64>,
     pub attention: Vec<Concern>,
+    pub agents: Vec<Agent>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Agent {
+    pub name: Name,
+    pub state: StateName,
+    pub activity: Activity,
+    /// How many instructions have not ended.
+    pub unfinished: u64,
+    /// The beginning of its last answer.
+    pub answer: Option<String>,
+    /// As of its last checkpoint. `None` on the host, or if that cannot be read.
+    pub diff: Option<DiffSize>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct DiffSize {
+    pub files: u64,
+    pub added: u64,
+    pub removed: u64,
 }
 
 tendle_core::words! {

@@ -1,8 +1,10 @@
 //! A session at one moment, and which of those moments are kept.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Moment};
+use crate::{Digest, Moment, agent::Talk};
 
 crate::words! {
     pub enum Holds {
@@ -21,6 +23,8 @@ crate::words! {
         Fork = "fork",
         /// The state that a restore replaced.
         Restore = "restore",
+        /// An agent has finished an instruction.
+        Turn = "turn",
     }
 }
 
@@ -35,6 +39,9 @@ pub struct Checkpoint {
     pub bytes: u64,
     /// How much the store grew by it.
     pub added_bytes: u64,
+    /// Where we were with its agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub talk: Option<Arc<Talk>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,15 +82,21 @@ impl Checkpoint {
 }
 
 /// The numbers of those that retention drops, from a list that has the oldest first. What a person
-/// saved stays. Periodic ones are counted apart, so that a night of them pushes no other out.
-pub fn surplus(checkpoints: &[Checkpoint], keep: usize) -> Vec<u64> {
-    let older = |is_periodic| {
-        let is_counted = move |each: &&Checkpoint| {
-            each.cause != Cause::Save && (each.cause == Cause::Periodic) == is_periodic
-        };
-        checkpoints.iter().rev().filter(is_counted).skip(keep).map(|each| each.number)
+/// saved stays. Periodic ones and turns are counted apart, so that a night of them pushes no other out.
+pub fn surplus(checkpoints: &[Checkpoint], keep: usize, keep_turns: usize) -> Vec<u64> {
+    let older = |causes: &'static [Cause], keep| {
+        checkpoints
+            .iter()
+            .rev()
+            .filter(|each| causes.contains(&each.cause))
+            .skip(keep)
+            .map(|each| each.number)
     };
-    older(true).chain(older(false)).collect()
+    let others = &[Cause::Park, Cause::Idle, Cause::Budget, Cause::Fork, Cause::Restore];
+    older(&[Cause::Periodic], keep)
+        .chain(older(&[Cause::Turn], keep_turns))
+        .chain(older(others, keep))
+        .collect()
 }
 
 #[cfg(test)]
@@ -100,8 +113,12 @@ mod tests {
             memory: Memory::NoProgram,
             bytes: 0,
             added_bytes: 0,
+            talk: None,
         };
-        let causes = [Save, Park, Restore, Park, Periodic, Periodic, Periodic];
-        assert_eq!(surplus(&(1..).zip(causes).map(checkpoint).collect::<Vec<_>>(), 2), [5, 2]);
+        let causes = [Save, Park, Restore, Park, Periodic, Periodic, Periodic, Turn, Turn];
+        assert_eq!(
+            surplus(&(1..).zip(causes).map(checkpoint).collect::<Vec<_>>(), 2, 1),
+            [5, 8, 2]
+        );
     }
 }

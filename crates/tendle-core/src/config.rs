@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
     Code, Error, Name, Result,
+    agent::{Mode, Rule},
     budget::{BreachAction, Limit, Unit, Window},
     config_value::{absolute, list, names, positive, seconds, seconds_or_off, size, url},
     host::HostPattern,
@@ -18,6 +19,8 @@ pub const BASE_URL_KEY: &str = "metering.base_url";
 pub const MEMORY_KEY: &str = "memory.dir";
 pub const ALLOW_KEY: &str = "network.allow";
 pub const PUBLISH_KEY: &str = "network.publish";
+pub const MODE_KEY: &str = "approval.mode";
+pub const RULE_PREFIX: &str = "approval.rule.";
 pub const LABEL_PREFIX: &str = "label.";
 pub const MASKED_SECRET: &str = "secret:****";
 const AGENT_PREFIX: &str = "agent.";
@@ -42,6 +45,17 @@ pub struct Settings {
     pub network: Network,
     pub checkpoints: Checkpoints,
     pub max_workspace_bytes: u64,
+    pub approvals: Approvals,
+    /// How long an agent may take to get ready.
+    pub start_timeout: Duration,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Approvals {
+    pub mode: Mode,
+    /// Each with its key.
+    pub rules: Vec<(String, Rule)>,
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,6 +68,7 @@ pub struct Network {
 pub struct Checkpoints {
     pub interval: Option<Duration>,
     pub keep: u64,
+    pub keep_turns: u64,
     pub park_when_idle: Option<Duration>,
     /// How long a park waits for model calls in flight.
     pub call_patience: Duration,
@@ -112,10 +127,13 @@ impl Default for Settings {
             checkpoints: Checkpoints {
                 interval: Some(Duration::from_secs(300)),
                 keep: 10,
+                keep_turns: 50,
                 park_when_idle: None,
                 call_patience: Duration::from_secs(30),
             },
             max_workspace_bytes: 2 << 30,
+            approvals: Approvals::default(),
+            start_timeout: Duration::from_secs(60),
         }
     }
 }
@@ -124,6 +142,9 @@ type Apply = fn(&mut Settings, &str) -> Result<(), String>;
 
 const KEYS: &[(&str, Apply)] = &[
     ("model", |s, v| put(&mut s.model, Some(v.into()))),
+    ("acp.start_timeout", |s, v| put(&mut s.start_timeout, seconds(v)?)),
+    (MODE_KEY, |s, v| put(&mut s.approvals.mode, v.parse()?)),
+    ("approval.timeout", |s, v| put(&mut s.approvals.timeout, seconds_or_off(v)?)),
     ("budget.tokens.per_run", |s, v| limit(s, Unit::Tokens, Window::Run, v)),
     ("budget.tokens.per_day", |s, v| limit(s, Unit::Tokens, Window::Day, v)),
     ("budget.tokens.cumulative", |s, v| limit(s, Unit::Tokens, Window::Total, v)),
@@ -137,6 +158,7 @@ const KEYS: &[(&str, Apply)] = &[
     ("budget.output_floor", |s, v| put(&mut s.output_floor, Unit::Tokens.parse(v)?)),
     ("checkpoint.interval", |s, v| put(&mut s.checkpoints.interval, seconds_or_off(v)?)),
     ("checkpoint.keep", |s, v| put(&mut s.checkpoints.keep, positive(v)?)),
+    ("checkpoint.keep_turns", |s, v| put(&mut s.checkpoints.keep_turns, positive(v)?)),
     ("cost.rate.input", |s, v| put(&mut s.rates.input, Some(v.parse()?))),
     ("cost.rate.output", |s, v| put(&mut s.rates.output, Some(v.parse()?))),
     ("cost.rate.cached", |s, v| put(&mut s.rates.cached, Some(v.parse()?))),
@@ -245,13 +267,19 @@ fn label_of(key: &str) -> Option<&str> {
     key.strip_prefix(LABEL_PREFIX).filter(|name| name.parse::<Name>().is_ok())
 }
 
+fn rule_of(key: &str) -> Option<&str> {
+    key.strip_prefix(RULE_PREFIX).filter(|name| name.parse::<Name>().is_ok())
+}
+
 /// The environment variable that a pass-through key sets.
 pub fn variable_of(key: &str) -> Option<&str> {
     key.strip_prefix(AGENT_PREFIX).filter(|name| !name.is_empty() && !name.contains(['=', '\0']))
 }
 
 pub fn check_key(key: &str) -> Result<()> {
-    if variable_of(key).or(label_of(key)).is_some() || Config::keys().any(|known| known == key) {
+    if variable_of(key).or(label_of(key)).or(rule_of(key)).is_some()
+        || Config::keys().any(|known| known == key)
+    {
         return Ok(());
     }
     let key = format!("{key:.100}");
@@ -272,6 +300,9 @@ fn apply(settings: &mut Settings, key: &str, value: &str) -> Result<(), String> 
     }
     if secret_of(value).is_some() && key != "model" && variable_of(key).is_none() {
         return Err("only `model` and `agent.*` can refer to a secret".into());
+    }
+    if rule_of(key).is_some() {
+        settings.approvals.rules.push((key.into(), value.parse()?));
     }
     match KEYS.iter().find(|(known, _)| *known == key) {
         Some((_, apply)) => apply(settings, value.trim()),

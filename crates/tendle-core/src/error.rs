@@ -49,6 +49,9 @@ crate::words! {
         CheckpointDamaged = "checkpoint_damaged",
         MemoryNotSaved = "memory_not_saved",
         WakeFailed = "wake_failed",
+        NoAgent = "no_agent",
+        AgentMissing = "agent_missing",
+        InstructionFailed = "instruction_failed",
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod admission;
+pub mod agent;
 pub mod budget;
 pub mod checkpoint;
 pub mod config;

@@ -21,6 +21,8 @@ pub enum Stream {
     Notice = 4,
     /// Draws the program's terminal afresh, for a client that attaches.
     Screen = 5,
+    /// An [entry](crate::agent::Entry) of an agent's transcript, as JSON.
+    Entry = 6,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +51,14 @@ impl<'a> Frame<'a> {
             let (length, rest) = bytes.split_first_chunk()?;
             let (tag, rest) = rest.split_first()?;
             let (at, rest) = rest.split_first_chunk()?;
-            let streams = [Stream::Out, Stream::Err, Stream::Note, Stream::Notice, Stream::Screen];
+            let streams = [
+                Stream::Out,
+                Stream::Err,
+                Stream::Note,
+                Stream::Notice,
+                Stream::Screen,
+                Stream::Entry,
+            ];
             let stream = streams.into_iter().find(|stream| *stream as u8 == *tag)?;
             let (payload, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
             bytes = rest;

@@ -38,7 +38,10 @@ async fn supervise(options: Options) -> Result<(), Box<dyn Error>> {
         ..Run::default()
     };
     let session = Target::Id(engine.run(me, run).await?.instance.id);
-    let paused = engine.wait(me, &session, Wait { state: Some(StateName::Paused) }).await?.instance;
+    let paused = engine
+        .wait(me, &session, Wait { state: Some(StateName::Paused), idle: false })
+        .await?
+        .instance;
     println!("{}: {}", paused.state, paused.breach.ok_or("no budget paused it")?.message);
 
     engine.remove(me, &session, Remove { force: true, delete: true }).await?;

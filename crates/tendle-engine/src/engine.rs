@@ -135,6 +135,7 @@ impl Engine {
                 spent,
                 spent_by_forks: by_forks(record.id),
                 lines: Lines::new(cursor, seen),
+                desk: contents.desks.remove(&record.id).unwrap_or_default(),
                 checkpoints: contents.checkpoints.remove(&record.id).unwrap_or_default(),
             };
             let supervisor = Supervisor::new(&engine, record.into(), past);

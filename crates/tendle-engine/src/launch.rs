@@ -11,6 +11,7 @@ use std::{
 
 use tendle_core::{
     Code, Context, Error, Provider, Result,
+    agent::Mode,
     config::{BASE_URL_KEY, MEMORY_KEY, secret_of, variable_of},
     manifest::{Delivery, Hook, Invocation, Manifest, MemoryKind, Metering, config_file},
     provider::Secret,
@@ -47,6 +48,15 @@ pub fn check_config(record: &SessionRecord) -> Result<()> {
             Code::Unsupported,
             message,
             "leave it out, or use `tendle run` without `--isolation none`",
+        ));
+    }
+    if record.sandbox.is_none() && record.config.settings().approvals.mode == Mode::Sandbox {
+        let message =
+            "without a sandbox, approving everything would give the agent all your rights";
+        return Err(Error::new(
+            Code::Unsupported,
+            message,
+            "use `--approve edits`, or leave out `--isolation none`",
         ));
     }
     let is_reserved = |key: &&String| variable_of(key).is_some_and(Provider::owns_variable);
@@ -181,6 +191,7 @@ impl Engine {
         program.environment = variables;
 
         let wiring = match record.program {
+            _ if record.agent.is_some() => Wiring::Pipes,
             Program::Command { terminal: Some(size), .. } => Wiring::Terminal(size),
             Program::Command { .. } if !record.foreground => Wiring::RawInput,
             Program::Command { terminal_input: true, .. } => Wiring::TypedInput,
@@ -191,6 +202,8 @@ impl Engine {
         }
         let gateway =
             record.sandbox.as_ref().map_or(gateway, |sandbox| enclose(&mut program, sandbox));
+        let files =
+            self.outfit(session, &mut program, values.get("model").map(String::as_str), gateway)?;
         let no_deliveries = BTreeMap::new();
         deliver(
             &values,
@@ -225,6 +238,7 @@ impl Engine {
                 umask: record.umask,
                 open_files: self.options.open_files,
                 wiring,
+                files,
             },
             hooks,
             secrets: secrets

@@ -16,6 +16,7 @@ mod keyring;
 mod launch;
 mod listener;
 mod notices;
+mod outfit;
 mod purse;
 pub mod secrets;
 mod session;
@@ -27,6 +28,7 @@ mod wiring;
 
 pub use enclosure::INSTALL_CRIU;
 pub use engine::{Clock, Engine, Options, has_keepers, random_id};
+pub use outfit::BRIDGES;
 pub use tendle_keeper::spawner::serve as serve_spawner;
 pub use tendle_store::DATABASE;
 pub use verbs::{events::EventReader, logs::LogReader, output::OutputReader};

@@ -203,7 +203,9 @@ impl Ledger for Purse {
                 Answer::Breach(breach) => {
                     place.leave();
                     let record = self.session.record();
-                    if record.config.settings().breach_action == BreachAction::Block
+                    // An agent would take a refusal for the end of its turn.
+                    if (record.config.settings().breach_action == BreachAction::Block
+                        && record.agent.is_none())
                         || matches!(record.state, State::Stopping { .. })
                     {
                         return Err(breach.error(None));
@@ -233,6 +235,12 @@ impl Ledger for Purse {
             message,
             json!({"model": model, "limit": limit}),
         );
+    }
+
+    fn ended(&self, request_bytes: u64, failure: Option<Error>) {
+        if self.session.is_agent {
+            self.session.verdict.lock().note(request_bytes, failure);
+        }
     }
 
     fn refused(&self, error: &Error) {

@@ -7,9 +7,11 @@ use tendle_api::{
     checkpoint::Choice,
     run::{Resize, Start},
     session::Remove,
+    status::DiffSize,
 };
 use tendle_core::{
-    Code, Error, Moment, Result,
+    Code, Digest, Error, Moment, Result,
+    agent::{Desk, Scene, Verdict},
     budget::Breach,
     checkpoint::{Cause, Checkpoint, Holds},
     event::{Event, EventKind},
@@ -35,6 +37,11 @@ pub const SHORT_GRACE_MS: u64 = 2000;
 pub struct Session {
     pub scope: Arc<Scope>,
     pub directory: PathBuf,
+    pub is_agent: bool,
+    /// The gateway notes it here before the agent can hear of it.
+    pub verdict: parking_lot::Mutex<Verdict>,
+    /// With the two trees that it was measured between.
+    pub diff_size: parking_lot::Mutex<Option<([Digest; 2], DiffSize)>>,
     /// Only the supervisor writes to this.
     pub view: watch::Sender<View>,
     /// How far a foreground client has read. Output after that is not rotated away.
@@ -65,6 +72,7 @@ pub struct View {
     pub unread_input: u64,
     /// The last call that the gateway refused, and how many had been charged by then.
     pub refusal: Option<(Error, u64)>,
+    pub desk: Arc<Desk>,
     /// Oldest first.
     pub checkpoints: Arc<Vec<Checkpoint>>,
     /// New model calls wait, to be saved with the program.
@@ -112,6 +120,8 @@ pub type Answer<T> = oneshot::Sender<Result<T>>;
 /// Changes a copy of the record, and says what it did.
 pub type Edit = Box<dyn FnOnce(&mut SessionRecord) -> Result<(EventKind, String)> + Send>;
 
+pub type DeskWork = Box<dyn FnOnce(&mut Desk, &mut Scene) -> Result<()> + Send>;
+
 pub enum Order {
     Start(Start),
     /// Without a grace period, the usual one for its state.
@@ -139,6 +149,8 @@ pub enum Order {
         bytes: Vec<u8>,
     },
     Edit(Edit),
+    Desk(DeskWork),
+    HostRefused(String),
     Remove(Remove),
     /// A call does not fit: take the session's breach action.
     Enforce(Breach),
@@ -156,8 +168,40 @@ impl Session {
         self.view.borrow().record.clone()
     }
 
+    pub fn desk(&self) -> Arc<Desk> {
+        self.view.borrow().desk.clone()
+    }
+
+    /// Its log.
     pub fn spool(&self) -> PathBuf {
         self.directory.join("spool")
+    }
+
+    /// What its program prints, which is its log too unless it is ACP.
+    pub fn keepers_spool(&self) -> PathBuf {
+        if self.is_agent { self.directory.join("acp") } else { self.spool() }
+    }
+
+    pub fn require_agent(&self) -> Result<()> {
+        let name = &self.scope.name;
+        let hint = format!(
+            "start one with `tendle run --agent claude`, or write to this program with `tendle send {name} TEXT`"
+        );
+        self.is_agent.then_some(()).ok_or_else(|| {
+            Error::new(Code::NoAgent, format!("session '{name}' has no agent"), hint)
+        })
+    }
+
+    pub fn is_no_terminal(&self) -> Error {
+        let name = &self.scope.name;
+        let hint = format!(
+            "use `tendle tell {name} TEXT`, `tendle interrupt {name}` and `tendle logs {name} -f`"
+        );
+        Error::new(
+            Code::Unsupported,
+            format!("session '{name}' is an agent, whose stdin is for ACP"),
+            hint,
+        )
     }
 
     pub fn home(&self) -> PathBuf {

@@ -1,6 +1,8 @@
 //! The task that owns one session: its record, its keeper and its usage lines.
 
 mod adoption;
+mod desk;
+mod driving;
 mod ending;
 mod enforce;
 mod health;
@@ -12,6 +14,8 @@ mod removal;
 mod routine;
 mod saving;
 mod starting;
+mod transcript;
+mod turn_saving;
 mod waking;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -23,6 +27,7 @@ use serde_json::Value;
 use tendle_core::{
     Day, Result,
     account::Spent,
+    agent::{Desk, Effect},
     checkpoint::Checkpoint,
     event::EventKind,
     lifecycle::State,
@@ -60,6 +65,7 @@ pub struct Supervisor {
     renewal_tried: Option<Day>,
     vigil: health::Vigil,
     routine: routine::Routine,
+    driver: driving::Driver,
     interrupted_at: Option<Instant>,
     is_removed: bool,
 }
@@ -71,6 +77,7 @@ pub struct Past {
     pub spent_by_forks: Spent,
     pub lines: Lines,
     pub checkpoints: Vec<Checkpoint>,
+    pub desk: Desk,
 }
 
 /// A change of the record, with what is to be said about it.
@@ -82,7 +89,11 @@ struct Step {
 
 impl Supervisor {
     pub fn new(engine: &Arc<Engine>, record: Arc<SessionRecord>, past: Past) -> Self {
-        let Past { spent, spent_by_forks, lines, checkpoints } = past;
+        let Past { spent, spent_by_forks, mut lines, checkpoints, desk } = past;
+        let (desk, is_agent) = (Arc::new(desk), record.agent.is_some());
+        if is_agent {
+            lines.cursor.offset = desk.standing.read;
+        }
         engine
             .books
             .lock()
@@ -95,13 +106,17 @@ impl Supervisor {
             directory: engine.options.home.join(session::DIRECTORY).join(record.id.to_string()),
             reader_at: watch::Sender::new(None),
             call_line: Mutex::default(),
+            is_agent,
+            verdict: desk.standing.verdict.clone().into(),
+            diff_size: Default::default(),
             visit: Arc::default(),
             progress: Default::default(),
             mailbox: sender,
             view: watch::Sender::new(View {
                 record,
                 pid: None,
-                spooled: 0,
+                spooled: desk.standing.written,
+                desk: desk.clone(),
                 input_backlog: false,
                 input_closed: false,
                 counted_lines: lines.cursor.counted_lines,
@@ -118,6 +133,7 @@ impl Supervisor {
             }),
         };
         Self {
+            driver: driving::Driver::new(&session, &desk),
             engine: engine.clone(),
             session: session.into(),
             mailbox,
@@ -163,8 +179,14 @@ impl Supervisor {
 
     /// How long until something is due that nobody will announce.
     fn next_wake(&self) -> Option<Duration> {
-        let instants =
-            [self.reader_due, self.vigil.next_wake(), self.next_routine()].into_iter().flatten();
+        let instants = [
+            self.reader_due,
+            self.vigil.next_wake(),
+            self.next_routine(),
+            self.next_agent_deadline(),
+        ]
+        .into_iter()
+        .flatten();
         let waits = instants.map(|at| at.saturating_duration_since(Instant::now()));
         waits.chain(self.next_renewal_check()).chain(self.until_restart()).min()
     }
@@ -175,6 +197,7 @@ impl Supervisor {
         self.follow_keeper().await;
         self.restart_if_due().await;
         self.renew_if_due().await;
+        self.drive().await;
         self.watch_health().await;
         self.keep_routine().await;
         // A command above may have brought the news of an end, which the keeper will not repeat.
@@ -217,7 +240,13 @@ impl Supervisor {
         }
         self.conclude_if_ended().await;
         let Some(link) = &mut self.link else { return };
-        let reader_at = self.session.reader_at.borrow().or(self.reader_due.map(|_| 0));
+        // An agent's readers read its transcript.
+        let reader_at = self
+            .session
+            .reader_at
+            .borrow()
+            .or(self.reader_due.map(|_| 0))
+            .filter(|_| !self.session.is_agent);
         let releasable = self.lines.saved_offset().min(reader_at.unwrap_or(u64::MAX));
         if releasable >= self.released + RELEASE_STEP {
             self.released = releasable;
@@ -239,7 +268,10 @@ impl Supervisor {
                 view.hooks.clone_from(&status.hooks);
                 view.unread_input = status.unread_input;
             }
-            view.spooled = view.spooled.max(status.map_or(0, |status| status.spooled));
+            view.spooled = match self.session.is_agent {
+                true => self.driver.transcript.end,
+                false => view.spooled.max(status.map_or(0, |status| status.spooled)),
+            };
             view.input_backlog = status.is_some_and(|status| status.input_backlog);
             view.input_closed = status.is_none_or(|status| status.input_closed);
             (view.counted_lines, view.malformed_lines) =
@@ -288,6 +320,10 @@ impl Supervisor {
 
     /// Adds a line to the log. It is there when this returns, unless the disk is full.
     async fn note(&mut self, text: &str, stream: Stream) {
+        if self.session.is_agent {
+            let effect = if stream == Stream::Notice { Effect::Notice } else { Effect::Note };
+            return self.at_desk(|_, scene| scene.effects.push(effect(text.into())));
+        }
         if let Some(link) = &mut self.link {
             return link
                 .ask(&Command::Note { text: text.into(), notice: stream == Stream::Notice }, &[])

@@ -1,5 +1,7 @@
 //! The engine's public methods. Each names its caller, and sees only what that caller owns.
 
+mod agent;
+mod approval;
 mod budget;
 mod changes;
 mod checkpoint;

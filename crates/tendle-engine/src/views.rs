@@ -11,6 +11,7 @@ use tendle_api::{
 };
 use tendle_core::{
     Error, Name,
+    agent::Activity,
     budget::{Breach, Standing, Unit},
     config::BASE_URL_KEY,
     lifecycle::State,
@@ -58,7 +59,9 @@ impl Engine {
             Some(self.keys.get(id)?.name.as_ref().map_or(FROM_ENVIRONMENT, Name::as_str).to_owned())
         };
         let (kind, command) = match &record.program {
-            Program::Command { command, .. } => ("command", command.clone()),
+            Program::Command { command, .. } => {
+                (record.agent.as_ref().map_or("command", |it| &it.kind), command.clone())
+            }
             Program::Adapter { manifest, .. } => {
                 let command = manifest.start.as_ref().map(|start| start.command.clone());
                 (manifest.kind.as_str(), command.unwrap_or_default())
@@ -80,6 +83,11 @@ impl Engine {
             name: record.name.clone(),
             kind: kind.into(),
             state: record.state.name(),
+            activity: session.is_agent.then(|| match view.desk.activity() {
+                Activity::RecoveryRequired => Activity::RecoveryRequired,
+                _ if matches!(record.state, State::Failed { .. }) => Activity::Failed,
+                activity => activity,
+            }),
             isolation: record.isolation(),
             command,
             directory: session.working_directory(record),
@@ -146,6 +154,7 @@ impl Engine {
 fn explain_zero(view: &View) -> String {
     match (view.record.manifest().map(|manifest| manifest.metering), &view.refusal) {
         _ if view.record.starts == 0 => "it has never been started".into(),
+        _ if view.record.agent.is_some() && view.desk.queue.instructions.is_empty() => "it has had no instruction".into(),
         _ if view.malformed_lines > 0 => {
             let needs = "each needs sequence, input_tokens and output_tokens as whole numbers";
             format!("its {} usage lines are malformed: {needs}", view.malformed_lines)

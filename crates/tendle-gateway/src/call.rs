@@ -3,11 +3,22 @@
 use std::sync::Arc;
 
 use hyper_util::client::legacy::connect::CaptureConnection;
-use tendle_core::usage::{Basis, Charge, Tokens};
+use tendle_core::{
+    Code, Error,
+    usage::{Basis, Charge, Tokens},
+};
 
 use crate::{
     Ledger, dialect::Reading, door::Door, estimate::Precedent, meter::Meter, pricing::Pricing,
 };
+
+pub fn rejection(answer: impl std::fmt::Display) -> Error {
+    Error::new(
+        Code::UpstreamFailed,
+        format!("the provider answered with {answer}"),
+        "check the key, the model and the provider's status",
+    )
+}
 
 /// How a call is paid for.
 pub enum Tariff {
@@ -35,6 +46,7 @@ pub struct Call<L: Ledger> {
     pub meter: Option<Meter>,
     /// From when the request is sent, unless the answer's status is an error.
     pub connection: Option<CaptureConnection>,
+    pub request_bytes: u64,
     /// Until it is settled.
     pub ticket: Option<L::Ticket>,
 }
@@ -59,10 +71,26 @@ impl<L: Ledger> Call<L> {
                 .limit
                 .filter(|limit| charge.basis == Basis::Metered && charge.tokens.output >= *limit);
             let truncated = cut.map(|limit| (charge.model.clone(), limit));
+            let reading = self.meter.as_ref().map(|meter| &meter.reading);
+            let failure = reading.filter(|it| it.is_rejection()).map(|_| rejection("an error"));
+            if failure.is_some()
+                || charge.basis == Basis::Metered
+                || reading.is_some_and(|it| it.has_ended)
+            {
+                self.ended(failure.or(cut.map(|_| {
+                    Error::new(Code::BudgetSpent, "the budget cut a reply short", "raise it")
+                })));
+            }
             self.door.ledger.settle(ticket, charge);
             if let Some((model, limit)) = truncated {
                 self.door.ledger.truncated(&model, limit);
             }
+        }
+    }
+
+    pub fn ended(&self, failure: Option<Error>) {
+        if self.pricing().is_some() {
+            self.door.ledger.ended(self.request_bytes, failure);
         }
     }
 

@@ -113,10 +113,15 @@ impl<L: Ledger> Door<L> {
         }
         // Agents probe their base URL with these when they start, and go on whatever the answer.
         let is_probe = matches!(route.kind, Kind::Other) && head.method == http::Method::HEAD;
-        match self.prepare(head, &mut body, route, style).await {
+        let is_metered = matches!(route.kind, Kind::Metered(_));
+        let request_bytes = hyper::body::Body::size_hint(&body).exact().unwrap_or(u64::MAX);
+        match self.prepare(head, &mut body, route, style, request_bytes).await {
             Ok((relay, draft)) => relay.start(draft).await,
             Err(error) => {
                 request::discard(body);
+                if is_metered {
+                    self.ledger.ended(request_bytes, Some(error.clone()));
+                }
                 if !is_probe {
                     self.ledger.refused(&error);
                 }
@@ -131,6 +136,7 @@ impl<L: Ledger> Door<L> {
         body: &mut Incoming,
         route: Route,
         style: Style,
+        request_bytes: u64,
     ) -> Result<(Relay<L>, Draft)> {
         let needed = request::room_needed(&head.headers, body)?;
         let upstream = self.ledger.upstream(route.provider, route.own_tail.is_some())?;
@@ -172,6 +178,7 @@ impl<L: Ledger> Door<L> {
             meter: None,
             connection: None,
             ticket,
+            request_bytes,
         };
         // The call may have been held for hours, and its key removed or replaced meanwhile.
         let current = self.ledger.upstream(route.provider, route.own_tail.is_some())?;

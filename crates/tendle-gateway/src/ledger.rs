@@ -53,6 +53,9 @@ pub trait Ledger: Send + Sync + 'static {
     /// A reply ran into an output limit that the budget had lowered.
     fn truncated(&self, model: &str, limit: u64);
 
+    /// How a call to a model went, before its client knows. The size is the request's.
+    fn ended(&self, request_bytes: u64, failure: Option<Error>);
+
     /// The gateway refused a call, or saw it fail.
     fn refused(&self, error: &Error);
 }

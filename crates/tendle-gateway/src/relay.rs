@@ -15,7 +15,7 @@ use tokio::{
 
 use crate::{
     Ledger,
-    call::Call,
+    call::{Call, rejection},
     dialect::Output,
     encoding::Decoder,
     meter::Meter,
@@ -77,6 +77,7 @@ impl<L: Ledger> Relay<L> {
         if let Err(error) = outcome
             && !meter.is_some_and(|meter| meter.reading.has_ended)
         {
+            self.call.ended(Some(error.clone()));
             self.call.door.ledger.refused(&error);
             if meter.is_some_and(Meter::is_between_events) {
                 let _ = client.send(Part::Data(self.style.event(&error).into())).await;
@@ -128,6 +129,8 @@ impl<L: Ledger> Relay<L> {
                 }
                 None => {
                     self.call.settle();
+                    let words = String::from_utf8_lossy(&body).replace(['\r', '\n'], " ");
+                    self.call.ended(Some(rejection(format_args!("{}: {words:.300}", head.status))));
                     head.headers.insert(header::CONTENT_LENGTH, body.len().into());
                     self.give(client, head_part(head)).await?;
                     return self.give(client, Part::Data(body)).await;

@@ -113,6 +113,7 @@ impl Keeper {
             unread_input: self.feed.unread.unwrap_or(0),
             printed: self.log.printed,
             spooled: self.log.spool.end(),
+            fed: self.feed.taken,
             input_backlog: self.feed.has_backlog && !self.life.is_over,
             input_closed: self.feed.is_closed || self.launch.is_none(),
             dump_failure: self.dump_failure.clone(),
@@ -202,7 +203,8 @@ impl Keeper {
             (Command::Measure, _) => {
                 self.activity = Activity {
                     processor_time: place.tree(None).processor_time(),
-                    exchanges: self.log.printed + self.feed.offers + self.channels.count,
+                    exchanges: self.log.printed + self.feed.offers,
+                    channels: self.channels.count,
                     open_channels: self.channels.numbers().count() as u64,
                 }
             }

@@ -59,6 +59,8 @@ pub struct Spawn {
     pub umask: u32,
     pub open_files: Option<u64>,
     pub wiring: Wiring,
+    /// Written first, by path, with the rights and the view that the command has.
+    pub files: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -76,7 +78,7 @@ impl Launch {
         let mut environment = self.program.invocation.environment.clone();
         environment.append(&mut invocation.environment);
         invocation.environment = environment;
-        Spawn { invocation, wiring, ..self.program.clone() }
+        Spawn { invocation, wiring, files: BTreeMap::new(), ..self.program.clone() }
     }
 }
 
@@ -176,6 +178,8 @@ pub struct Status {
     pub printed: u64,
     /// The offset at which the spool ends.
     pub spooled: u64,
+    /// How many numbered bytes of input have been taken.
+    pub fed: u64,
     /// Input is still waiting for the program to read.
     pub input_backlog: bool,
     pub input_closed: bool,
@@ -191,8 +195,9 @@ pub struct Status {
 pub struct Activity {
     /// In hundredths of a second.
     pub processor_time: u64,
-    /// Of input, output and commands.
+    /// Of input and output.
     pub exchanges: u64,
+    pub channels: u64,
     pub open_channels: u64,
 }
 

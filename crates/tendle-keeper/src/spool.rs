@@ -84,6 +84,20 @@ fn read_segment(path: &Path, skip: u64, most: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Drops what follows `end`, which is the end of a frame.
+pub fn truncate(directory: &Path, end: u64) -> io::Result<()> {
+    for start in segments(directory)?.into_iter().rev() {
+        let path = segment_path(directory, start);
+        if start <= end {
+            let (file, length) =
+                (File::options().write(true).open(path)?, HEADER.len() as u64 + end - start);
+            return if file.metadata()?.len() > length { file.set_len(length) } else { Ok(()) };
+        }
+        fs::remove_file(path)?;
+    }
+    Ok(())
+}
+
 /// Appends frames. There is one at a time: the keeper's, or the engine's once the keeper is gone.
 pub struct Writer {
     directory: PathBuf,

@@ -189,13 +189,23 @@ fn session_of(pid: Pid) -> Option<Pid> {
 
 /// Whether this process runs under a keeper whose own environment has `entry`, such as `A=b`.
 pub fn is_under_keeper_with(entry: &[u8]) -> bool {
-    let parent = |pid: &Pid| Pid::from_raw(stat(format!("/proc/{pid}/stat")).get(1)?.parse().ok()?);
     let is_keeper = |pid| {
         fs::read(format!("/proc/{pid}/comm"))
             .is_ok_and(|name| name.trim_ascii() == KEEPER_NAME.to_bytes())
     };
     std::iter::successors(rustix::process::getppid(), parent)
         .any(|pid| is_keeper(pid) && has_variable(pid, entry))
+}
+
+fn parent(pid: &Pid) -> Option<Pid> {
+    Pid::from_raw(stat(format!("/proc/{pid}/stat")).get(1)?.parse().ok()?)
+}
+
+/// Whether `process` is part of the session whose program is `leader`.
+pub fn is_beside(process: u32, leader: u32) -> bool {
+    let [process, leader] = [process, leader].map(|pid| Pid::from_raw(pid.try_into().ok()?));
+    let holder = leader.as_ref().and_then(parent);
+    std::iter::successors(process, parent).any(|ancestor| Some(ancestor) == holder)
 }
 
 fn has_variable(pid: Pid, entry: &[u8]) -> bool {

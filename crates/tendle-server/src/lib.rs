@@ -6,7 +6,10 @@ mod routes;
 
 use std::{io, sync::Arc};
 
-use axum::serve::Listener;
+use axum::{
+    extract::connect_info::Connected,
+    serve::{IncomingStream, Listener},
+};
 use tendle_api::daemon::Status;
 use tendle_engine::Engine;
 use tokio::{
@@ -45,9 +48,22 @@ impl Listener for OwnerOnly {
     }
 }
 
+#[derive(Clone)]
+struct Peer {
+    process: Option<u32>,
+}
+
+impl Connected<IncomingStream<'_, OwnerOnly>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, OwnerOnly>) -> Self {
+        Self { process: stream.io().peer_cred().ok().and_then(|peer| peer.pid()?.try_into().ok()) }
+    }
+}
+
 impl Server {
     /// Serves the user `uid`, and root, until the future is dropped.
     pub async fn serve(self: Arc<Self>, listener: UnixListener, uid: u32) -> io::Result<()> {
-        axum::serve(OwnerOnly { listener, uid }, routes::router().with_state(self)).await
+        let service =
+            routes::router().with_state(self).into_make_service_with_connect_info::<Peer>();
+        axum::serve(OwnerOnly { listener, uid }, service).await
     }
 }

@@ -35,9 +35,10 @@ impl IntoResponse for Refusal {
             Code::DuplicateName | Code::WrongState | Code::Conflict => StatusCode::CONFLICT,
             Code::BudgetSpent | Code::Unpriced => StatusCode::PAYMENT_REQUIRED,
             Code::TooLarge | Code::WorkspaceTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Code::Unsupported | Code::NoSandbox | Code::MemoryNotSaved => {
+            Code::Unsupported | Code::NoAgent | Code::NoSandbox | Code::MemoryNotSaved => {
                 StatusCode::NOT_IMPLEMENTED
             }
+            Code::NotPermitted => StatusCode::FORBIDDEN,
             Code::TimedOut => StatusCode::GATEWAY_TIMEOUT,
             Code::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

@@ -1,5 +1,6 @@
 //! The table of routes.
 
+mod agent;
 mod changes;
 mod checkpoint;
 mod streams;
@@ -65,6 +66,7 @@ pub fn router() -> Router<Arc<Server>> {
         .route("/v1/budgets", get(budgets))
         .route("/v1/budgets/{pool}", post(set_budget).delete(unset_budget))
         .route("/v1/budgets/{holder}/raise", post(raise_budget))
+        .merge(agent::routes())
         .merge(checkpoint::routes())
         .merge(streams::routes())
         .fallback(unknown)
@@ -266,7 +268,7 @@ async fn detach_memory(server: Shared, caller: Caller, session: Named<Target>) -
 }
 
 async fn status(server: Shared, caller: Caller) -> Reply {
-    document(Ok(server.engine.status(caller.0)))
+    document(Ok(server.engine.status(caller.0).await))
 }
 
 async fn checks(server: Shared, caller: Caller) -> Reply {

@@ -21,6 +21,14 @@ CREATE TABLE checkpoints (
     PRIMARY KEY (session, number)
 ) STRICT, WITHOUT ROWID;
 
+-- The parts of a session's desk: instructions, approvals that wait, and where its agent stands.
+CREATE TABLE parts (
+    session INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (session, name)
+) STRICT;
+
 CREATE TABLE pools (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 
 CREATE TABLE keys (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;

@@ -10,7 +10,7 @@ use tendle_core::{
     usage::{Charge, Tally},
 };
 
-use crate::{Cursor, KeyRecord, PoolRecord, SessionRecord};
+use crate::{Cursor, KeyRecord, Part, PoolRecord, SessionRecord};
 
 /// Who pays for something.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +63,8 @@ pub enum Change {
     NewRun(Id),
     Checkpoint(Id, Checkpoint),
     CheckpointRemoved(Id, u64),
+    Part(Id, Part),
+    PartRemoved(Id, String),
     Pool(PoolRecord),
     Key(KeyRecord),
     KeyRemoved(Id),
@@ -96,7 +98,11 @@ impl Change {
     pub(crate) fn is_bulk(&self) -> bool {
         matches!(
             self,
-            Self::Reserve { .. } | Self::Settle { .. } | Self::Report { .. } | Self::Cursor { .. }
+            Self::Reserve { .. }
+                | Self::Settle { .. }
+                | Self::Report { .. }
+                | Self::Cursor { .. }
+                | Self::Part(_, Part::Standing(_))
         )
     }
 }

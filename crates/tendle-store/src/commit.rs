@@ -81,6 +81,7 @@ impl<'a> Group<'a> {
             Change::SessionRemoved(id) => {
                 self.run("UPDATE sessions SET record = NULL WHERE id = ?", [key(*id)])?;
                 self.run("DELETE FROM checkpoints WHERE session = ?", [key(*id)])?;
+                self.run("DELETE FROM parts WHERE session = ?", [key(*id)])?;
                 self.run("DELETE FROM cursors WHERE session = ?", [key(*id)])
             }
             Change::NewRun(id) => {
@@ -97,6 +98,11 @@ impl<'a> Group<'a> {
             Change::CheckpointRemoved(id, number) => {
                 let values = (key(*id), number.cast_signed());
                 self.run("DELETE FROM checkpoints WHERE session = ? AND number = ?", values)
+            }
+            Change::Part(id, part) => self
+                .run("REPLACE INTO parts VALUES (?, ?, ?)", (key(*id), part.name(), to_json(part))),
+            Change::PartRemoved(id, name) => {
+                self.run("DELETE FROM parts WHERE session = ? AND name = ?", (key(*id), name))
             }
             Change::Pool(pool) => {
                 self.run("REPLACE INTO pools VALUES (?, ?)", (key(pool.id), to_json(pool)))

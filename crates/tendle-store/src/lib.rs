@@ -7,6 +7,7 @@
 mod change;
 mod commit;
 mod database;
+mod desk;
 mod journal;
 mod query;
 mod records;
@@ -14,7 +15,10 @@ mod store;
 mod vault;
 
 pub use change::{Change, Posting, Scope};
+pub use desk::Part;
 pub use query::{Contents, EventFilter};
-pub use records::{Cursor, KeyRecord, PoolRecord, Program, SandboxRecord, SessionRecord};
+pub use records::{
+    AgentRecord, Cursor, KeyRecord, PoolRecord, Program, SandboxRecord, SessionRecord,
+};
 pub use store::{DATABASE, Store};
 pub use vault::Vault;

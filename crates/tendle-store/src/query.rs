@@ -6,13 +6,14 @@ use rusqlite::{Connection, Params, Result, Row};
 use tendle_core::{
     Day, Id, Money, Owner,
     account::Spent,
+    agent::Desk,
     checkpoint::Checkpoint,
     event::Event,
     usage::{Tally, Tokens},
 };
 
 use crate::{
-    Change, Cursor, KeyRecord, PoolRecord, SessionRecord,
+    Change, Cursor, KeyRecord, Part, PoolRecord, SessionRecord,
     change::forks_of,
     commit::TALLY_COLUMNS,
     database::{from_json, key},
@@ -28,6 +29,7 @@ pub struct Contents {
     pub spent_by_forks: HashMap<Id, Spent>,
     /// By session, oldest first.
     pub checkpoints: HashMap<Id, Vec<Checkpoint>>,
+    pub desks: HashMap<Id, Desk>,
     pub keys: Vec<KeyRecord>,
     /// By session: the cursor, and the words of the set of sequence numbers.
     pub cursors: HashMap<Id, (Cursor, BTreeMap<u64, u64>)>,
@@ -127,7 +129,13 @@ pub fn contents(sql: &Connection) -> Result<Contents> {
             unsigned(row, 0).map(|id| checkpoints.entry(Id(id)).or_default().push(it))
         })
     })?;
+    let mut desks = HashMap::new();
+    rows(sql, "SELECT session, record FROM parts ORDER BY session, name", [], |row| {
+        let desk = desks.entry(Id(unsigned(row, 0)?)).or_default();
+        from_json(row, 1).map(|part: Part| part.add_to(desk))
+    })?;
     Ok(Contents {
+        desks,
         spent_by_forks,
         checkpoints,
         sessions,

@@ -25,6 +25,8 @@ pub struct SessionRecord {
     pub program: Program,
     /// `None` for a program on the host.
     pub sandbox: Option<SandboxRecord>,
+    /// `None` for a plain session.
+    pub agent: Option<AgentRecord>,
     pub state: State,
     /// How often a person has started it.
     pub starts: u32,
@@ -84,6 +86,14 @@ pub struct SandboxRecord {
     pub secrets: Vec<u8>,
 }
 
+/// Makes a command an agent that is driven over ACP.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentRecord {
+    pub kind: String,
+    /// The agent's own executable, for a bridge to start.
+    pub program: Option<String>,
+}
+
 impl SessionRecord {
     pub fn isolation(&self) -> Isolation {
         if self.sandbox.is_some() { Isolation::Sandbox } else { Isolation::None }
@@ -111,7 +121,8 @@ impl SessionRecord {
     }
 
     pub fn restart_policy(&self) -> Policy {
-        let default = if self.manifest().is_some() { Policy::OnFailure } else { Policy::Never };
+        let is_service = self.manifest().is_some() || self.agent.is_some();
+        let default = if is_service { Policy::OnFailure } else { Policy::Never };
         self.config.settings().restart.policy.unwrap_or(default)
     }
 }

@@ -8,7 +8,7 @@ use tendle_core::{Id, Name};
 
 use crate::verbs;
 
-const GROUPS: [(&str, &[&str]); 6] = [
+const GROUPS: [(&str, &[&str]); 7] = [
     (
         "Run",
         &[
@@ -34,6 +34,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
             "gc",
         ],
     ),
+    ("Instruct", &["tell", "interrupt", "approvals", "approve", "deny", "queue"]),
     ("Remember", &["memory"]),
     ("Serve", &["daemon", "version", "completions"]),
 ];
@@ -51,7 +52,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Run a command in a sandbox, with its model calls metered
+    /// Run a command or an agent in a sandbox, with its model calls metered
     Run(Box<verbs::run::Args>),
     /// Make a session from an adapter, to start later
     Register(verbs::register::Args),
@@ -71,6 +72,19 @@ pub enum Verb {
     Attach(verbs::attach::Args),
     /// Run another command in a session
     Exec(verbs::exec::Args),
+    /// Queue an instruction for an agent
+    Tell(verbs::tell::Args),
+    /// Cancel the instruction that an agent is at work on
+    Interrupt(verbs::show::Args),
+    /// List the requests that wait for you, each with its command or diff
+    Approvals(verbs::approval::List),
+    /// Allow a request, this once
+    Approve(verbs::approval::Decide),
+    /// Refuse a request
+    Deny(verbs::approval::Decide),
+    /// See an agent's instructions, and decide what happens after a failure
+    #[command(subcommand)]
+    Queue(verbs::queue::Args),
     /// Let a sandbox reach more hosts, at once
     Allow(verbs::allow::Args),
     /// Take a checkpoint of sessions, and let them go on

@@ -11,16 +11,50 @@ pub const BROKEN_PIPE: u8 = 141;
 
 /// Drops escape sequences, and spells out any other control character.
 pub fn safe(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in anstream::adapter::strip_str(text).flat_map(str::chars) {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if (c.is_control() && c != '\t') || reorders {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
+    literal(&anstream::adapter::strip_str(text).to_string())
+}
+
+/// Text that arrives in pieces, which may split a character or an escape sequence.
+#[derive(Default)]
+pub struct Words {
+    stripper: anstream::adapter::StripBytes,
+    partial: Vec<u8>,
+    is_in_line: bool,
+}
+
+impl Words {
+    pub fn pass(&mut self, bytes: &[u8]) -> String {
+        self.partial.extend(self.stripper.strip_next(bytes).flatten());
+        let unfinished = self.partial.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+        let whole: Vec<_> = self.partial.drain(..self.partial.len() - unfinished).collect();
+        self.is_in_line = whole.last().map_or(self.is_in_line, |last| *last != b'\n');
+        String::from_utf8_lossy(&whole).split('\n').map(safe).collect::<Vec<_>>().join("\n")
     }
+
+    pub fn end_line(&mut self) -> &'static str {
+        if std::mem::take(self).is_in_line { "\n" } else { "" }
+    }
+}
+
+/// Each line of `text` made safe, with `indent` before it.
+pub fn indented(text: &str, indent: &str) -> String {
+    text.lines().map(|line| format!("{indent}{}\n", literal(line))).collect()
+}
+
+/// For what a person is to decide on: nothing is dropped, so nothing can hide in an escape sequence.
+pub fn literal(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    text.chars().for_each(|c| spell(c, &mut shown));
     shown
+}
+
+fn spell(c: char, into: &mut String) {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if (c.is_control() && c != '\t') || reorders {
+        into.extend(c.escape_default())
+    } else {
+        into.push(c)
+    }
 }
 
 pub fn json_line(document: &impl Serialize) -> String {
@@ -28,7 +62,8 @@ pub fn json_line(document: &impl Serialize) -> String {
 }
 
 pub fn to_stdout(text: &str) -> Result<()> {
-    match io::stdout().lock().write_all(text.as_bytes()) {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
             std::process::exit(BROKEN_PIPE.into())
         }
@@ -84,6 +119,12 @@ pub fn cost(micros: Option<u64>, unpriced_calls: u64) -> String {
         (Some(money), 0) => money.to_string(),
         (Some(money), _) => format!("{money} or more"),
     }
+}
+
+/// The beginning of a text, on one line.
+pub fn brief(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() > 72 { format!("{line:.71}…") } else { line }
 }
 
 pub fn size(bytes: u64) -> String {

@@ -3,6 +3,7 @@
 pub mod adapter;
 pub mod allow;
 pub mod apply;
+pub mod approval;
 pub mod attach;
 pub mod batch;
 pub mod budget;
@@ -18,6 +19,7 @@ pub mod events;
 pub mod exec;
 pub mod fork;
 mod gc;
+mod interrupt;
 pub mod keeper;
 pub mod key;
 mod list;
@@ -25,6 +27,7 @@ pub mod logs;
 pub mod memory;
 pub mod park;
 mod pause;
+pub mod queue;
 pub mod register;
 pub mod remove;
 mod restart;
@@ -37,6 +40,7 @@ pub mod show;
 pub mod start;
 mod status;
 pub mod stop;
+pub mod tell;
 pub mod usage;
 pub mod verify;
 mod version;
@@ -70,6 +74,12 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Stop(args) => stop::execute(args, remote, out).await,
             Verb::Attach(args) => return attach::execute(args, remote, out).await,
             Verb::Exec(args) => return exec::execute(args, remote).await,
+            Verb::Tell(args) => return tell::execute(args, remote, out).await,
+            Verb::Interrupt(args) => interrupt::execute(args, remote, out).await,
+            Verb::Approvals(args) => approval::list(args, remote, out).await,
+            Verb::Approve(args) => approval::decide(args, true, remote, out).await,
+            Verb::Deny(args) => approval::decide(args, false, remote, out).await,
+            Verb::Queue(args) => queue::execute(args, remote, out).await,
             Verb::Allow(args) => allow::execute(args, remote, out).await,
             Verb::Save(selection) => save::execute(selection, remote, out).await,
             Verb::Park(args) => park::execute(args, remote, out).await,

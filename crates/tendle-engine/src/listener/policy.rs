@@ -3,10 +3,14 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use tendle_core::{Error, Name, event::EventKind, host::HostPattern};
+use tendle_core::{Error, Name, agent::Kind, event::EventKind, host::HostPattern};
 use tendle_gateway::egress::Policy;
 
-use crate::{Engine, notices::Notices, session::Session};
+use crate::{
+    Engine,
+    notices::Notices,
+    session::{Order, Session},
+};
 
 pub struct Egress {
     session: Arc<Session>,
@@ -30,6 +34,12 @@ impl Policy for Egress {
 
     /// Most tools show only the status of a refusal, so the user is told as well.
     fn refused(&self, target: &str, error: &Error) {
+        let kind =
+            self.session.record().agent.as_ref().and_then(|agent| Kind::named(&agent.kind).ok());
+        if kind.is_some_and(|kind| kind.idle_hosts.iter().any(|host| host == target)) {
+            return;
+        }
+        self.session.tell(Order::HostRefused(target.into()));
         self.notices.give(
             EventKind::HostRefused,
             error.to_string(),

@@ -42,6 +42,10 @@ impl Supervisor {
         if record.state.is_parked() && has_program {
             // Whether it was on its way out or back, nothing is lost or spent by a pause.
             let _ = self.session.unseal();
+            // A new process has had no input yet, unlike one that came back.
+            let is_new = self.link.as_ref().is_some_and(|link| link.status.fed == 0);
+            self.parked_as().inspect(|parked| self.take_up_talk(parked));
+            is_new.then(|| self.end_agent(None));
             let state =
                 State::Paused { breach: record.state.breach().cloned(), at: self.engine.now() };
             self.mark_awake(

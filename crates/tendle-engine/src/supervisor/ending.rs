@@ -33,23 +33,25 @@ impl Supervisor {
         }
     }
 
-    /// Ends what a dead keeper has left, and counts its last usage lines.
-    pub(super) async fn clear_up(&mut self) {
+    /// Ends what a dead keeper has left, and reads its last output. Of an agent, returns
+    /// whether it had ever been ready, and what it last said.
+    pub(super) async fn clear_up(&mut self) -> Option<(bool, String)> {
         let status = self.link.as_ref().map(|link| link.status.clone()).unwrap_or_default();
         // A sandbox ends with its keeper.
         if status.exit.is_none() && self.session.record().sandbox.is_none() {
             let (id, leader) = (
                 self.session.scope.session,
-                status.launched.and_then(Result::ok).filter(|pid| *pid != 0),
+                status.launched.clone().and_then(Result::ok).filter(|pid| *pid != 0),
             );
             let _ = tokio::task::spawn_blocking(move || tree::sweep(id, leader)).await;
         }
         self.read_last_lines().await;
+        self.end_agent(status.exit)
     }
 
     /// The program has ended, or its keeper has.
     pub(super) async fn conclude(&mut self) {
-        self.clear_up().await;
+        let agent = self.clear_up().await;
         let (record, now) = (self.session.record(), self.engine.now());
         let status = self.link.as_ref().map(|link| link.status.clone()).unwrap_or_default();
         let Some(exit) = status.exit else {
@@ -87,9 +89,17 @@ impl Supervisor {
         {
             cause += ", as it is when it reaches process.memory";
         }
+        // An agent is not done until it is stopped. One that has never worked would only fail again.
+        let is_hopeless =
+            agent.as_ref().is_some_and(|(was_ready, _)| !was_ready && record.restarts == 0);
+        if let Some((_, last_words)) = agent.filter(|_| record.state == State::Running) {
+            cause += &last_words;
+            state = State::Failed { cause: cause.clone(), exit: Some(exit) };
+        }
         let has_failed = matches!(state, State::Failed { .. });
-        let can_restart =
-            record.state.should_run() && self.link.as_ref().is_some_and(|link| !link.is_broken());
+        let can_restart = record.state.should_run()
+            && !is_hopeless
+            && self.link.as_ref().is_some_and(|link| !link.is_broken());
         let decision =
             settings.restart.decide(record.restart_policy(), has_failed, uptime, record.streak);
         match decision {

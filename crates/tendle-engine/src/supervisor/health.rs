@@ -1,5 +1,7 @@
 //! Notices a program that is alive and not well. It is stopped, and that counts as a failure.
 
+use std::time::Duration;
+
 use tendle_core::{
     lifecycle::{Exit, Reason, State},
     manifest::Hook,
@@ -9,6 +11,9 @@ use tokio::time::Instant;
 
 use super::Supervisor;
 use crate::session::SHORT_GRACE_MS;
+
+/// Longer than most builds and test runs, during which an agent says nothing.
+const AGENT_STALL: Duration = Duration::from_secs(30 * 60);
 
 /// Empty unless the program is running and its config asks for it.
 #[derive(Default)]
@@ -75,8 +80,15 @@ impl Supervisor {
 
     fn look_for_stall(&mut self) -> Option<String> {
         let stalled_at = self.vigil.stalled_at.take();
-        let (timeout, now) =
-            (self.session.record().config.settings().health.stall_timeout?, Instant::now());
+        let (mut timeout, now) =
+            (self.session.record().config.settings().health.stall_timeout, Instant::now());
+        if self.session.is_agent {
+            let desk = self.session.desk();
+            timeout = timeout
+                .or(Some(AGENT_STALL))
+                .filter(|_| desk.standing.talk.is_prompting() && !desk.is_waiting());
+        }
+        let timeout = timeout?;
         let (calls, open_calls) = {
             let pages = self.engine.books.lock();
             pages

@@ -27,7 +27,8 @@ impl Supervisor {
                 .doing("make the session's home")
                 .map(|()| None)?,
         };
-        let gateway = engine.spawner.spawn(&session.control_socket(), &session.spool()).await;
+        let gateway =
+            engine.spawner.spawn(&session.control_socket(), &session.keepers_spool()).await;
         let gateway = gateway.doing("start a keeper")?;
         self.connect().await.doing("reach the new keeper")?;
         let held = match enclosure {

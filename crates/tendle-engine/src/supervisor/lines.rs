@@ -117,10 +117,10 @@ impl Supervisor {
     pub(super) fn read_lines(&mut self) -> bool {
         let spooled = self.link.as_ref().map_or(0, |link| link.status.spooled);
         let from = self.lines.cursor.offset;
-        let chunk = if self.lines.cursor.closed {
+        let chunk = if self.lines.cursor.closed && !self.session.is_agent {
             Ok(spool::Chunk::default())
         } else {
-            spool::read(&self.session.spool(), from)
+            spool::read(&self.session.keepers_spool(), from)
         };
         let chunk = chunk.unwrap_or_else(|error| {
             tracing::error!(
@@ -132,6 +132,11 @@ impl Supervisor {
         // What cannot be read is passed over, or the program would wait for it for ever.
         self.lines.cursor.offset =
             if chunk.bytes.is_empty() { from.max(spooled) } else { chunk.end() };
+        if self.session.is_agent {
+            self.hear(&chunk);
+            self.lines.saved_offset = self.lines.cursor.offset;
+            return false;
+        }
         let output = Frame::all(&chunk.bytes).filter(|frame| frame.stream == Stream::Out);
         self.count(output.map(|frame| frame.payload), false)
     }

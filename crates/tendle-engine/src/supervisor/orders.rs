@@ -52,6 +52,9 @@ impl Supervisor {
             Order::Resize(resize) => {
                 self.command(&Command::Resize { size: resize.size, redraw: resize.redraw }).await
             }
+            Order::Interrupt | Order::Input { .. } if self.session.is_agent => {
+                return Err(self.session.is_no_terminal());
+            }
             Order::Interrupt => {
                 self.interrupted_at = Some(Instant::now());
                 self.command(&Command::Interrupt).await;
@@ -67,6 +70,8 @@ impl Supervisor {
                 }
                 None => {}
             },
+            Order::Desk(work) => return self.ask_at_desk(work).await,
+            Order::HostRefused(host) => self.at_desk(|desk, scene| desk.ask_for_host(&host, scene)),
             Order::Edit(edit) => return self.edit(edit).await,
             Order::Remove(remove) => return self.remove(remove).await,
             Order::Enforce(breach) => self.enforce_if_standing(&breach).await,
@@ -82,6 +87,8 @@ impl Supervisor {
                     .next()
                     .map_or(0, |own| own.own.total.calls);
                 self.publish(|view| view.refusal = Some((error, calls)));
+                // The next engine has to know too.
+                self.session.is_agent.then(|| self.at_desk(|_, _| {}));
             }
         }
         Ok(())
@@ -200,6 +207,7 @@ impl Supervisor {
             self.engine.recheck_all(before.owner);
             self.apply_retention();
         }
+        self.review_approvals();
         self.update_forwards(true).await
     }
 }

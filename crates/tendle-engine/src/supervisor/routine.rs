@@ -59,6 +59,14 @@ impl Supervisor {
         let mut activity = self.link.as_ref()?.status.activity;
         activity.open_channels +=
             account.own_open_calls + u64::from(self.session.call_line.try_lock().is_err());
+        if self.session.is_agent {
+            // Between turns its timers count for nothing. In one it is never idle, unless it waits for a person.
+            let desk = self.session.desk();
+            match desk.has_work() && !desk.is_waiting() {
+                true => activity.open_channels += 1,
+                false => activity.processor_time = 0,
+            }
+        }
         Some(Reading { activity, calls: account.own.total.calls })
     }
 
@@ -109,8 +117,8 @@ impl Supervisor {
             let ticks = reading.activity.processor_time.abs_diff(then.activity.processor_time);
             // One tick can be rounding.
             TICK.mul_f64(ticks.saturating_sub(1) as f64) <= idle.mul_f64(IDLE_SHARE)
-                && (reading.activity.exchanges, reading.calls)
-                    == (then.activity.exchanges, then.calls)
+                && (reading.activity.exchanges, reading.activity.channels, reading.calls)
+                    == (then.activity.exchanges, then.activity.channels, then.calls)
                 && reading.activity.open_channels == 0
         };
         let (since, then, _) = self.routine.quiet.filter(is_same).unwrap_or((now, reading, now));

@@ -36,6 +36,16 @@ pub enum Then {
 impl Supervisor {
     /// A failure is recorded, and leaves the session as it was.
     pub(super) async fn save(&mut self, cause: Cause, then: Then) -> Result<Checkpoint> {
+        self.save_as(None, cause, then).await
+    }
+
+    /// With a `number`, it takes the place of that checkpoint.
+    pub(super) async fn save_as(
+        &mut self,
+        number: Option<u64>,
+        cause: Cause,
+        then: Then,
+    ) -> Result<Checkpoint> {
         let record = self.session.record();
         self.session.sandbox(&record)?;
         let can_park = matches!(record.state, State::Running | State::Paused { .. });
@@ -44,9 +54,13 @@ impl Supervisor {
         }
         let _lease = self.engine.snapshots.lease();
         self.session.reset_progress();
-        let outcome = self.take_checkpoint(cause, then).await;
+        let outcome = self.take_checkpoint(number, cause, then).await;
         self.command(&Command::LetGo).await;
         discard(&self.session.dump());
+        self.note_outcome(cause, outcome).await
+    }
+
+    pub(super) async fn note_outcome<T>(&mut self, cause: Cause, outcome: Result<T>) -> Result<T> {
         self.publish(|view| {
             (view.is_parking, view.save_failure) = (false, outcome.as_ref().err().cloned())
         });
@@ -61,9 +75,14 @@ impl Supervisor {
         outcome
     }
 
-    async fn take_checkpoint(&mut self, cause: Cause, then: Then) -> Result<Checkpoint> {
+    async fn take_checkpoint(
+        &mut self,
+        number: Option<u64>,
+        cause: Cause,
+        then: Then,
+    ) -> Result<Checkpoint> {
         let view = self.session.view.borrow().clone();
-        let (number, at) = (view.next_checkpoint(), self.engine.now());
+        let (number, at) = (number.unwrap_or(view.next_checkpoint()), self.engine.now());
         if let State::Parked { checkpoint, .. } = view.record.state {
             let same =
                 Checkpoint { number, at, cause, added_bytes: 0, ..view.checkpoint(checkpoint)? };
@@ -77,7 +96,15 @@ impl Supervisor {
             }
         }
         let missing = self.hold(then).await?;
+        self.hear_all().await;
+        let talk = self.talk_now().map(Arc::new);
         let parks = match (then, &missing) {
+            // It has no running work: a new process loads its conversation.
+            (Then::Park | Then::ParkOrPause, _)
+                if talk.as_ref().is_some_and(|talk| talk.is_replaceable()) =>
+            {
+                true
+            }
             (Then::Park, Some(missing)) => return Err(self.would_drop_work(missing)),
             (Then::GoOn, _) | (Then::ParkOrPause, Some(_)) => false,
             _ => true,
@@ -92,7 +119,7 @@ impl Supervisor {
         let sum = |part: fn(&Saved) -> u64| part(&files) + image.as_ref().map_or(0, part);
         let (bytes, added_bytes) = (sum(|it| it.bytes), sum(|it| it.added_bytes));
         let checkpoint =
-            Checkpoint { number, at, cause, files: files.tree, memory, bytes, added_bytes };
+            Checkpoint { number, at, cause, files: files.tree, memory, bytes, added_bytes, talk };
         let breach = self.session.record().state.breach().cloned();
         self.keep(&checkpoint, parks.then_some(State::Parked { checkpoint: number, breach, at }))
             .await?;
@@ -200,7 +227,11 @@ impl Supervisor {
     }
 
     /// Puts a checkpoint on record for good. Only then does `parked` end the processes.
-    async fn keep(&mut self, checkpoint: &Checkpoint, parked: Option<State>) -> Result<()> {
+    pub(super) async fn keep(
+        &mut self,
+        checkpoint: &Checkpoint,
+        parked: Option<State>,
+    ) -> Result<()> {
         let (before, id) = (self.session.record(), self.session.scope.session);
         let data = json!({"checkpoint": api::Checkpoint::from(checkpoint)});
         let what = checkpoint
@@ -215,19 +246,28 @@ impl Supervisor {
         );
         let step = parked
             .map(|state| self.step_to(state, EventKind::SessionParked, "parked".into(), data));
+        let replaced = self.session.view.borrow().checkpoint(checkpoint.number).ok();
+        if step.is_some() && self.session.is_agent {
+            self.at_desk(|desk, _| desk.standing.parked_as = Some(checkpoint.number));
+        }
         let changes = [Change::Checkpoint(id, checkpoint.clone()), saved].into_iter();
         self.engine
             .store
             .propose(changes.chain(step.iter().flat_map(|it| it.changes.clone())).collect())?;
         if let Err(error) = self.engine.store.sync().await {
             self.engine.store.record(vec![
-                Change::CheckpointRemoved(id, checkpoint.number),
+                replaced.map_or(Change::CheckpointRemoved(id, checkpoint.number), |it| {
+                    Change::Checkpoint(id, it)
+                }),
                 Change::Session(before),
             ]);
             return Err(error);
         }
+        if replaced.is_some() {
+            self.drop_checkpoints(&[checkpoint.number]);
+        }
         self.publish(|view| Arc::make_mut(&mut view.checkpoints).push(checkpoint.clone()));
-        if checkpoint.cause != Cause::Periodic {
+        if !matches!(checkpoint.cause, Cause::Periodic | Cause::Turn) {
             self.note(&message, Stream::Note).await;
         }
         if let Some(step) = step {
@@ -236,6 +276,7 @@ impl Supervisor {
             self.dismiss_keeper().await;
             self.session.seal(checkpoint.files);
             self.show(step.record, &step.message).await;
+            self.take_up_talk(checkpoint);
         }
         // A restore still needs the checkpoint that it was given.
         if checkpoint.cause != Cause::Restore {
@@ -254,8 +295,10 @@ impl Supervisor {
 
     pub(super) fn apply_retention(&mut self) {
         let view = self.session.view.borrow().clone();
-        let keep = view.record.config.settings().checkpoints.keep.try_into().unwrap_or(usize::MAX);
-        let mut doomed = surplus(&view.checkpoints, keep);
+        let settings = &view.record.config.settings().checkpoints;
+        let [keep, keep_turns] =
+            [settings.keep, settings.keep_turns].map(|it| it.try_into().unwrap_or(usize::MAX));
+        let mut doomed = surplus(&view.checkpoints, keep, keep_turns);
         doomed.retain(|number| !view.is_parked_at(*number));
         if !doomed.is_empty() {
             self.engine.store.record(

@@ -85,7 +85,9 @@ impl Supervisor {
             umask: start.umask.unwrap_or(DEFAULT_UMASK),
             ..before.clone()
         });
-        let end = spool::Writer::open(&self.session.spool()).doing("open the session's log")?.end();
+        let end = spool::Writer::open(&self.session.keepers_spool())
+            .doing("open the session's log")?
+            .end();
         let (lines, session) = (self.lines.for_new_run(end), record.id);
         let cursor =
             Change::Cursor { session, cursor: lines.cursor.clone(), sequences: Vec::new() };
@@ -96,6 +98,7 @@ impl Supervisor {
         ])?;
         self.lines = lines;
         self.engine.books.lock().accounts.entry(session).and_modify(Account::begin_run);
+        let end = if self.session.is_agent { self.driver.transcript.end } else { end };
         self.publish(|view| (view.record, view.spooled, view.refusal) = (record, end, None));
         Ok(())
     }
@@ -128,6 +131,7 @@ impl Supervisor {
 
     pub(super) async fn begin(&mut self, secrets: &Secrets) -> Result<()> {
         self.launch(secrets, None).await?;
+        self.hear_all().await;
         self.mark_running().await;
         if self.link.is_none() {
             self.conclude().await;
@@ -154,7 +158,7 @@ impl Supervisor {
     }
 
     pub(super) fn never_ran(&self) -> bool {
-        spool::read(&self.session.spool(), 0).unwrap_or_default().bytes.is_empty()
+        spool::read(&self.session.keepers_spool(), 0).unwrap_or_default().bytes.is_empty()
     }
 
     pub(super) async fn mark_running(&mut self) {

@@ -72,7 +72,14 @@ impl Supervisor {
         Ok(())
     }
 
-    fn parked_as(&self) -> Option<Checkpoint> {
+    /// From here on, the checkpoint that it was parked as is the past.
+    pub(super) fn leave_checkpoint(&mut self) {
+        if self.session.is_agent {
+            self.at_desk(|desk, _| desk.standing.parked_as = None);
+        }
+    }
+
+    pub(super) fn parked_as(&self) -> Option<Checkpoint> {
         let view = self.session.view.borrow();
         view.checkpoints.iter().find(|each| view.is_parked_at(each.number)).cloned()
     }
@@ -101,6 +108,8 @@ impl Supervisor {
         let (record, name) = (self.session.record(), self.session.scope.name.clone());
         let memory = match &checkpoint.memory {
             Memory::NoProgram => {
+                self.take_up_talk(checkpoint);
+                self.leave_checkpoint();
                 self.finish(State::Stopped { breach: None, exit: Exit::Code(0) }).await;
                 return Ok(());
             }
@@ -147,6 +156,8 @@ impl Supervisor {
                 format!("started again from the files of checkpoint {}: {why}", checkpoint.number)
             }
         };
+        self.take_up_talk(checkpoint);
+        self.hear_all().await;
         self.mark_awake(State::Running, message, json!({"restored": checkpoint.holds()})).await;
         self.note_activity().await;
         Ok(())
@@ -162,6 +173,7 @@ impl Supervisor {
         let record = SessionRecord { state, life, ..(*self.session.record()).clone() };
         self.publish(|view| view.thawed_at = Some(Instant::now()));
         self.take(self.step(record, EventKind::SessionResumed, message, data)).await;
+        self.leave_checkpoint();
     }
 
     /// What is there now is saved first, and comes back if the checkpoint cannot.
@@ -226,6 +238,7 @@ impl Supervisor {
         // The program is about to use the same numbers for new usage lines.
         self.forget_lines();
         if is_held {
+            self.take_up_talk(target);
             return Ok(());
         }
         let Err(error) = self.go_on_from(target).await else { return Ok(()) };
@@ -253,6 +266,9 @@ impl Supervisor {
         self.await_visitors().await?;
         self.unpack_files().await?;
         self.session.unseal()?;
+        self.parked_as().inspect(|parked| self.take_up_talk(parked));
+        self.end_agent(None);
+        self.leave_checkpoint();
         self.finish(State::Stopped {
             breach: self.session.record().state.breach().cloned(),
             exit: Exit::Signal(9),

@@ -95,7 +95,12 @@ impl Engine {
         self.edit_config(caller, target, Box::new(edit)).await
     }
 
-    async fn edit_config(&self, caller: Owner, target: &Target, edit: Edit) -> Result<Entries> {
+    pub(super) async fn edit_config(
+        &self,
+        caller: Owner,
+        target: &Target,
+        edit: Edit,
+    ) -> Result<Entries> {
         self.order(caller, target, Order::Edit(edit)).await?;
         self.store.sync().await?;
         self.config(caller, target, Query::default())

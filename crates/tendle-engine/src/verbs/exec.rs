@@ -97,6 +97,7 @@ impl Engine {
                     directory: String::new(),
                     umask: 0,
                     open_files: None,
+                    files: Default::default(),
                 };
                 let stream = channel::open(&session.channels(), &Hello::Exec(spawn.into())).await;
                 Ok(Channel { stream: stream.doing("reach the session's keeper")?, visit: None })

@@ -126,7 +126,12 @@ impl Engine {
         };
         let first = Checkpoint { number: 1, cause: Cause::Fork, added_bytes: 0, ..from.clone() };
         let message = format!("forked from checkpoint {} of '{}'", from.number, record.name);
-        let beginning = Beginning::Fork { first, message, uses_gateway: view.uses_gateway };
+        let desk = Box::new(if parent.is_agent {
+            view.desk.for_fork(&record.name)
+        } else {
+            Default::default()
+        });
+        let beginning = Beginning::Fork { first, message, uses_gateway: view.uses_gateway, desk };
         self.create(fork, false, own_keys.into_values().collect(), beginning)
     }
 }

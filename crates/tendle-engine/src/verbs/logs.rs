@@ -9,6 +9,7 @@ use tendle_api::{
 };
 use tendle_core::{
     Context, Moment, Owner, Result,
+    agent::Entry,
     output::{Frame, HEADER_BYTES, Stream},
 };
 use tendle_keeper::spool::{self, Chunk};
@@ -42,6 +43,20 @@ impl Assembler {
             let (source, index) = match stream {
                 Stream::Out => (Source::Out, 0),
                 Stream::Err => (Source::Err, 1),
+                Stream::Entry => {
+                    // The agent's words end where it turns to something else.
+                    self.finish(&mut emit);
+                    position += payload.len() as u64;
+                    for line in serde_json::from_slice(payload).iter().flat_map(Entry::lines) {
+                        emit(Raw {
+                            source: Source::Transcript,
+                            at,
+                            position,
+                            bytes: line.as_bytes(),
+                        });
+                    }
+                    continue;
+                }
                 Stream::Screen => {
                     position += payload.len() as u64;
                     continue;

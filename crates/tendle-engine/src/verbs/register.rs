@@ -8,7 +8,7 @@ use tendle_api::{
     session::{Show, Target},
 };
 use tendle_core::{
-    Code, Context, Error, Id, Moment, Name, Owner, Result, checkpoint::Checkpoint,
+    Code, Context, Error, Id, Moment, Name, Owner, Result, agent::Desk, checkpoint::Checkpoint,
     event::EventKind, lifecycle::State, manifest::Manifest, provider::Secret, restart::Streak,
 };
 use tendle_store::{Change, Cursor, KeyRecord, Program, SandboxRecord, SessionRecord};
@@ -24,7 +24,7 @@ use crate::{
 
 pub(super) enum Beginning {
     Afresh,
-    Fork { first: Checkpoint, message: String, uses_gateway: bool },
+    Fork { first: Checkpoint, message: String, uses_gateway: bool, desk: Box<Desk> },
 }
 
 pub(super) fn taken(name: &Name) -> Error {
@@ -87,6 +87,7 @@ impl Engine {
             created_at: self.now(),
             program,
             sandbox,
+            agent: None,
             state: State::Registered,
             starts: 0,
             restarts: 0,
@@ -153,7 +154,8 @@ impl Engine {
 
         let record = Arc::new(record);
         let (mut past, mut cursor) = (Past::default(), Cursor::default());
-        if let Beginning::Fork { first, uses_gateway, .. } = &beginning {
+        if let Beginning::Fork { first, uses_gateway, desk, .. } = &beginning {
+            past.desk = (**desk).clone();
             cursor.closed = *uses_gateway;
             (past.checkpoints, past.lines) =
                 (vec![first.clone()], Lines::new(cursor.clone(), BTreeMap::new()));
@@ -174,7 +176,8 @@ impl Engine {
                 json!({}),
             ));
         }
-        if let Beginning::Fork { first, message, .. } = beginning {
+        if let Beginning::Fork { first, message, desk, .. } = beginning {
+            changes.extend(Change::between(record.id, &Desk::default(), &desk));
             changes.extend([
                 Change::Checkpoint(record.id, first),
                 Change::Cursor { session: record.id, cursor, sequences: Vec::new() },
@@ -183,6 +186,7 @@ impl Engine {
         }
         let make = |directory| fs::DirBuilder::new().recursive(true).mode(0o700).create(directory);
         let made = make(session.spool())
+            .and_then(|()| make(session.keepers_spool()))
             .and_then(|()| make(session.home()))
             .doing("make the session's directory");
         made.and_then(|()| self.store.propose(changes)).inspect_err(|_| {

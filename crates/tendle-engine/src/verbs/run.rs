@@ -9,17 +9,21 @@ use std::{
 
 use tendle_api::{
     Version,
-    run::{Run, Sandbox, Started},
+    run::{Agent, Run, Sandbox, Started},
     session::Target,
 };
 use tendle_core::{
-    Code, Context, Error, Name, Owner, Result, lifecycle::State, sandbox::MountKind,
+    Code, Context, Error, Name, Owner, Result,
+    agent::GENERIC,
+    lifecycle::State,
+    sandbox::{Mount, MountKind},
 };
-use tendle_store::{Program, SandboxRecord, SessionRecord};
+use tendle_store::{AgentRecord, Program, SandboxRecord, SessionRecord};
 
 use super::{key::Bindings, register::Beginning};
 use crate::{
     Engine,
+    outfit::{BRIDGES, route_of},
     session::{Order, Session},
     wiring::STAND_IN_KEY,
 };
@@ -54,12 +58,14 @@ impl Engine {
         let home = run.start.environment.get("HOME").map(|home| home.0.as_str());
         let sandbox = run.sandbox.map(|sandbox| self.sandbox_record(sandbox, home)).transpose()?;
 
-        let stem = Name::resembling(executable.rsplit('/').next().unwrap_or(executable));
+        let agent = run.agent.map(|Agent { kind, program }| AgentRecord { kind, program });
+        let known = agent.as_ref().map(|agent| agent.kind.as_str()).filter(|kind| *kind != GENERIC);
+        let stem = Name::resembling(known.or(executable.rsplit('/').next()).unwrap_or(executable));
         let program = Program::Command {
             command: run.command,
             directory: run.directory,
             terminal_input: run.terminal_input,
-            terminal: run.terminal,
+            terminal: run.terminal.filter(|_| agent.is_none()),
         };
         let draft = self.draft(
             caller,
@@ -72,10 +78,23 @@ impl Engine {
         let record = SessionRecord {
             id: run.id.unwrap_or(draft.id),
             state: State::Starting,
-            foreground: run.foreground,
+            foreground: run.foreground && agent.is_none(),
+            agent,
             keys: bindings.by_provider.iter().map(|(provider, key)| (*provider, key.id)).collect(),
             ..draft
         };
+        let address = |provider| Some(bindings.by_provider.get(&provider)?.base_url.clone());
+        route_of(&record, address).map_err(|error| match error.code {
+            Code::NoKey => Error {
+                message: [error.message]
+                    .into_iter()
+                    .chain(bindings.notices.clone())
+                    .collect::<Vec<_>>()
+                    .join("; "),
+                ..error
+            },
+            _ => error,
+        })?;
         let own_keys = bindings.by_provider.into_values().filter(|key| key.name.is_none());
         let own_keys: BTreeMap<_, _> = own_keys.map(|key| (key.id, key)).collect();
         let session = self.create(
@@ -103,10 +122,17 @@ impl Engine {
         let state = fs::canonicalize(&self.options.home).doing("find the state directory")?;
         let is_state =
             |path: &str| fs::canonicalize(path).is_ok_and(|path| path.starts_with(&state));
-        mounts.retain(|mount| mount.kind != MountKind::Tool || !is_state(&mount.path));
-        if let Some(mount) =
-            mounts.iter().find(|mount| mount.kind != MountKind::Hidden && is_state(&mount.path))
-        {
+        let is_bridge = |mount: &Mount| {
+            mount.kind == MountKind::Tool
+                && fs::canonicalize(&mount.path)
+                    .is_ok_and(|path| path.starts_with(state.join(BRIDGES)))
+        };
+        mounts.retain(|mount| {
+            mount.kind != MountKind::Tool || is_bridge(mount) || !is_state(&mount.path)
+        });
+        if let Some(mount) = mounts.iter().find(|mount| {
+            !matches!(mount.kind, MountKind::Hidden | MountKind::Tool) && is_state(&mount.path)
+        }) {
             let message =
                 format!("{} is in the state directory, which no session may see", mount.path);
             return Err(Error::new(Code::InvalidValue, message, "mount another path"));

@@ -60,7 +60,10 @@ impl Engine {
 
     pub async fn wait(&self, caller: Owner, target: &Target, wait: Wait) -> Result<Show> {
         let session = self.find(caller, target)?;
-        let view = until(&session, wait).await?;
+        let view = match wait.idle {
+            true => session.require_agent().and(Ok(&session))?.until(View::is_at_rest).await?,
+            false => until(&session, wait).await?,
+        };
         Ok(self.present_at(&session, &view))
     }
 

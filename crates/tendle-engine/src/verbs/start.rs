@@ -42,6 +42,9 @@ impl Engine {
     ) -> Result<Show> {
         let session = self.find(caller, target)?;
         let (record, name) = (session.record(), &session.scope.name);
+        if session.is_agent {
+            return Err(session.is_no_terminal());
+        }
         if record.state != State::Running {
             return Err(session.wrong_state("send text to"));
         }

@@ -1,11 +1,11 @@
 //! What needs a person, and the engine's checks of itself.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use tendle_api::{
     Version,
     session::Instance,
-    status::{Check, Checks, Concern, Status, Verdict},
+    status::{Agent, Check, Checks, Concern, DiffSize, Status, Verdict},
 };
 use tendle_core::{
     Owner,
@@ -14,11 +14,16 @@ use tendle_core::{
     lifecycle::State,
 };
 
-use crate::{Engine, session::View};
+use tendle_workspace::{Size, measure};
+
+use crate::{
+    Engine,
+    session::{Session, View},
+};
 
 impl Engine {
-    pub fn status(&self, caller: Owner) -> Status {
-        let (mut states, mut attention) = (BTreeMap::new(), Vec::new());
+    pub async fn status(&self, caller: Owner) -> Status {
+        let (mut states, mut attention, mut agents) = (BTreeMap::new(), Vec::new(), Vec::new());
         let mut watched: Vec<_> = self.books.lock().pools(caller).map(|pool| pool.id).collect();
         for session in self.sessions_of(caller) {
             let view = session.view.borrow().clone();
@@ -32,6 +37,21 @@ impl Engine {
                     hint,
                 }),
             );
+            if let Some(activity) = instance.activity {
+                let instructions = &view.desk.queue.instructions;
+                agents.push(Agent {
+                    name: name.clone(),
+                    state: instance.state,
+                    activity,
+                    unfinished: view.desk.queue.unfinished().count() as u64,
+                    answer: instructions
+                        .iter()
+                        .rfind(|it| !it.answer.is_empty())
+                        .map(|it| it.answer.clone()),
+                    diff: self.diff_size(&session, &view).await,
+                    usage: instance.usage.clone(),
+                });
+            }
             watched.extend(
                 (!instance.state.is_idle() && instance.breach.is_none()).then_some(instance.id),
             );
@@ -43,7 +63,26 @@ impl Engine {
                 (standing.to_string(), Breach::Limit { standing, needs: Amount::default() });
             attention.push(Concern { name, message, hint: breach.error(None).hint });
         }
-        Status { schema_version: Version, states, attention }
+        Status { schema_version: Version, states, attention, agents }
+    }
+
+    async fn diff_size(&self, session: &Arc<Session>, view: &View) -> Option<DiffSize> {
+        let sandbox = view.record.sandbox.as_ref()?;
+        let Some(last) = view.checkpoints.last() else { return Some(DiffSize::default()) };
+        let (origin, trees) = (sandbox.origin, [sandbox.applied, last.files]);
+        if let Some((_, known)) = session.diff_size.lock().filter(|(between, _)| *between == trees)
+        {
+            return Some(known);
+        }
+        let measured = self
+            .with_store(session, move |store, _, _| measure(store, origin, trees[0], trees[1]))
+            .await;
+        let size = measured.ok().map(|Size { files, added, removed }| DiffSize {
+            files,
+            added,
+            removed,
+        })?;
+        Some(session.diff_size.lock().insert((trees, size)).1)
     }
 
     pub async fn checks(&self, caller: Owner) -> Checks {
@@ -89,7 +128,17 @@ fn concerns(instance: &Instance, view: &View) -> Vec<(String, String)> {
     }
     .into_iter()
     .collect();
+    let hold = view.desk.queue.hold.iter();
+    found.extend(hold.map(|hold| {
+        (format!("its queue is held: {}", hold.cause), format!("run `tendle queue show {name}`"))
+    }));
     if !instance.state.is_idle() {
+        found.extend(view.desk.approvals.iter().map(|it| {
+            (
+                format!("it asks to {}", it.tool.summary()),
+                format!("see `tendle approvals {name}`, then `tendle approve {}`", it.id),
+            )
+        }));
         found.extend(
             view.save_failure.iter().map(|error| {
                 (format!("its last save failed: {}", error.message), error.hint.clone())

@@ -1,7 +1,7 @@
 //! One command, from its start until its output has ended.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{self, Write},
     os::{fd::OwnedFd, unix::process::CommandExt},
     path::Path,
@@ -16,7 +16,7 @@ use rustix::{
     process::{Pid, Signal, kill_process_group, umask},
 };
 use tendle_core::{
-    Code, Error,
+    Code, Context, Error,
     exec::Size,
     lifecycle::Exit,
     manifest::Hook,
@@ -106,6 +106,10 @@ impl Running {
             is_throttled: false,
             is_muted: false,
         };
+        for (path, contents) in &spawn.files {
+            let folder = Path::new(path).parent().map_or(Ok(()), fs::create_dir_all);
+            folder.and_then(|()| fs::write(path, contents)).doing(format_args!("write {path}"))?;
+        }
         let child = command(job, spawn, entrances)
             .and_then(|mut command| running.wire(&mut command, spawn.wiring)?.spawn())
             .map_err(|error| start_failure(spawn, error))?;

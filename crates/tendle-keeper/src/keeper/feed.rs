@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Feed {
-    taken: u64,
+    pub taken: u64,
     ended: bool,
     pub offers: u64,
     pub has_backlog: bool,

@@ -34,6 +34,16 @@ pub struct Args {
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
     let instance = remote.persist(async |client| client.show(&args.name).await).await?.instance;
     let (name, state) = (&instance.name, instance.state);
+    if instance.activity.is_some() {
+        let hint = format!(
+            "use `tendle logs {name} -f` and `tendle tell {name} TEXT`, or `tendle exec {name} -- sh` for a shell"
+        );
+        return Err(Error::new(
+            Code::Unsupported,
+            format!("session '{name}' is an agent, and has no terminal"),
+            hint,
+        ));
+    }
     if state != StateName::Running {
         let verb = if state.is_suspended() {
             "resume"

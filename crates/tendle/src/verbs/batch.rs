@@ -12,6 +12,7 @@ use tendle_core::{
     lifecycle::{Isolation, StateName},
 };
 
+use super::list::condition;
 use crate::{
     cli,
     output::{Printer, notice},
@@ -63,6 +64,10 @@ impl Selection {
     ) -> Result<Vec<Target>> {
         self.matching(remote, |each| each.isolation == Isolation::Sandbox && applies(each.state))
             .await
+    }
+
+    pub async fn agents(&self, remote: &Remote) -> Result<Vec<Target>> {
+        self.matching(remote, |each| each.activity.is_some()).await
     }
 
     pub fn is_one_name(&self) -> bool {
@@ -164,6 +169,9 @@ impl Batch<Show> {
 pub fn print_states(instances: &[&Instance], out: Printer) -> Result<()> {
     out.print(&json!({"schema_version": 2, "instances": instances}), |_| match instances {
         [] => NONE.into(),
-        _ => instances.iter().map(|each| format!("{} {}\n", each.name, each.state)).collect(),
+        _ => instances
+            .iter()
+            .map(|each| format!("{} {}\n", each.name, condition(each.state, each.activity)))
+            .collect(),
     })
 }

@@ -1,5 +1,5 @@
 use tendle_api::session::Instance;
-use tendle_core::Result;
+use tendle_core::{Result, agent::Activity, lifecycle::StateName};
 
 use super::{batch::Labels, show::limits};
 use crate::{
@@ -25,6 +25,14 @@ pub async fn execute(labels: Labels, remote: &Remote, out: Printer) -> Result<()
     })
 }
 
+pub fn condition(state: StateName, activity: Option<Activity>) -> String {
+    let activity = activity.filter(|it| {
+        state == StateName::Running
+            || matches!(it, Activity::WaitingApproval | Activity::RecoveryRequired)
+    });
+    activity.map_or(state.to_string(), |activity| format!("{state}, {activity}"))
+}
+
 fn row(instance: &Instance) -> [String; 6] {
     let usage = &instance.usage;
     let pools = instance.pools.iter().map(|pool| format!("pool {pool}"));
@@ -32,7 +40,7 @@ fn row(instance: &Instance) -> [String; 6] {
         limits(instance).map(|standing| standing.limit.to_string()).chain(pools).collect();
     [
         instance.name.to_string(),
-        instance.state.to_string(),
+        condition(instance.state, instance.activity),
         instance.restart_count.to_string(),
         (usage.cumulative_input_tokens + usage.cumulative_output_tokens).to_string(),
         cost(usage.cumulative_dollars, usage.unpriced_calls),

@@ -36,7 +36,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
         while let Some(lines) = stream.next().await? {
             out.print_each(&lines, |line| match line.stream {
                 Source::Engine => format!("[tendle] {}", line.text),
-                Source::Out | Source::Err => line.text.clone(),
+                Source::Out | Source::Err | Source::Transcript => line.text.clone(),
             })?;
             if let Some(last) = lines.last() {
                 (query.after, query.tail) = (Some(last.position), None);

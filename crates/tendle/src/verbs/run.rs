@@ -1,3 +1,4 @@
+mod agent;
 mod env_file;
 mod environment;
 pub mod feed;
@@ -58,6 +59,8 @@ pub struct Args {
     command: Vec<String>,
     #[command(flatten)]
     sandbox: sandbox::Flags,
+    #[command(flatten)]
+    agent: agent::Flags,
 }
 
 #[derive(clap::Args)]
@@ -91,7 +94,10 @@ impl Budget {
 pub async fn execute(mut args: Args, remote: &Remote, out: Printer) -> Result<u8> {
     let (flags, env_files, isolation) =
         (std::mem::take(&mut args.sandbox), args.env_file.clone(), args.isolation);
+    let (agent, given) = (std::mem::take(&mut args.agent), args.command.clone());
     let mut request = request(args, &flags, &Caller::new(&remote.home))?;
+    agent.add_to(&mut request.config);
+    agent.fit(&mut request, given)?;
     let mut notices = match isolation {
         Isolation::Sandbox => flags.enclose(&mut request, &env_files, remote, out).await?,
         Isolation::None if flags == sandbox::Flags::default() => Vec::new(),
@@ -110,24 +116,27 @@ pub async fn execute(mut args: Args, remote: &Remote, out: Printer) -> Result<u8
     // Said first, since what was left out may be why the program does not start.
     tell(&notices);
     // Caught from before the program exists, so that no Ctrl-C leaves it running unseen.
-    let signals = signals::Signals::catch()?;
+    let signals = request.agent.is_none().then(signals::Signals::catch).transpose()?;
     let mut started = remote.persist(async |client| client.run(&request).await).await?;
     tell(&started.notices);
     let is_attached = request.foreground && request.terminal.is_some();
-    if request.name.is_none() && request.foreground {
+    if request.name.is_none() && request.foreground && request.agent.is_none() {
         tell(&[format!(
             "session '{}' started{}",
             started.instance.name,
             if is_attached { "; Ctrl-] detaches" } else { "" }
         )]);
     }
+    started.notices.append(&mut notices);
+    let Some(signals) = signals else {
+        return agent.attend(started, !request.foreground, remote, out).await;
+    };
     if is_attached {
         return attach::attend(&started.instance, true, signals, remote, out).await;
     }
     if request.foreground {
         return foreground::attend(&started.instance, signals, remote, out).await;
     }
-    started.notices.append(&mut notices);
     out.print(&started, |started| format!("{}\n", started.instance.name)).map(|()| 0)
 }
 
@@ -155,6 +164,7 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
         directory: text_of(env::current_dir().doing("find the current directory")?)?,
         start,
         sandbox: None,
+        agent: None,
         config,
         pools: args.setup.pool,
         keys,

@@ -17,7 +17,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_parser = cli::session)]
-    name: Target,
+    pub name: Target,
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
@@ -49,6 +49,7 @@ fn describe(instance: &Instance) -> String {
         if is_plain { word.clone() } else { format!("'{}'", word.replace('\'', "'\\''")) }
     };
     let mut rows = vec![("name", instance.name.to_string()), ("state", instance.state.to_string())];
+    rows.extend(instance.activity.map(|activity| ("activity", activity.to_string())));
     rows.extend(instance.failed_cause.clone().map(|cause| ("cause", cause)));
     rows.extend(
         instance

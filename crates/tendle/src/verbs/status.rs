@@ -1,7 +1,10 @@
+use tendle_api::status::Agent;
 use tendle_core::Result;
 
+use super::list::condition;
+
 use crate::{
-    output::{Printer, safe},
+    output::{Printer, brief, cost, headed, safe},
     remote::Remote,
 };
 
@@ -15,6 +18,15 @@ pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
         } else {
             format!("Sessions: {}.\n", counts.join(", "))
         };
+        if !status.agents.is_empty() {
+            text += &format!(
+                "\n{}",
+                headed(
+                    ["AGENT", "STATE", "TO DO", "DIFF", "COST", "LAST ANSWER"],
+                    status.agents.iter().map(row)
+                )
+            );
+        }
         for concern in &status.attention {
             text += &format!(
                 "\n{}: {}\n  next: {}\n",
@@ -25,4 +37,19 @@ pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
         }
         text + if status.attention.is_empty() { "Nothing needs attention.\n" } else { "" }
     })
+}
+
+fn row(agent: &Agent) -> [String; 6] {
+    let diff = agent
+        .diff
+        .filter(|it| it.files > 0)
+        .map(|it| format!("{} files, +{} -{}", it.files, it.added, it.removed));
+    [
+        agent.name.to_string(),
+        condition(agent.state, Some(agent.activity)),
+        agent.unfinished.to_string(),
+        diff.unwrap_or("-".into()),
+        cost(agent.usage.cumulative_dollars, agent.usage.unpriced_calls),
+        agent.answer.as_deref().map_or("-".into(), brief),
+    ]
 }

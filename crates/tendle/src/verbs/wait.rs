@@ -18,6 +18,9 @@ pub struct Args {
     /// Wait for this state instead, and exit 0
     #[arg(long, value_name = "running|paused|parked|stopped|failed")]
     state: Option<StateName>,
+    /// Wait until agents have nothing to do or need a person, and exit 0
+    #[arg(long, conflicts_with = "state")]
+    idle: bool,
     /// Give up after this long, and exit 6
     #[arg(long, value_name = "SECS", value_parser = cli::seconds)]
     timeout: Option<Duration>,
@@ -55,15 +58,22 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
     let (mut instances, deadline) =
         (Vec::new(), args.timeout.map(|timeout| Instant::now() + timeout));
     // A wrong name is reported now, and not after hours of waiting for the others.
-    for name in &args.selection.targets(remote, |state| !state.is_idle()).await? {
+    let wanted = Wait { state: args.state, idle: args.idle };
+    let targets = match args.idle {
+        true => args.selection.agents(remote).await?,
+        false => args.selection.targets(remote, |state| !state.is_idle()).await?,
+    };
+    for name in &targets {
         instances.push(remote.persist(async |client| client.show(name).await).await?.instance);
     }
     for instance in &mut instances {
-        if (Wait { state: args.state }).is_over(instance.state) {
+        if !args.idle && wanted.is_over(instance.state) {
             continue;
         }
-        if let Some(breach) =
-            instance.breach.as_ref().filter(|_| !out.json && instance.state.is_suspended())
+        if let Some(breach) = instance
+            .breach
+            .as_ref()
+            .filter(|_| !out.json && !args.idle && instance.state.is_suspended())
         {
             notice(&format!(
                 "waiting for '{}', which is {}: {breach}",
@@ -71,8 +81,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
             ));
         }
         let target = Target::Id(instance.id);
-        let wait =
-            remote.carry_on(async |client| client.wait(&target, Wait { state: args.state }).await);
+        let wait = remote.carry_on(async |client| client.wait(&target, wanted).await);
         *instance = match deadline {
             None => wait.await?.instance,
             Some(deadline) => {
@@ -81,8 +90,9 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
         };
     }
     let judge = |instance: &Instance| match args.state {
+        None if args.idle => Ok(0),
         None => outcome(instance),
-        Some(_) if (Wait { state: args.state }).is_met(instance.state) => Ok(0),
+        Some(_) if wanted.is_met(instance.state) => Ok(0),
         Some(state) => {
             let message =
                 format!("session '{}' is {}, and not {state}", instance.name, instance.state);

@@ -26,7 +26,7 @@ use crate::support::usage_line;
 const ME: Owner = Owner::LOCAL;
 
 async fn reach(engine: &Engine, target: &Target, state: StateName) {
-    let wait = engine.wait(ME, target, Wait { state: Some(state) });
+    let wait = engine.wait(ME, target, Wait { state: Some(state), idle: false });
     assert_eq!(
         tokio::time::timeout(Duration::from_secs(30), wait).await.unwrap().unwrap().instance.state,
         state

@@ -107,7 +107,7 @@ fn write(frames: &[u8], out: Printer) -> io::Result<()> {
             Stream::Notice if !out.json => {
                 stderr.write_all(notice_line(&String::from_utf8_lossy(payload)).as_bytes())?
             }
-            Stream::Notice | Stream::Note | Stream::Screen => {}
+            Stream::Notice | Stream::Note | Stream::Screen | Stream::Entry => {}
         }
     }
     Ok(())

@@ -1,0 +1,192 @@
+//! What an agent wants to do, or has done, put so that a person or a rule can judge it.
+
+use std::sync::Arc;
+
+use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    cut,
+    wire::{CallContent, ToolCall},
+};
+
+const MAX_TITLE_BYTES: usize = 500;
+const MAX_SUBJECT_BYTES: usize = 16 << 10;
+const MAX_DETAIL_BYTES: usize = 256 << 10;
+const MAX_COMPARED_BYTES: usize = 2 << 20;
+
+crate::words! {
+    /// Those of ACP, and one for the egress proxy.
+    #[derive(Default)]
+    pub enum ToolKind {
+        Read = "read",
+        Edit = "edit",
+        Delete = "delete",
+        Move = "move",
+        Search = "search",
+        Execute = "execute",
+        Think = "think",
+        Fetch = "fetch",
+        SwitchMode = "switch_mode",
+        #[default]
+        Other = "other",
+        Host = "host",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    pub kind: ToolKind,
+    pub title: String,
+    /// What rules match: the command, the paths, the address or the host.
+    pub subjects: Vec<String>,
+    /// There was more of them than is kept.
+    pub is_cut: bool,
+    /// A diff, or else the tool's input.
+    pub detail: Arc<str>,
+}
+
+impl Tool {
+    pub fn host(host: &str) -> Self {
+        Self {
+            kind: ToolKind::Host,
+            title: host.into(),
+            subjects: vec![host.into()],
+            ..Self::default()
+        }
+    }
+
+    pub fn is_about_files(&self) -> bool {
+        use ToolKind::*;
+        matches!(self.kind, Read | Edit | Delete | Move | Search)
+    }
+
+    /// One line. The title is the agent's own wording, so it stands in only for want of facts.
+    pub fn summary(&self) -> String {
+        let what =
+            if self.subjects.is_empty() { self.title.clone() } else { self.subjects.join(", ") };
+        cut(&format!("{}: {}", self.kind, visible(&what)), MAX_TITLE_BYTES)
+    }
+
+    /// Takes in the fields that an update has.
+    pub(super) fn update(&mut self, call: &ToolCall, directory: &str) {
+        let kind =
+            call.kind.as_ref().map(|kind| kind.parse().ok().filter(|it| *it != ToolKind::Host));
+        self.kind = kind.map_or(self.kind, Option::unwrap_or_default);
+        self.title = call
+            .title
+            .as_ref()
+            .map_or(std::mem::take(&mut self.title), |it| cut(it, MAX_TITLE_BYTES));
+        let diffs = || call.content.iter().flatten().filter_map(CallContent::as_diff);
+        let input = call
+            .raw_input
+            .as_ref()
+            .filter(|input| input.as_object().is_none_or(|it| !it.is_empty()));
+        let field = |names: &[&str]| names.iter().find_map(|name| words(input?.get(name)?));
+
+        let mut subjects = Vec::new();
+        if self.is_about_files() {
+            let located = call.locations.iter().flatten().map(|it| it.path.clone());
+            let paths = located.chain(diffs().map(|(path, ..)| path.into())).chain(field(&[
+                "file_path",
+                "filePath",
+                "filepath",
+                "path",
+            ]));
+            subjects.extend(paths.take(MAX_SUBJECT_BYTES).map(|path| relative(&path, directory)));
+            subjects.sort();
+            subjects.dedup();
+        } else {
+            subjects.extend(field(if self.kind == ToolKind::Fetch {
+                &["url"]
+            } else {
+                &["command", "cmd"]
+            }));
+        }
+        let size: usize = subjects.iter().map(|it| it.len() + 1).sum();
+        if size > 0 {
+            let mut room = MAX_SUBJECT_BYTES;
+            let fit = |it: &String| {
+                (room > 0).then(|| (cut(it, room), room = room.saturating_sub(it.len() + 1)).0)
+            };
+            (self.subjects, self.is_cut) =
+                (subjects.iter().map_while(fit).collect(), size > MAX_SUBJECT_BYTES);
+        }
+        let diff: String =
+            diffs().map(|(path, old, new)| unified(&relative(path, directory), old, new)).collect();
+        let is_told = self.kind == ToolKind::Execute && !self.subjects.is_empty() && !self.is_cut;
+        if !diff.is_empty() {
+            self.detail = cut(&diff, MAX_DETAIL_BYTES).into();
+        } else if let Some(input) = input.filter(|_| !self.detail.starts_with("--- ")) {
+            self.detail = if is_told {
+                "".into()
+            } else {
+                cut(&format!("{input:#}"), MAX_DETAIL_BYTES).into()
+            };
+        }
+    }
+}
+
+/// Whoever shows it may drop escape sequences, and a command could hide in one.
+fn visible(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
+        .collect()
+}
+
+/// A command is text or a list, and in a list often a script for a shell.
+fn words(value: &Value) -> Option<String> {
+    let Some(list) = value.as_array() else { return value.as_str().map(Into::into) };
+    let quoted =
+        |word: &&str| match word.chars().all(|c| c.is_alphanumeric() || "-_./=:,@+%".contains(c)) {
+            true if !word.is_empty() => word.to_string(),
+            _ => format!("'{}'", word.replace('\'', "'\\''")),
+        };
+    let is_shell = |word: &str| {
+        let name = ["/bin/", "/usr/bin/"].iter().find_map(|folder| word.strip_prefix(folder));
+        ["sh", "bash", "zsh"].contains(&name.unwrap_or(word))
+    };
+    Some(match &list.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?[..] {
+        [shell, "-c" | "-lc", script] if is_shell(shell) => script.to_string(),
+        words => words.iter().map(quoted).collect::<Vec<_>>().join(" "),
+    })
+}
+
+/// From `directory` if it is in there, and else absolute. Neither has `.` or `..` in it.
+fn relative(path: &str, directory: &str) -> String {
+    let start = if path.starts_with('/') { "" } else { directory };
+    let mut parts = Vec::new();
+    for part in start.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop(),
+            part => parts.push(part),
+        }
+    }
+    let top: Vec<_> = directory.split('/').filter(|part| !part.is_empty()).collect();
+    match parts.strip_prefix(&top[..]) {
+        Some([]) => ".".into(),
+        Some(inside) => inside.join("/"),
+        None => format!("/{}", parts.join("/")),
+    }
+}
+
+fn unified(path: &str, old: Option<&str>, new: &str) -> String {
+    let head = format!("--- {}\n+++ {path}\n", old.map_or("/dev/null", |_| path));
+    let old = old.unwrap_or_default();
+    if old.len() + new.len() > MAX_COMPARED_BYTES {
+        return format!("{head}{} bytes become {}, too many to compare\n", old.len(), new.len());
+    }
+    let input = InternedInput::new(old, new);
+    let mut diff = Diff::compute(Algorithm::Histogram, &input);
+    diff.postprocess_lines(&input);
+    format!(
+        "{head}{}",
+        diff.unified_diff(
+            &BasicLineDiffPrinter(&input.interner),
+            UnifiedDiffConfig::default(),
+            &input
+        )
+    )
+}

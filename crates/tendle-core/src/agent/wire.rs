@@ -1,0 +1,114 @@
+//! The parts of ACP version 1 that are read. Whatever else a message has is passed over.
+
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+pub const VERSION: u64 = 1;
+
+#[derive(Deserialize)]
+pub struct Message<'a> {
+    pub id: Option<Value>,
+    pub method: Option<String>,
+    #[serde(borrow)]
+    pub params: Option<&'a RawValue>,
+    pub result: Option<Value>,
+    pub error: Option<Failure>,
+}
+
+#[derive(Deserialize)]
+pub struct Failure {
+    #[serde(default)]
+    pub message: String,
+    pub data: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notification {
+    pub session_id: Option<String>,
+    pub update: Update,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "sessionUpdate", rename_all = "snake_case")]
+pub enum Update {
+    AgentMessageChunk {
+        content: Block,
+    },
+    #[serde(alias = "tool_call_update")]
+    ToolCall(Box<ToolCall>),
+    Plan {
+        entries: Vec<Step>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+pub struct Block {
+    pub text: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Step {
+    pub content: String,
+    pub status: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ToolCall {
+    pub tool_call_id: String,
+    pub title: Option<String>,
+    pub kind: Option<String>,
+    pub status: Option<String>,
+    pub content: Option<Vec<CallContent>>,
+    pub locations: Option<Vec<Location>>,
+    pub raw_input: Option<Value>,
+}
+
+#[derive(Deserialize)]
+pub struct Location {
+    pub path: String,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum CallContent {
+    Content {
+        content: Block,
+    },
+    Diff {
+        path: String,
+        old_text: Option<String>,
+        new_text: Option<String>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+impl CallContent {
+    pub fn as_diff(&self) -> Option<(&str, Option<&str>, &str)> {
+        let Self::Diff { path, old_text, new_text } = self else { return None };
+        Some((path, old_text.as_deref(), new_text.as_deref().unwrap_or_default()))
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Self::Content { content } = self { content.text.as_deref() } else { None }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Permission {
+    pub session_id: Option<String>,
+    pub tool_call: ToolCall,
+    pub options: Vec<Choice>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Choice {
+    pub option_id: String,
+    pub kind: String,
+}

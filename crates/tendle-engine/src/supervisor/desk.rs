@@ -1,0 +1,178 @@
+//! Commits each change of a session's desk, with the events and the transcript that come of it.
+
+use std::sync::Arc;
+
+use tendle_core::{
+    Result,
+    agent::{Desk, Effect, GENERIC, Kind, MAX_MESSAGE_BYTES, Scene},
+    output::{Frame, Stream},
+};
+use tendle_keeper::spool;
+use tendle_store::Change;
+
+use super::{Supervisor, transcript::encode};
+use crate::random_id;
+
+/// A longer unfinished line is not committed, and is read again after a crash.
+const MAX_COMMITTED_CARRY: usize = 256 << 10;
+
+/// It begins with a letter, so that it is a valid name and nobody takes it for a count.
+fn approval_id() -> String {
+    format!("r{:.7}", random_id().to_string())
+}
+
+impl Supervisor {
+    /// For what has happened, and so cannot be refused.
+    pub(super) fn at_desk(&mut self, work: impl FnOnce(&mut Desk, &mut Scene)) {
+        let _ = self.change_desk(false, |desk, scene, _| {
+            work(desk, scene);
+            Ok(())
+        });
+    }
+
+    /// For what a person asks. It is durable when this returns, and after an error nothing has changed.
+    pub(super) async fn ask_at_desk(
+        &mut self,
+        work: impl FnOnce(&mut Desk, &mut Scene) -> Result<()>,
+    ) -> Result<()> {
+        let may_begin = self.can_instruct();
+        self.change_desk(true, |desk, scene, _| {
+            work(desk, scene).map(|()| may_begin.then(|| desk.begin_turn(scene))).map(drop)
+        })?;
+        self.engine.store.sync().await.map(|()| self.driver.is_synced = true)
+    }
+
+    /// `work` gets the frames for the transcript too, to add its own in their order.
+    fn change_desk(
+        &mut self,
+        is_asked: bool,
+        work: impl FnOnce(&mut Desk, &mut Scene, &mut Sink) -> Result<()>,
+    ) -> Result<()> {
+        let (session, record, old) =
+            (self.session.clone(), self.session.record(), self.session.desk());
+        let (settings, directory) = (record.config.settings(), session.working_directory(&record));
+        let kind = record.agent.as_ref().map(|agent| agent.kind.as_str());
+        let mut scene = Scene {
+            name: &record.name,
+            now: self.engine.now(),
+            directory: &directory,
+            top: record.sandbox.as_ref().map_or(&directory, |sandbox| &sandbox.workspace),
+            mode: kind.and_then(|kind| Kind::named(kind).ok()?.mode.as_deref()),
+            model: settings.model.as_deref().filter(|_| kind == Some(GENERIC)),
+            approvals: &settings.approvals,
+            is_out_of_budget: record.state.breach().is_some(),
+            fresh_id: &approval_id,
+            effects: Vec::new(),
+        };
+        let (mut desk, mut sink) = ((*old).clone(), Sink::default());
+        let mut verdict = session.verdict.lock();
+        desk.standing.verdict = verdict.clone();
+        work(&mut desk, &mut scene, &mut sink)?;
+        sink.take(&mut scene);
+
+        let events = sink
+            .events
+            .into_iter()
+            .map(|(kind, message, data)| session.event(scene.now, kind, message, data));
+        let commit = |desk: &Desk| {
+            Change::between(record.id, &old, desk).into_iter().chain(events).collect::<Vec<_>>()
+        };
+        let frames = if session.is_agent { &sink.frames[..] } else { &[] };
+        let transcript = &mut self.driver.transcript;
+        if is_asked {
+            desk.standing.written = transcript.end + frames.len() as u64;
+            self.engine.store.propose(commit(&desk))?;
+            transcript.append(frames);
+        } else {
+            transcript.append(frames);
+            desk.standing.written = transcript.end;
+            let changes = commit(&desk);
+            (!changes.is_empty()).then(|| self.engine.store.record(changes));
+        }
+        if self.link.is_none() {
+            transcript.close();
+        }
+        verdict.clone_from(&desk.standing.verdict);
+        self.driver.is_synced &= desk.standing.talk.outbox == old.standing.talk.outbox;
+        self.publish(|view| view.desk = Arc::new(desk));
+        Ok(())
+    }
+
+    /// What an agent has printed by now, and no more, however fast it goes on.
+    pub(super) async fn hear_all(&mut self) {
+        let end = self
+            .link
+            .as_ref()
+            .filter(|_| self.session.is_agent)
+            .map_or(0, |link| link.status.spooled);
+        while self.lines.cursor.offset < end {
+            self.read_lines();
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// Reads one chunk of an agent's spool.
+    pub(super) fn hear(&mut self, chunk: &spool::Chunk) {
+        let (mut carry, mut last_words) = (std::mem::take(&mut self.driver.carry), None);
+        let read = self.lines.cursor.offset;
+        let _ = self.change_desk(false, |desk, scene, sink| {
+            for frame in Frame::all(&chunk.bytes) {
+                if frame.stream != Stream::Out {
+                    last_words = Some(frame.payload)
+                        .filter(|it| frame.stream == Stream::Err && !it.trim_ascii().is_empty())
+                        .or(last_words);
+                    frame.encode(&mut sink.frames);
+                    continue;
+                }
+                // The last line need not end in a newline.
+                let payload = if frame.payload.is_empty() { b"\n" } else { frame.payload };
+                for part in payload.split_inclusive(|byte| *byte == b'\n') {
+                    carry.extend(part);
+                    if carry.len() > MAX_MESSAGE_BYTES {
+                        desk.give_up(format!(
+                            "it sent a message of more than {} MiB",
+                            MAX_MESSAGE_BYTES >> 20
+                        ));
+                        carry = Vec::new();
+                    } else if part.ends_with(b"\n") {
+                        desk.hear(&std::mem::take(&mut carry), scene);
+                    }
+                }
+                sink.take(scene);
+            }
+            if carry.len() <= MAX_COMMITTED_CARRY {
+                (desk.standing.read, desk.standing.talk.carry) = (read, carry.clone());
+            }
+            Ok(())
+        });
+        self.driver.carry = carry;
+        if let Some(words) = last_words.map(String::from_utf8_lossy) {
+            self.driver.last_words = words.trim().lines().last().map(|line| format!("{line:.200}"));
+        }
+    }
+}
+
+#[derive(Default)]
+struct Sink {
+    frames: Vec<u8>,
+    events: Vec<(tendle_core::event::EventKind, String, serde_json::Value)>,
+}
+
+impl Sink {
+    fn take(&mut self, scene: &mut Scene) {
+        for effect in scene.effects.drain(..) {
+            let (stream, payload) = match effect {
+                Effect::Text(text) => (Stream::Out, text.into_bytes()),
+                Effect::Junk(line) => (Stream::Err, format!("not ACP: {line:.2000}\n").into()),
+                Effect::Entry(entry) => (Stream::Entry, entry.encode()),
+                Effect::Note(text) => (Stream::Note, text.into()),
+                Effect::Notice(text) => (Stream::Notice, text.into()),
+                Effect::Event(kind, message, data) => {
+                    self.events.push((kind, message, data));
+                    continue;
+                }
+            };
+            encode(stream, scene.now, &payload, &mut self.frames);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! An agent's log. Its keeper spools ACP, so the engine writes what people read, in the same format.
+
+use std::path::PathBuf;
+
+use tendle_core::{
+    Moment,
+    output::{Frame, MAX_PAYLOAD_BYTES, Stream},
+};
+use tendle_keeper::spool::{self, Writer};
+
+/// What a full disk refuses waits in memory, up to this.
+const MAX_UNWRITTEN_BYTES: usize = 1 << 20;
+
+pub struct Transcript {
+    directory: PathBuf,
+    writer: Option<Writer>,
+    unwritten: Vec<u8>,
+    pub end: u64,
+}
+
+pub fn encode(stream: Stream, at: Moment, payload: &[u8], into: &mut Vec<u8>) {
+    payload
+        .chunks(MAX_PAYLOAD_BYTES)
+        .for_each(|payload| Frame { stream, at, payload }.encode(into));
+}
+
+impl Transcript {
+    /// `end` is what has been committed.
+    pub fn new(directory: PathBuf, end: u64) -> Self {
+        Self { directory, writer: None, unwritten: Vec::new(), end }
+    }
+
+    pub fn append(&mut self, frames: &[u8]) {
+        if self.unwritten.len() < MAX_UNWRITTEN_BYTES {
+            self.unwritten.extend(frames);
+        }
+        if self.writer.is_none() && !self.unwritten.is_empty() {
+            // What a dead engine wrote beyond its commit is about to be read and written again.
+            self.writer = spool::truncate(&self.directory, self.end)
+                .and_then(|()| Writer::open(&self.directory))
+                .ok();
+        }
+        if let Some(writer) = self.writer.as_mut().filter(|_| !self.unwritten.is_empty()) {
+            writer.release(u64::MAX);
+            writer.append(&self.unwritten).is_ok().then(|| self.unwritten = Vec::new());
+            self.end = writer.end();
+        }
+    }
+
+    /// Thousands of parked sessions must not each hold a file open.
+    pub fn close(&mut self) {
+        self.writer = None;
+    }
+}
