@@ -7,6 +7,8 @@
 //! | `do COMMAND` | Runs it without asking. Its output is printed as if it were ACP |
 //! | `call` | Makes a model call, and like some real agents ignores a refusal |
 //! | `history` | Says the earlier instructions of its conversation |
+//! | `clock` | Says when its prompt or last answer came, in nanoseconds since 1970 |
+//! | `sleep MS` | Does nothing for that long |
 //! | `rename` | Gives the conversation a new id |
 //! | `wait` | Waits until it is cancelled |
 //! | `end REASON`, `fail`, `exit CODE` | Ends the turn with that stop reason or an error, or itself |
@@ -17,6 +19,8 @@ use std::{
     net::TcpStream,
     path::PathBuf,
     process::{self, Command, Stdio},
+    thread,
+    time::{Duration, UNIX_EPOCH},
 };
 
 use serde_json::{Value, json};
@@ -27,6 +31,7 @@ struct Agent {
     history: String,
     requests: u64,
     is_cancelled: bool,
+    heard_at: Duration,
 }
 
 fn send(mut message: Value) {
@@ -86,6 +91,7 @@ impl Agent {
 
     fn play<'a>(&mut self, script: &'a str) -> io::Result<&'a str> {
         self.is_cancelled = false;
+        self.heard_at = UNIX_EPOCH.elapsed().unwrap_or_default();
         for step in script.split(";;").map(str::trim) {
             match step.split_once(' ').unwrap_or((step, "")) {
                 ("say", text) => self.say(text),
@@ -105,6 +111,8 @@ impl Agent {
                 ("do", command) => shell(command)?,
                 ("call", _) => call()?,
                 ("history", _) => self.say(&self.history),
+                ("clock", _) => self.say(&self.heard_at.as_nanos().to_string()),
+                ("sleep", ms) => thread::sleep(Duration::from_millis(ms.parse().unwrap_or(0))),
                 ("rename", _) => {
                     fs::remove_file(self.file())?;
                     self.conversation += "-renamed";
@@ -161,6 +169,7 @@ impl Agent {
                 break message;
             }
         };
+        self.heard_at = UNIX_EPOCH.elapsed().unwrap_or_default();
         let may = answer["result"]["outcome"]["optionId"] == "allow_once!";
         may.then(act).transpose()?;
         self.update(json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": if may { "completed" } else { "failed" }}));
