@@ -2,6 +2,7 @@
 
 mod adapter_check;
 mod adapters;
+mod agent;
 mod breach;
 mod budget;
 mod checkpoint_faults;

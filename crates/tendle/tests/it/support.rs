@@ -1,4 +1,5 @@
 mod adapter;
+mod agent;
 mod disk;
 mod http;
 mod provider;
@@ -12,6 +13,7 @@ use std::{
 };
 
 pub use adapter::manifest;
+pub use agent::Agent;
 pub use disk::SmallDisk;
 pub use http::{Gateway, Message, chat};
 pub use provider::{Latch, Provider, Wire, usage};
