@@ -7,7 +7,7 @@ import time
 
 from . import machine, report
 from .options import Options
-from .parts import checkpoints, gateway, keepers, ledger, streams, supervision
+from .parts import agents, checkpoints, gateway, keepers, ledger, streams, supervision
 from .process import Failure
 
 PARTS = {
@@ -17,12 +17,16 @@ PARTS = {
     "keepers": keepers.run,
     "supervision": supervision.run,
     "checkpoints": checkpoints.run,
+    "agents": agents.run,
 }
 # For work on one of them. They run by default as a whole.
 PIECES = {
     "checkpoints.memory": checkpoints.run_memory,
     "checkpoints.files": checkpoints.run_files,
     "checkpoints.many-files": checkpoints.run_many_files,
+    "agents.latency": agents.run_latency,
+    "agents.turns": agents.run_turns,
+    "agents.fleet": agents.run_fleet,
 }
 
 
@@ -37,7 +41,7 @@ def parse() -> tuple[list[str], Options]:
         prog="scripts/bench",
         description="Measures tendle beside its peers, and prints Markdown.",
         epilog="A failed request or check ends the run with an error; a missed target does not. "
-        "TENDLE_BIN names a binary to use instead of building one. "
+        "TENDLE_BIN and SCRIPTED_AGENT name binaries to use instead of building them. "
         "In TMPDIR (default /var/tmp) the ledger part needs 2 GB, and checkpoints 6 GB.",
     )
     choices = ", ".join(PARTS | PIECES)

@@ -79,6 +79,8 @@ def spawn(
 class Finished:
     output: str
     ms: float
+    # By the wall clock, which a sandbox shares.
+    began_ns: int
 
 
 def command(
@@ -87,7 +89,7 @@ def command(
     """Runs a command that must succeed, and times it from before its start to its exit."""
     shown = " ".join(map(str, arguments))
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        began = time.perf_counter()
+        began, began_ns = time.perf_counter(), time.time_ns()
         with spawn(arguments, variables or {}, stdout, stderr) as child:
             # Popen.wait with a timeout polls, which would blur times of a few milliseconds.
             with open(os.pidfd_open(child.pid), "rb", buffering=0) as ending:
@@ -98,7 +100,7 @@ def command(
         stdout.seek(0)
         stderr.seek(0)
         require(code == 0, f"`{shown}` exited with {code}: {stderr.read().decode()}")
-        return Finished(stdout.read().decode(), ms)
+        return Finished(stdout.read().decode(), ms, began_ns)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from .process import Finished, command, require, scratch, wait_until
 
 SESSION = "agent"
 POOL = "team"
+KEY = "k"
 DOLLARS = "1000000"
 MANIFEST = """
 contract_version = "1.0.0"
@@ -32,6 +33,7 @@ class Tendle:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.database = home / "state" / "tendle.db"
+        self.socket = self.database.with_name("daemon.sock")
         self.bases = self.database.parent / "store" / "bases"
         self.variables = {"HOME": str(home), "TENDLE_HOME": str(self.database.parent)}
 
@@ -60,11 +62,15 @@ class Tendle:
     def register(self, name: str, manifest: str, *settings: str) -> None:
         self.run("register", name, "--manifest", manifest, *(f"--set={each}" for each in settings))
 
+    def add_key(self, to: Endpoint) -> None:
+        script = f'echo made-up-key | "$0" key add {KEY} --provider openai --base-url {to.base_url}'
+        self.shell(script)
+
     def gateway(self, to: Endpoint, name: str = "tendle") -> Endpoint:
         """Starts a session with a budget of its own and a pool's, and returns its gateway."""
-        self.shell(f'echo made-up-key | "$0" key add k --provider openai --base-url {to.base_url}')
+        self.add_key(to)
         self.run("budget", "set", POOL, "--dollars", DOLLARS)
-        flags = ["--name", SESSION, "--key", "k", "--pool", POOL, "--budget-dollars", DOLLARS]
+        flags = ["--name", SESSION, "--key", KEY, "--pool", POOL, "--budget-dollars", DOLLARS]
         script = 'echo "$OPENAI_BASE_URL"; exec sleep 86400'
         self.run("run", "--detach", "--isolation", "none", *flags, "--", "sh", "-c", script)
 

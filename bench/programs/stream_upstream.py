@@ -1,8 +1,8 @@
 """Streams a fixed answer: the first event at once, and the rest later.
 
 Takes a file of events, and a file to write its URL to. Under /paced the rest follows after a
-pause, so that a proxy that waited for it would show. Under /held it follows on /release, which
-answers with the number of streams that were waiting.
+pause, so that a proxy that waited for it would show, and under /slow after a second. Under /held
+it follows on /release, which answers with the number of streams that were waiting.
 """
 
 import asyncio
@@ -46,7 +46,7 @@ class Upstream:
             self.held.append(reader)
             await self.released.wait()
         else:
-            await asyncio.sleep(PAUSE)
+            await asyncio.sleep(1 if head.startswith(b"POST /slow") else PAUSE)
         writer.write(self.ending)
 
 
