@@ -274,8 +274,13 @@ mod tests {
     }
 
     fn posting(input: u64, basis: Basis) -> Posting {
-        let scope =
-            Scope { owner: Owner::LOCAL, session: Id(5), name: Name::all(), pools: vec![POOL] };
+        let scope = Scope {
+            owner: Owner::LOCAL,
+            session: Id(5),
+            name: Name::all(),
+            pools: vec![POOL],
+            ancestors: Vec::new(),
+        };
         let tokens = Tokens::uncached(input, 0);
         let charge = Charge { model: "m".into(), tokens, cost: Some(Money(7)), basis };
         Posting { scope: scope.into(), at: Moment(0), charge }
