@@ -1,0 +1,1 @@
+//! Long-term memory: entries, edges, decay and scopes.

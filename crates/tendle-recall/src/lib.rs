@@ -1,0 +1,1 @@
+//! The index that ranks memories by words, meaning and context.
