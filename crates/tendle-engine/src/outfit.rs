@@ -1,14 +1,17 @@
 //! Gives an agent what its kind needs to find the gateway and to ask before it acts.
 
-use std::{collections::BTreeMap, fs, net::SocketAddr, os::unix::fs::symlink, path::Path};
+use std::{
+    collections::BTreeMap, fs, io, net::SocketAddr, os::unix::fs::PermissionsExt, path::Path,
+};
 
 use tendle_core::{
-    Code, Error, Provider, Result,
+    Code, Context, Error, Provider, Result,
     agent::{Kind, Route},
     manifest::Invocation,
 };
 use tendle_gateway::base_url;
 use tendle_store::SessionRecord;
+use tendle_workspace::{Belonging, Belongings};
 
 use crate::{Engine, session::Session, wiring::STAND_IN_KEY};
 
@@ -63,9 +66,9 @@ impl Engine {
             .as_ref()
             .map_or(own_home.to_string_lossy(), |it| it.home.as_str().into());
         if let Some(users) = program.environment.get("HOME").filter(|_| record.sandbox.is_none()) {
-            kind.brings
-                .iter()
-                .for_each(|path| link(&Path::new(users).join(path), &own_home.join(path)));
+            let found = Belongings::find(users.as_ref(), &kind.brings);
+            let copied = found.files.iter().try_for_each(|file| copy(file, &own_home));
+            copied.doing("copy your instruction files and skills for the agent")?;
         }
         let url = route.map(|route| base_url(gateway, &record.token.0, route.provider));
         let values = [
@@ -81,9 +84,10 @@ impl Engine {
     }
 }
 
-/// It may be there from an earlier start.
-fn link(original: &Path, at: &Path) {
-    if original.exists() {
-        let _ = at.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| symlink(original, at));
-    }
+/// Not a link, through which an agent would write its own skills among the user's.
+fn copy(file: &Belonging, home: &Path) -> io::Result<()> {
+    let at = home.join(&file.path);
+    at.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(&at, &file.bytes)?;
+    fs::set_permissions(at, fs::Permissions::from_mode(file.mode))
 }

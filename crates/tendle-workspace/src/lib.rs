@@ -3,6 +3,7 @@
 //! Whatever comes back is untrusted, be it from the session or from the daemon. Calls block.
 
 mod apply;
+mod belongings;
 mod branch;
 mod change_set;
 mod compare;
@@ -19,6 +20,7 @@ mod stream;
 mod tree;
 
 pub use apply::{Original, Outcome, Receipt};
+pub use belongings::{Belonging, Belongings};
 pub use branch::Branch;
 pub use change_set::{Change, ChangeSet, Content, Status};
 pub use compare::compare;

@@ -2,6 +2,7 @@
 //!
 //! In a variable or file, `{base_url}`, `{key}`, `{model}`, `{program}` and `{home}` are filled in.
 //! A table is written as JSON, and an entry that needs a value which is not set is left out.
+//! A route's tables are merged into the common ones.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -34,6 +35,8 @@ pub struct Kind {
     /// What speaks ACP.
     pub command: Vec<String>,
     pub bridge: Option<Bridge>,
+    /// The oldest major and minor version of Node.js that `command` runs on, if it needs one.
+    pub node: Option<[u32; 2]>,
     /// The ACP mode in which it asks.
     pub mode: Option<String>,
     /// Instruction files and skills, under the user's home.
@@ -53,6 +56,12 @@ pub struct Kind {
 pub struct Bridge {
     pub package: String,
     pub version: String,
+}
+
+impl Bridge {
+    pub fn pinned(&self) -> String {
+        format!("{}@{}", self.package, self.version)
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -102,12 +111,25 @@ impl Kind {
         let own = route.map(|route| [&route.environment, &route.files]);
         let common = [&self.environment, &self.files];
         [0, 1].map(|at| {
-            let entries = common[at].iter().chain(own.into_iter().flat_map(|own| own[at]));
+            let mut entries = common[at].clone();
+            for (name, value) in own.into_iter().flat_map(|own| own[at]) {
+                merge(entries.entry(name.clone()).or_default(), value);
+            }
             let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
             entries
+                .iter()
                 .filter_map(|(name, value)| Some((name.clone(), text(filled(value, values)?))))
                 .collect()
         })
+    }
+}
+
+fn merge(base: &mut Value, over: &Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            over.iter().for_each(|(key, it)| merge(base.entry(key).or_insert(Value::Null), it))
+        }
+        (base, _) => *base = over.clone(),
     }
 }
 

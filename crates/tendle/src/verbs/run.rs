@@ -97,7 +97,7 @@ pub async fn execute(mut args: Args, remote: &Remote, out: Printer) -> Result<u8
     let (agent, given) = (std::mem::take(&mut args.agent), args.command.clone());
     let mut request = request(args, &flags, &Caller::new(&remote.home))?;
     agent.add_to(&mut request.config);
-    agent.fit(&mut request, given)?;
+    agent.fit(&mut request, given, &remote.home, out)?;
     let mut notices = match isolation {
         Isolation::Sandbox => flags.enclose(&mut request, &env_files, remote, out).await?,
         Isolation::None if flags == sandbox::Flags::default() => Vec::new(),

@@ -1,6 +1,9 @@
 //! `run --agent`: finds the agent, and stays until it is ready or has done its task.
 
-use std::{collections::BTreeMap, path::Path};
+mod bridge;
+mod programs;
+
+use std::collections::BTreeMap;
 
 use tendle_api::{
     run::{Agent, Run, Started},
@@ -12,7 +15,9 @@ use tendle_core::{
     config::MODE_KEY,
 };
 
+use self::{bridge::Shelf, programs::Programs};
 use crate::{
+    home::Home,
     output::{Printer, notice},
     remote::Remote,
     verbs::tell,
@@ -31,11 +36,9 @@ pub struct Flags {
     /// Its first instruction
     #[arg(long, value_name = "TEXT", requires = "agent", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     task: Option<String>,
-}
-
-fn on_path(name: &str, search: &str) -> Option<String> {
-    let folders = search.split(':').filter(|folder| folder.starts_with('/'));
-    folders.map(|folder| format!("{folder}/{name}")).find(|path| Path::new(path).is_file())
+    /// Install the agent's ACP bridge with npm if it is missing, without asking
+    #[arg(long, requires = "agent")]
+    install_bridge: bool,
 }
 
 impl Flags {
@@ -44,7 +47,7 @@ impl Flags {
     }
 
     /// Makes `run` that of an agent. `given` is what followed `--`.
-    pub fn fit(&self, run: &mut Run, given: Vec<String>) -> Result<()> {
+    pub fn fit(&self, run: &mut Run, given: Vec<String>, home: &Home, out: Printer) -> Result<()> {
         let Some(name) = &self.agent else { return Ok(()) };
         let (kind, search) =
             (Kind::named(name)?, run.start.environment.get("PATH").map_or("", |path| &path.0));
@@ -55,15 +58,14 @@ impl Flags {
                 "add `-- COMMAND`",
             ));
         }
-        let program = on_path(&kind.program, search);
-        if kind.command.first().is_some_and(|command| on_path(command, search).is_none()) {
-            return Err(Error::new(
-                Code::AgentMissing,
-                format!("{} is not on your PATH", kind.program),
-                format!("run `{}`", kind.install),
-            ));
-        }
-        run.command = kind.command.iter().cloned().chain(given).collect();
+        let (command, program) = if name == GENERIC {
+            (Vec::new(), None)
+        } else {
+            let shelf = Shelf { home, may_install: self.install_bridge, out };
+            let Programs { command, program } = programs::find(kind, search, &shelf)?;
+            (command, Some(program))
+        };
+        run.command = [command, given].concat();
         (run.agent, run.terminal) = (Some(Agent { kind: name.clone(), program }), None);
         Ok(())
     }

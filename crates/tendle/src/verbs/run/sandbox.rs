@@ -10,11 +10,12 @@ use std::{
 use tendle_api::run::{Run, Sandbox, Upload};
 use tendle_core::{
     Code, Context, Digest, Error, Result,
+    agent::Kind,
     config::{ALLOW_KEY, Config, PUBLISH_KEY},
     sandbox::{HOME, Mount, MountKind},
 };
 use tendle_snapshot::{Listing, Progress};
-use tendle_workspace::{Gathered, Request, gather};
+use tendle_workspace::{Belongings, Gathered, Request, gather};
 use tokio_util::io::SyncIoBridge;
 
 use super::{text_of, tools};
@@ -84,6 +85,7 @@ impl Flags {
             0o600,
             SystemTime::UNIX_EPOCH,
         );
+        let not_brought = bring(run, variables.get("HOME"), &mut listing)?;
         let workspace = if is_copy { text_of(root.clone())? } else { EMPTY_WORKSPACE.into() };
         if !is_copy || !here.starts_with(&root) {
             run.directory.clone_from(&workspace);
@@ -121,8 +123,25 @@ impl Flags {
                 root.display()
             )
         });
-        Ok(empty.into_iter().chain(left_out_notice(&left_out)).collect())
+        Ok(empty.into_iter().chain(left_out_notice(&left_out)).chain(not_brought).collect())
     }
+}
+
+/// Adds an agent's instruction files and skills. Returns what the user should know.
+fn bring(run: &Run, home: Option<&String>, listing: &mut Listing) -> Result<Option<String>> {
+    let Some((agent, home)) = run.agent.as_ref().zip(home) else { return Ok(None) };
+    let found = Belongings::find(home.as_ref(), &Kind::named(&agent.kind)?.brings);
+    for file in found.files {
+        let at = Path::new(HOME).join(file.path);
+        listing.add_bytes(&at, file.bytes, file.mode, SystemTime::UNIX_EPOCH);
+    }
+    let paths: Vec<_> = found.left_out.iter().map(|it| format!("~/{}", it.display())).collect();
+    Ok((!paths.is_empty()).then(|| {
+        format!(
+            "not brought along, as private or too large: {}; `tendle cp` copies a file in",
+            some_of(&paths)
+        )
+    }))
 }
 
 fn mount(flag: &str) -> Result<Mount> {
@@ -142,16 +161,18 @@ fn mount(flag: &str) -> Result<Mount> {
     Ok(Mount { path: text_of(named.map_or(real, |path| path.components().collect()))?, kind })
 }
 
-fn left_out_notice(paths: &[String]) -> Option<String> {
+fn some_of(paths: &[String]) -> String {
     let (named, others) = paths.split_at(paths.len().min(NAMED_LEFT_OUT));
     let more =
         if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    named.join(", ") + &more
+}
+
+fn left_out_notice(paths: &[String]) -> Option<String> {
     let variables =
-        if named.first()? == ".env" { "`--env-file .env` passes its variables, and " } else { "" };
-    Some(format!(
-        "left out of the workspace: {}{more}; {variables}`--include PATH` adds a path",
-        named.join(", ")
-    ))
+        if paths.first()? == ".env" { "`--env-file .env` passes its variables, and " } else { "" };
+    let named = some_of(paths);
+    Some(format!("left out of the workspace: {named}; {variables}`--include PATH` adds a path"))
 }
 
 pub async fn upload(

@@ -21,8 +21,9 @@ use std::{
 
 use tendle_core::sandbox::Mount;
 
+pub use self::folder::is_executable;
 use self::{
-    folder::{is_executable, tidy},
+    folder::tidy,
     layouts::VIRTUALENVS,
     managers::MANAGERS,
     search::{Role, Search},
