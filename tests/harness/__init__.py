@@ -2,4 +2,6 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness.checks", "harness.tendle", "harness.terminal")
+pytest.register_assert_rewrite(
+    "harness.agents", "harness.checks", "harness.tendle", "harness.terminal"
+)

@@ -1,5 +1,7 @@
 """OpenAI's Chat Completions and embeddings."""
 
+import json
+
 from provider.turn import TEXT, WORDS, Api, Ask, Counts, Json, Turn
 
 
@@ -32,17 +34,26 @@ def envelope(turn: Turn, kind: str, choices: list[Json]) -> Json:
 
 
 def ending(turn: Turn) -> Json:
-    return {"finish_reason": "length" if turn.is_cut_short else "stop"}
+    reason = "tool_calls" if turn.call else "length" if turn.is_cut_short else "stop"
+    return {"finish_reason": reason}
+
+
+def content(turn: Turn, words: tuple[str, ...]) -> list[Json]:
+    if turn.call is None:
+        return [{"content": word} for word in words]
+    function = {"name": turn.call.tool, "arguments": json.dumps(turn.call.arguments)}
+    call = {"index": 0, "id": f"call_{turn.number}", "type": "function", "function": function}
+    return [{"tool_calls": [call]}]
 
 
 def whole(body: Json, turn: Turn) -> Json:
-    choice = {"message": {"role": "assistant", "content": TEXT}, **ending(turn)}
+    choice = {"message": {"role": "assistant", **content(turn, (TEXT,))[0]}, **ending(turn)}
     return {**envelope(turn, "chat.completion", [choice]), "usage": usage(turn.counts)}
 
 
 def stream(body: Json, turn: Turn) -> list[Json | str]:
     kind = "chat.completion.chunk"
-    choices = [{"delta": {"content": word}, "finish_reason": None} for word in WORDS]
+    choices = [{"delta": delta, "finish_reason": None} for delta in content(turn, WORDS)]
     chunks = [envelope(turn, kind, [each]) for each in (*choices, {"delta": {}, **ending(turn)})]
     if body.get("stream_options", {}).get("include_usage"):
         chunks = [{**chunk, "usage": None} for chunk in chunks]

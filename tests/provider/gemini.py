@@ -20,7 +20,9 @@ def usage(counts: Counts) -> Json:
 
 
 def chunk(turn: Turn, text: str, counts: Counts, ending: Json) -> Json:
-    candidate = {"index": 0, "content": {"role": "model", "parts": [{"text": text}]}, **ending}
+    call = turn.call and {"functionCall": {"name": turn.call.tool, "args": turn.call.arguments}}
+    parts = [call or {"text": text}]
+    candidate = {"index": 0, "content": {"role": "model", "parts": parts}, **ending}
     return {"candidates": [candidate], "modelVersion": turn.model, "usageMetadata": usage(counts)}
 
 
@@ -34,6 +36,8 @@ def whole(body: Json, turn: Turn) -> Json:
 
 
 def stream(body: Json, turn: Turn) -> list[Json | str]:
+    if turn.call:
+        return [whole(body, turn)]
     first, last = WORDS
     return [chunk(turn, first, Counts(turn.counts.input, output=1), {}), last_chunk(turn, last)]
 

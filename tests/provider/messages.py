@@ -29,15 +29,14 @@ def usage(counts: Counts) -> Json:
 
 
 def block(turn: Turn) -> Json:
-    if turn.write is None:
+    if turn.call is None:
         return {"type": "text", "text": TEXT}
-    path, content = turn.write
-    arguments = {"file_path": str(path), "content": content}
-    return {"type": "tool_use", "id": f"toolu_{turn.number}", "name": TOOL, "input": arguments}
+    call = {"name": turn.call.tool, "input": turn.call.arguments}
+    return {"type": "tool_use", "id": f"toolu_{turn.number}", **call}
 
 
 def whole(body: Json, turn: Turn) -> Json:
-    reason = "tool_use" if turn.write else "max_tokens" if turn.is_cut_short else "end_turn"
+    reason = "tool_use" if turn.call else "max_tokens" if turn.is_cut_short else "end_turn"
     return {
         "id": f"msg_{turn.number}",
         "type": "message",
@@ -52,7 +51,7 @@ def whole(body: Json, turn: Turn) -> Json:
 
 def stream(body: Json, turn: Turn) -> list[Json | str]:
     message, content = whole(body, turn), block(turn)
-    if turn.write:
+    if turn.call:
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps(content["input"])}]
         content["input"] = {}
     else:

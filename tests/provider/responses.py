@@ -1,7 +1,6 @@
 """OpenAI's Responses, with the tool through which Codex runs a command."""
 
 import json
-import shlex
 
 from provider.turn import TEXT, WORDS, Api, Ask, Counts, Json, Turn
 
@@ -31,7 +30,7 @@ def usage(counts: Counts) -> Json:
 
 
 def item(turn: Turn) -> Json:
-    if turn.write is None:
+    if turn.call is None:
         return {
             "type": "message",
             "id": f"msg_{turn.number}",
@@ -39,14 +38,12 @@ def item(turn: Turn) -> Json:
             "status": "completed",
             "content": [{"type": "output_text", "text": TEXT, "annotations": []}],
         }
-    path, content = turn.write
-    command = f"printf %s {shlex.quote(content)} > {shlex.quote(str(path))}"
     return {
         "type": "function_call",
         "id": f"fc_{turn.number}",
         "call_id": f"call_{turn.number}",
-        "name": TOOL,
-        "arguments": json.dumps({"cmd": command}),
+        "name": turn.call.tool,
+        "arguments": json.dumps(turn.call.arguments),
     }
 
 
@@ -67,11 +64,13 @@ def stream(body: Json, turn: Turn) -> list[Json | str]:
     response, output = whole(body, turn), item(turn)
     begun: Json = {**response, "status": "in_progress", "output": [], "usage": None}
     place = {"item_id": output["id"], "output_index": 0, "content_index": 0}
-    words = () if turn.write else WORDS
+    words = () if turn.call else WORDS
+    done = {"type": "response.function_call_arguments.done", **place}
     events: list[Json] = [
         {"type": "response.created", "response": begun},
         {"type": "response.output_item.added", "output_index": 0, "item": output},
         *({"type": "response.output_text.delta", **place, "delta": word} for word in words),
+        *([{**done, "arguments": output["arguments"]}] if turn.call else []),
         {"type": "response.output_item.done", "output_index": 0, "item": output},
         {"type": f"response.{response['status']}", "response": response},
     ]

@@ -8,6 +8,7 @@ from typing import Self
 from urllib.parse import parse_qs, urlsplit
 
 from provider import chat, gemini, messages, responses
+from provider.deeds import offered
 from provider.script import BYTES_PER_TOKEN, Script
 from provider.turn import Json
 
@@ -36,6 +37,10 @@ class Provider(Script):
         super().__init__()
         self.requests: list[Request] = []
         self.lock = threading.Lock()
+        # Replies wait while this is clear.
+        self.is_answering = threading.Event()
+        self.is_answering.set()
+        self.refuses_keys = False
         self._server = Server(self)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -44,6 +49,7 @@ class Provider(Script):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.is_answering.set()
         self._server.shutdown()
         self._server.server_close()
 
@@ -66,6 +72,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         path, provider = self._record(), self.server.provider
         raw = self.rfile.read(int(self.headers["content-length"]))
+        if provider.refuses_keys:
+            error = {"type": "authentication_error", "code": 401, "message": "invalid key"}
+            return self._send({"type": "error", "error": error}, 401)
         if path == "/v1/messages/count_tokens":
             return self._send({"input_tokens": len(raw) // BYTES_PER_TOKEN})
         api = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
@@ -73,8 +82,11 @@ class Handler(BaseHTTPRequestHandler):
             return self._send({"error": {"message": "no such route"}}, 404)
         body = json.loads(raw)
         ask = api.read(path, body)
+        items = body["input"] if isinstance(body.get("input"), list) else []
+        offers = [each.get("tools") for each in (body, *items) if isinstance(each, dict)]
         with provider.lock:
-            turn = provider.play(api, ask, len(raw))
+            turn = provider.play(api, ask, raw, offered(offers))
+        provider.is_answering.wait()
         if api.stream and ask.streamed:
             self._stream(api.stream(body, turn))
         else:

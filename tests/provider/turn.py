@@ -1,7 +1,7 @@
 """What the provider is asked and what it answers, apart from any API's spelling."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,12 @@ class Ask:
     output_limit: int | None = None
     # How many tool results the conversation holds, if it offers a tool that writes files.
     step: int | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: Json
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,10 @@ class Turn:
     is_cut_short: bool
     # The file that the reply tells the agent to write, and its content.
     write: tuple[Path, str] | None
+    call: Call | None
+    can_act: bool
+    # It holds the maker's prompts, and so stays out of reports.
+    request: str = field(repr=False)
 
 
 @dataclass(frozen=True)
