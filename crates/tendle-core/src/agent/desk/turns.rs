@@ -137,7 +137,9 @@ impl Desk {
 
     fn block(&mut self, cause: String, blocker: Option<u64>, scene: &mut Scene) {
         let hint = format!("run `tendle queue show {}`", scene.name);
-        let data = json!({"blocker": blocker.map(|it| it.to_string()), "hint": hint});
+        let state = blocker.and_then(|number| self.queue.get(number)).map(|it| it.state);
+        let data =
+            json!({"blocker": blocker.map(|it| it.to_string()), "state": state, "hint": hint});
         scene.event(EventKind::QueueHeld, format!("the queue is held: {cause}"), data);
         self.queue.hold = Some(Hold { cause, blocker, finding: None });
     }
