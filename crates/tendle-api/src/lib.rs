@@ -16,6 +16,7 @@ pub mod exec;
 pub mod key;
 pub mod logs;
 pub mod memory;
+pub mod notify;
 pub mod run;
 pub mod session;
 pub mod status;

@@ -52,6 +52,7 @@ crate::words! {
         NoAgent = "no_agent",
         AgentMissing = "agent_missing",
         InstructionFailed = "instruction_failed",
+        NotifyFailed = "notify_failed",
     }
 }
 

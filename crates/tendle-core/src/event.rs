@@ -41,6 +41,8 @@ crate::words! {
         KeyAdded = "key.added",
         KeyBound = "key.bound",
         KeyRemoved = "key.removed",
+        NotifyChanged = "notify.changed",
+        NotifyFailed = "notify.failed",
         Usage = "usage",
     }
 }

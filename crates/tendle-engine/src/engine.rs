@@ -28,6 +28,7 @@ use tokio::{
 use crate::{
     books::Books,
     keyring::Keyring,
+    notifier::Notifiers,
     session::{self, Order, SHORT_GRACE_MS, Session},
     spawner::Spawner,
     supervisor::{Lines, Past, Supervisor},
@@ -76,6 +77,7 @@ pub struct Engine {
     pub(crate) synced_inits: Mutex<HashSet<Digest>>,
     pub(crate) books: Books,
     pub(crate) keys: Keyring,
+    pub(crate) notifiers: Notifiers,
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) spawner: Arc<Spawner>,
     /// Also locked to give a name to a pool, since sessions and pools share their names.
@@ -121,6 +123,7 @@ impl Engine {
             synced_inits: Mutex::default(),
             books: Books::new(pools, contents.next_call),
             keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
+            notifiers: Notifiers::default(),
             gateway: Arc::default(),
             spawner: Spawner::start(&options)?,
             sessions: Mutex::default(),
@@ -152,6 +155,7 @@ impl Engine {
             }
         };
         let _ = timeout(ADOPTION_PATIENCE, all_adopted).await;
+        contents.notifiers.into_iter().for_each(|record| engine.start_notifier(record));
         Ok(engine)
     }
 

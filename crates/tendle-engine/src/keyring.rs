@@ -22,7 +22,7 @@ struct Entry {
 }
 
 pub struct Keyring {
-    vault: Vault,
+    pub vault: Vault,
     entries: Mutex<HashMap<Id, Entry>>,
     /// Held from the check of a name until its key is stored.
     pub naming: Mutex<()>,

@@ -16,6 +16,7 @@ mod keyring;
 mod launch;
 mod listener;
 mod notices;
+mod notifier;
 mod outfit;
 mod purse;
 pub mod secrets;

@@ -12,6 +12,7 @@ mod fork;
 mod key;
 pub mod logs;
 mod memory;
+mod notify;
 pub mod output;
 mod register;
 mod run;

@@ -21,6 +21,7 @@ mod request;
 mod route;
 mod sse;
 pub mod upstream;
+pub mod webhook;
 
 pub use ledger::{Grant, Ledger, Quote, Terms};
 pub use route::{base_url, observed_url};

@@ -3,6 +3,7 @@
 mod agent;
 mod changes;
 mod checkpoint;
+mod notify;
 mod streams;
 
 use std::sync::Arc;
@@ -68,6 +69,7 @@ pub fn router() -> Router<Arc<Server>> {
         .route("/v1/budgets/{holder}/raise", post(raise_budget))
         .merge(agent::routes())
         .merge(checkpoint::routes())
+        .merge(notify::routes())
         .merge(streams::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)

@@ -33,6 +33,9 @@ CREATE TABLE pools (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 
 CREATE TABLE keys (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 
+-- Where an owner is told of what needs a person, and up to which event that has been done.
+CREATE TABLE notifiers (owner INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
 -- Calls that were forwarded and are not settled, each with what to charge if it never is.
 CREATE TABLE open_calls (id INTEGER PRIMARY KEY, posting TEXT NOT NULL) STRICT;
 

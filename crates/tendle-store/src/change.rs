@@ -10,7 +10,7 @@ use tendle_core::{
     usage::{Charge, Tally},
 };
 
-use crate::{Cursor, KeyRecord, Part, PoolRecord, SessionRecord};
+use crate::{Cursor, KeyRecord, NotifierRecord, Part, PoolRecord, SessionRecord};
 
 /// Who pays for something.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +68,8 @@ pub enum Change {
     Pool(PoolRecord),
     Key(KeyRecord),
     KeyRemoved(Id),
+    Notifier(NotifierRecord),
+    NotifierRemoved(Owner),
     /// A call is about to go out. If it is never settled, the next start charges `posting`.
     Reserve {
         call: u64,

@@ -40,7 +40,10 @@ pub fn commit(connection: &mut Connection, changes: &[Change], seq: u64) -> Resu
     }
     group.finish(seq)?;
     transaction.commit()?;
-    if changes.iter().any(|change| matches!(change, Change::KeyRemoved(_))) {
+    if changes
+        .iter()
+        .any(|change| matches!(change, Change::KeyRemoved(_) | Change::NotifierRemoved(_)))
+    {
         // Leaves no copy of the key in the write-ahead log. The commit stands even if this fails.
         let _ = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
     }
@@ -111,6 +114,13 @@ impl<'a> Group<'a> {
                 self.run("REPLACE INTO keys VALUES (?, ?)", (key(record.id), to_json(record)))
             }
             Change::KeyRemoved(id) => self.run("DELETE FROM keys WHERE id = ?", [key(*id)]),
+            Change::Notifier(record) => self.run(
+                "REPLACE INTO notifiers VALUES (?, ?)",
+                (key(record.owner.0), to_json(record)),
+            ),
+            Change::NotifierRemoved(owner) => {
+                self.run("DELETE FROM notifiers WHERE owner = ?", [key(owner.0)])
+            }
             Change::Reserve { call, posting } => {
                 self.opened.insert(*call, posting);
                 Ok(())

@@ -13,7 +13,7 @@ use tendle_core::{
 };
 
 use crate::{
-    Change, Cursor, KeyRecord, Part, PoolRecord, SessionRecord,
+    Change, Cursor, KeyRecord, NotifierRecord, Part, PoolRecord, SessionRecord,
     change::forks_of,
     commit::TALLY_COLUMNS,
     database::{from_json, key},
@@ -31,6 +31,7 @@ pub struct Contents {
     pub checkpoints: HashMap<Id, Vec<Checkpoint>>,
     pub desks: HashMap<Id, Desk>,
     pub keys: Vec<KeyRecord>,
+    pub notifiers: Vec<NotifierRecord>,
     /// By session: the cursor, and the words of the set of sequence numbers.
     pub cursors: HashMap<Id, (Cursor, BTreeMap<u64, u64>)>,
     pub next_call: u64,
@@ -141,6 +142,7 @@ pub fn contents(sql: &Connection) -> Result<Contents> {
         sessions,
         pools,
         keys: rows(sql, "SELECT record FROM keys", [], |row| from_json(row, 0))?,
+        notifiers: rows(sql, "SELECT record FROM notifiers", [], |row| from_json(row, 0))?,
         cursors: cursors.into_iter().collect(),
         next_call: sql
             .query_row("SELECT coalesce(max(id), 0) + 1 FROM calls", [], |row| unsigned(row, 0))?,
@@ -158,6 +160,10 @@ pub fn spend_by_session(sql: &Connection, owner: Owner) -> Result<Vec<(String, T
     let name = "iif(record IS NULL, name || ' (removed)', name)";
     let query = format!("SELECT {}, {name} {from}", TALLY_COLUMNS.join(", "));
     rows(sql, &query, [key(owner.0)], |row| Ok((row.get(8)?, tally(row)?)))
+}
+
+pub fn last_event(sql: &Connection) -> Result<u64> {
+    sql.query_row("SELECT coalesce(max(seq), 0) FROM events", [], |row| unsigned(row, 0))
 }
 
 pub fn events(sql: &Connection, filter: EventFilter) -> Result<Vec<(u64, Event)>> {

@@ -151,6 +151,19 @@ pub struct KeyRecord {
     pub sealed: Option<Vec<u8>>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NotifierRecord {
+    pub id: Id,
+    pub owner: Owner,
+    /// The command, its variables and the webhook, as the [`Vault`](crate::Vault) sealed them.
+    pub sealed: Vec<u8>,
+    pub when_done: bool,
+    /// Every event up to this sequence number has been dealt with.
+    pub cursor: u64,
+    /// What went wrong with the last delivery.
+    pub failures: Vec<tendle_core::Error>,
+}
+
 /// How far a session's output has been searched for usage lines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {

@@ -165,6 +165,11 @@ impl Store {
         self.read(move |sql| query::events(sql, filter)).await
     }
 
+    /// The sequence number of the newest event that has been committed.
+    pub async fn last_event(&self) -> Result<u64> {
+        self.read(query::last_event).await
+    }
+
     /// Looks for damage in the whole file.
     pub async fn check(&self) -> Result<()> {
         self.sync().await?;

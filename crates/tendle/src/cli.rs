@@ -17,7 +17,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
         ],
     ),
     ("Look", &["list", "show", "usage", "logs", "events", "status", "doctor"]),
-    ("Configure", &["config", "key", "budget", "allow", "adapter"]),
+    ("Configure", &["config", "key", "budget", "allow", "notify", "adapter"]),
     (
         "Save",
         &[
@@ -144,6 +144,9 @@ pub enum Verb {
     /// Set, list and raise budgets
     #[command(subcommand)]
     Budget(verbs::budget::Args),
+    /// Be told when something needs you, through a command or a webhook
+    #[command(subcommand)]
+    Notify(verbs::notify::Args),
     /// Control the daemon, which other commands start when they need it
     #[command(subcommand)]
     Daemon(verbs::daemon::Args),

@@ -25,6 +25,7 @@ pub mod key;
 mod list;
 pub mod logs;
 pub mod memory;
+pub mod notify;
 pub mod park;
 mod pause;
 pub mod queue;
@@ -110,6 +111,7 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Config(args) => config::execute(args, remote, out).await,
             Verb::Key(args) => key::execute(args, remote, out).await,
             Verb::Budget(args) => budget::execute(args, remote, out).await,
+            Verb::Notify(args) => notify::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
             Verb::Version | Verb::Canary | Verb::Completions(_) => Ok(()),
         }

@@ -63,6 +63,7 @@ impl Engine {
                 (standing.to_string(), Breach::Limit { standing, needs: Amount::default() });
             attention.push(Concern { name, message, hint: breach.error(None).hint });
         }
+        attention.extend(self.failed_deliveries(caller));
         Status { schema_version: Version, states, attention, agents }
     }
 

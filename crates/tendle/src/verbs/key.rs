@@ -133,7 +133,7 @@ fn read_secret(name: &Name) -> Result<Secret> {
     }
 }
 
-fn prompt(name: &Name) -> io::Result<String> {
+pub fn prompt(name: impl std::fmt::Display) -> io::Result<String> {
     let (stdin, mut line) = (io::stdin(), String::new());
     let usual = tcgetattr(&stdin)?;
     let mut hidden = usual.clone();

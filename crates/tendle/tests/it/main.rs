@@ -17,6 +17,7 @@ mod gateway;
 mod keys;
 mod look;
 mod network;
+mod notify;
 mod observed;
 mod renewal;
 mod restarts;
