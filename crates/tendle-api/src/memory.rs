@@ -1,14 +1,22 @@
 //! Where an agent keeps what it remembers.
 
+mod entries;
+mod model;
+
+pub use entries::*;
+pub use model::*;
 use serde::{Deserialize, Serialize};
-use tendle_core::{Name, Result, manifest::MemoryKind};
+use tendle_core::{Name, Result, manifest::MemoryKind, memory::Scope};
 
 use crate::{Client, Version, session::Target};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Attach {
     pub kind: MemoryKind,
+    /// For `recall`: the only one that the session can reach.
+    #[serde(default)]
+    pub scope: Option<Scope>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,7 +37,7 @@ pub struct Detached {
 }
 
 impl Client {
-    pub async fn attach_memory(&mut self, session: &Target, attach: Attach) -> Result<Attached> {
+    pub async fn attach_memory(&mut self, session: &Target, attach: &Attach) -> Result<Attached> {
         self.post(format_args!("sessions/{session}/memory"), attach).await
     }
 

@@ -49,6 +49,7 @@ crate::words! {
         CheckpointDamaged = "checkpoint_damaged",
         MemoryNotSaved = "memory_not_saved",
         WakeFailed = "wake_failed",
+        ModelMissing = "model_missing",
         NoAgent = "no_agent",
         AgentMissing = "agent_missing",
         InstructionFailed = "instruction_failed",

@@ -15,6 +15,7 @@ pub mod host;
 pub mod id;
 pub mod lifecycle;
 pub mod manifest;
+pub mod memory;
 pub mod message;
 pub mod money;
 pub mod name;

@@ -48,6 +48,8 @@ crate::words! {
     pub enum MemoryKind {
         Filesystem = "filesystem",
         Native = "native",
+        /// tendle's own long-term memory, as tools.
+        Recall = "recall",
     }
 }
 

@@ -7,9 +7,9 @@ use rusqlite_migration::{M, Migrations};
 use serde::{Serialize, de::DeserializeOwned};
 use tendle_core::{Code, Context, Error, Id, Result};
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("../migrations/1.sql"))];
+pub(crate) const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
 
-pub fn open(path: &Path) -> Result<Connection> {
+pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     // SQLite gives its side files the mode of this one. An existing file is left unopened, since
     // closing it would drop this process's locks on it.
     if !path.exists() {
@@ -19,14 +19,14 @@ pub fn open(path: &Path) -> Result<Connection> {
     let mut connection = Connection::open(path).map_err(failure)?;
     let version: u32 =
         connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failure)?;
-    if version as usize > MIGRATIONS.len() {
+    if version as usize > migrations.len() {
         return Err(Error::too_new(path.display()));
     }
     let settings =
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
         PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY;";
     connection.execute_batch(settings).map_err(failure)?;
-    Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
+    Migrations::new(migrations.iter().map(|sql| M::up(sql)).collect()).to_latest(&mut connection).map_err(|error| match error {
         rusqlite_migration::Error::RusqliteError { err, .. } => failure(err),
         other => damaged(other),
     })?;
@@ -45,7 +45,7 @@ pub fn failure(error: rusqlite::Error) -> Error {
 }
 
 pub fn damaged(cause: impl std::fmt::Display) -> Error {
-    let hint = "restore tendle.db in the state directory from a backup";
+    let hint = "restore it in the state directory from a backup";
     Error::new(Code::Damaged, format!("the database cannot be read: {cause}"), hint)
 }
 

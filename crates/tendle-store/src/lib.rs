@@ -6,7 +6,7 @@
 
 mod change;
 mod commit;
-mod database;
+pub mod database;
 mod desk;
 mod journal;
 mod query;

@@ -82,7 +82,7 @@ impl Store {
         let (mut journal, mut records) = Journal::open(&directory.join("journal.0"))?;
         let (mut spare, more) = Journal::open(&directory.join("journal.1"))?;
         records.extend(more);
-        let mut connection = database::open(&path)?;
+        let mut connection = database::open(&path, database::MIGRATIONS)?;
         let (seq, contents) = recover(&mut connection, records).map_err(failure)?;
         journal.clear();
         spare.clear();
@@ -98,7 +98,7 @@ impl Store {
             wake_writer: Condvar::new(),
             progress: watch::Sender::new(Progress { committed: seq, failure: None }),
         });
-        let reader = Arc::new(Mutex::new(database::open(&path)?));
+        let reader = Arc::new(Mutex::new(database::open(&path, database::MIGRATIONS)?));
         let for_writer = shared.clone();
         let writer = thread::Builder::new().name("store".into());
         let writer =
