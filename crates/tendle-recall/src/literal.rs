@@ -1,0 +1,88 @@
+//! Finds the entries that hold a cue as it was typed.
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use memchr::memmem::Finder;
+
+use crate::words::{self, Kind};
+use crate::{Index, Slot};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Held {
+    No,
+    /// The cue has capitals, and the entry has them otherwise.
+    InOtherCase,
+    Exactly,
+}
+
+pub struct Literal<'a> {
+    cue: &'a str,
+    exact: Finder<'a>,
+    /// For a cue that has letters.
+    any_case: Option<AhoCorasick>,
+    has_capitals: bool,
+    /// By slot. Only these texts need reading.
+    possible: Vec<bool>,
+}
+
+impl<'a> Literal<'a> {
+    pub fn new(index: &Index, cue: &'a str) -> Self {
+        let cue = cue.trim();
+        // A whole name may be only a part of an entry's: `a.rs` in `lib.a.rs`.
+        let terms = index.keywords.look_up(cue, |kind| kind == Kind::Plain);
+        let is_wordless = !cue.is_empty() && terms.known.is_empty() && terms.unknown == 0;
+        let mut possible = vec![is_wordless; index.entries.len()];
+        if let (Some(&rarest), 0) = (terms.known.first(), terms.unknown) {
+            index
+                .keywords
+                .postings(rarest)
+                .iter()
+                .for_each(|posting| possible[posting.slot as usize] = true);
+        }
+        let has_capitals = cue.bytes().any(|byte| byte.is_ascii_uppercase());
+        // `AND` is not the `and` that most entries have.
+        let case_matters = is_wordless && cue.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
+        let wanted = !case_matters
+            && terms.unknown == 0
+            && cue.bytes().any(|byte| byte.is_ascii_alphabetic());
+        let mut builder = AhoCorasick::builder();
+        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::NoncontiguousNFA));
+        let any_case = wanted.then(|| builder.build([cue]).ok()).flatten();
+        Self { cue, exact: Finder::new(cue), any_case, has_capitals, possible }
+    }
+
+    /// The most that [`Self::held`] can give, without reading the text.
+    pub fn at_best(&self, slot: Slot) -> Held {
+        if self.possible[slot as usize] { Held::Exactly } else { Held::No }
+    }
+
+    pub fn held(&self, slot: Slot, text: &str) -> Held {
+        if !self.possible[slot as usize] {
+            return Held::No;
+        }
+        let in_any_case = |finder: &AhoCorasick| {
+            finder.find_iter(text).any(|at| self.stands_alone(text, at.start()))
+        };
+        if self.exact.find_iter(text.as_bytes()).any(|start| self.stands_alone(text, start)) {
+            Held::Exactly
+        } else if self.any_case.as_ref().is_some_and(in_any_case) {
+            if self.has_capitals { Held::InOtherCase } else { Held::Exactly }
+        } else {
+            Held::No
+        }
+    }
+
+    /// `ABC-1234` does not hold `ABC-123`, nor does `1.2.3` hold `1.2`.
+    fn stands_alone(&self, text: &str, start: usize) -> bool {
+        !runs_on(self.cue.chars().next(), text[..start].chars().rev())
+            && !runs_on(self.cue.chars().next_back(), text[start + self.cue.len()..].chars())
+    }
+}
+
+fn runs_on(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
+    let in_word = |c: char| c == '_' || (c.is_alphanumeric() && !words::is_unspaced(c));
+    let is_digit = |c: Option<char>| c.is_some_and(|c| c.is_ascii_digit());
+    match beyond.next() {
+        Some('.') => is_digit(edge) && is_digit(beyond.next()),
+        next => edge.is_some_and(in_word) && next.is_some_and(in_word),
+    }
+}
