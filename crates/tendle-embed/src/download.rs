@@ -13,7 +13,8 @@ use std::{
 use aws_lc_rs::digest::{self, SHA256};
 use tendle_core::{Code, Context, Error, Result};
 use ureq::{
-    Agent,
+    Agent, Proxy,
+    http::Uri,
     tls::{Certificate, RootCerts, TlsConfig},
 };
 
@@ -31,7 +32,11 @@ pub struct Client(Agent);
 
 impl Client {
     /// Honours the proxy variables, `SSL_CERT_FILE` and `SSL_CERT_DIR`.
-    pub fn new() -> Self {
+    pub fn new(endpoint: &str) -> Self {
+        // A proxy could not reach a mirror on this machine.
+        let local = endpoint
+            .parse::<Uri>()
+            .is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")));
         let roots = rustls_native_certs::load_native_certs().certs;
         let roots = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
         let crypto = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
@@ -40,6 +45,7 @@ impl Client {
             .unversioned_rustls_crypto_provider(crypto);
         let config = Agent::config_builder()
             .tls_config(tls.build())
+            .proxy(Proxy::try_from_env().filter(|_| !local))
             .user_agent(concat!("tendle/", env!("CARGO_PKG_VERSION")))
             .timeout_resolve(Some(TO_CONNECT))
             .timeout_connect(Some(TO_CONNECT))

@@ -83,7 +83,7 @@ pub fn install(models: &Path, endpoint: Option<&str>, progress: &dyn Fn(u64, u64
 
 fn download(into: &Path, endpoint: &str, progress: &dyn Fn(u64, u64)) -> Result<()> {
     let base = format!("{}/{DEFAULT_MODEL}/resolve/{REVISION}", endpoint.trim_end_matches('/'));
-    let client = Client::new();
+    let client = Client::new(endpoint);
     let total = FILES.iter().map(|file| file.size).sum();
     let mut done = 0;
     for file in &FILES {

@@ -6,10 +6,13 @@
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};
 use rten_simd::{Isa, SimdOp};
 use rten_tensor::Matrix;
-use rten_vecmath::{MinMax, Quantize};
+use rten_vecmath::MinMax;
 use tendle_core::Result;
 
 use crate::weights::Weights;
+
+/// The kernels are slow on a tile that is not full, so rows are padded to a multiple of this.
+const TILE_ROWS: usize = 8;
 
 /// The kernel for this CPU, and buffers that one layer after another reuses.
 #[derive(Default)]
@@ -46,7 +49,8 @@ impl Linear {
             for row in matrix.chunks_exact(inputs) {
                 let (low, high) = MinMax::new(row).dispatch();
                 let scale = (high.max(-low) / largest).max(f32::MIN_POSITIVE);
-                let bytes = quantize(row, scale, 128, &mut buffer);
+                let bytes = room(&mut buffer, inputs);
+                Quantize { row, scale, zero: 128, bytes }.dispatch();
                 rounded.extend(bytes.iter().map(|byte| (byte ^ 128).cast_signed()));
                 scales.push(scale);
             }
@@ -63,23 +67,27 @@ impl Linear {
         scratch: &mut Scratch,
     ) -> &'a mut [f32] {
         let Scratch { gemm, inputs, zeros, scales, sums } = scratch;
-        inputs.clear();
+        let rows = input.len() / self.inputs;
+        let padded = rows.next_multiple_of(TILE_ROWS);
+        let inputs = room(inputs, padded * self.inputs);
         zeros.clear();
         scales.clear();
-        let mut buffer = Vec::new();
-        for row in input.chunks_exact(self.inputs) {
+        for (row, bytes) in
+            input.chunks_exact(self.inputs).zip(inputs.chunks_exact_mut(self.inputs))
+        {
             let (low, high) = MinMax::new(row).dispatch();
             let (low, high) = (low.min(0.0), high.max(0.0));
             let scale = ((high - low) / 255.0).max(f32::MIN_POSITIVE);
             let zero = (0.5 - low / scale) as u8;
-            inputs.extend_from_slice(quantize(row, scale, zero, &mut buffer));
+            Quantize { row, scale, zero, bytes }.dispatch();
             zeros.push(zero);
             scales.push(scale);
         }
+        zeros.resize(padded, 0);
 
-        let size = scales.len() * self.bias.len();
-        let (sums, output) = (room(sums, size), room(output, size));
-        let inputs = Matrix::from_data([scales.len(), self.inputs], &inputs[..]);
+        let sums = room(sums, padded * self.bias.len());
+        let output = room(output, rows * self.bias.len());
+        let inputs = Matrix::from_data([padded, self.inputs], &*inputs);
         let a_quant = Some(QuantParams { zero_point: &zeros[..] });
         let options = GemmOptions { a_quant, ..Default::default() };
         gemm.gemm(sums, GemmInputA::Unpacked(inputs), GemmInputB::Packed(&self.packed), options)
@@ -97,13 +105,29 @@ pub fn room<T: Copy + Default>(buffer: &mut Vec<T>, size: usize) -> &mut [T] {
     &mut buffer[..size]
 }
 
-fn quantize<'a>(row: &[f32], scale: f32, zero: u8, buffer: &'a mut Vec<u8>) -> &'a [u8] {
-    buffer.reserve(row.len());
-    Quantize::new(row, &mut buffer.spare_capacity_mut()[..row.len()], scale.recip(), zero)
-        .dispatch()
+/// Plain loops, here and below, which `dispatch` has compiled for each width of vector.
+/// rten-vecmath has this one too, but its intrinsics are not inlined, which costs a fifth in all.
+struct Quantize<'a> {
+    row: &'a [f32],
+    scale: f32,
+    zero: u8,
+    bytes: &'a mut [u8],
 }
 
-/// A plain loop, which `dispatch` has compiled for each width of vector.
+impl SimdOp for Quantize<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) {
+        // From here up a float has no fraction: adding it rounds, and leaves the integer's bits.
+        const WHOLE: f32 = (1 << 23) as f32;
+        let (factor, zero) = (self.scale.recip(), f32::from(self.zero));
+        for (byte, x) in self.bytes.iter_mut().zip(self.row) {
+            *byte = ((x * factor + zero).clamp(0.0, 255.0) + WHOLE).to_bits() as u8;
+        }
+    }
+}
+
 struct Rescale<'a> {
     layer: &'a Linear,
     sums: &'a [i32],
