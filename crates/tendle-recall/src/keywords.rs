@@ -100,6 +100,11 @@ impl Keywords {
         Terms { known, unknown: unknown.len() }
     }
 
+    /// The one term of an entry that has only signs and stop words, if `text` is that entry's.
+    pub fn look_up_wordless(&self, text: &str) -> Option<Term> {
+        self.stems.get(&wordless(text)).copied()
+    }
+
     pub fn postings(&self, term: Term) -> &[Posting] {
         &self.postings[term as usize]
     }
@@ -126,7 +131,7 @@ impl Keywords {
         self.postings(term).binary_search_by_key(&slot, |posting| posting.slot).ok()
     }
 
-    /// The terms of `text` in order, numbering the new ones.
+    /// The terms of `text` in order, numbering the new ones. There is at least one.
     pub fn learn(&mut self, text: &str, mut see: impl FnMut(&str)) -> Vec<Term> {
         let mut terms = Vec::with_capacity(text.len() / 6);
         words::split(text, |word, _| {
@@ -135,10 +140,7 @@ impl Keywords {
             }
             see(word);
             terms.push(self.words.get(word).copied().unwrap_or_else(|| {
-                let term = *self.stems.entry(stem(word)).or_insert_with(|| {
-                    self.postings.push(Vec::new());
-                    self.postings.len() as Term - 1
-                });
+                let term = self.number(stem(word));
                 // Numbers and ids are many, and seldom come again.
                 if is_stemmed(word) {
                     self.words.insert(word.into(), term);
@@ -146,8 +148,23 @@ impl Keywords {
                 term
             }));
         });
+        if terms.is_empty() {
+            terms.push(self.number(wordless(text)));
+        }
         terms
     }
+
+    fn number(&mut self, stem: Box<str>) -> Term {
+        *self.stems.entry(stem).or_insert_with(|| {
+            self.postings.push(Vec::new());
+            self.postings.len() as Term - 1
+        })
+    }
+}
+
+/// The space keeps it apart from every stem.
+fn wordless(text: &str) -> Box<str> {
+    format!(" {}", text.trim().to_lowercase()).into()
 }
 
 fn is_stemmed(word: &str) -> bool {

@@ -1,6 +1,5 @@
 //! Finds the entries that hold a cue as it was typed.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use memchr::memmem::Finder;
 
 use crate::words::{self, Kind};
@@ -17,8 +16,10 @@ pub enum Held {
 pub struct Literal<'a> {
     cue: &'a str,
     exact: Finder<'a>,
-    /// For a cue that has letters.
-    any_case: Option<AhoCorasick>,
+    /// The cue in lower case, unless case decides.
+    lowered: Option<Finder<'static>>,
+    /// Room for a text in lower case.
+    buffer: Vec<u8>,
     has_capitals: bool,
     /// By slot. Only these texts need reading.
     possible: Vec<bool>,
@@ -41,13 +42,8 @@ impl<'a> Literal<'a> {
         let has_capitals = cue.bytes().any(|byte| byte.is_ascii_uppercase());
         // `AND` is not the `and` that most entries have.
         let case_matters = is_wordless && cue.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
-        let wanted = !case_matters
-            && terms.unknown == 0
-            && cue.bytes().any(|byte| byte.is_ascii_alphabetic());
-        let mut builder = AhoCorasick::builder();
-        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::NoncontiguousNFA));
-        let any_case = wanted.then(|| builder.build([cue]).ok()).flatten();
-        Self { cue, exact: Finder::new(cue), any_case, has_capitals, possible }
+        let lowered = (!case_matters).then(|| Finder::new(&cue.to_ascii_lowercase()).into_owned());
+        Self { cue, exact: Finder::new(cue), lowered, buffer: Vec::new(), has_capitals, possible }
     }
 
     /// The most that [`Self::held`] can give, without reading the text.
@@ -55,27 +51,31 @@ impl<'a> Literal<'a> {
         if self.possible[slot as usize] { Held::Exactly } else { Held::No }
     }
 
-    pub fn held(&self, slot: Slot, text: &str) -> Held {
+    pub fn held(&mut self, slot: Slot, text: &str) -> Held {
         if !self.possible[slot as usize] {
             return Held::No;
         }
-        let in_any_case = |finder: &AhoCorasick| {
-            finder.find_iter(text).any(|at| self.stands_alone(text, at.start()))
+        let is_in = |finder: &Finder, bytes: &[u8]| {
+            finder.find_iter(bytes).any(|at| stands_alone(self.cue, text, at))
         };
-        if self.exact.find_iter(text.as_bytes()).any(|start| self.stands_alone(text, start)) {
-            Held::Exactly
-        } else if self.any_case.as_ref().is_some_and(in_any_case) {
-            if self.has_capitals { Held::InOtherCase } else { Held::Exactly }
-        } else {
-            Held::No
+        if self.has_capitals && is_in(&self.exact, text.as_bytes()) {
+            return Held::Exactly;
+        }
+        let Some(lowered) = &self.lowered else { return Held::No };
+        self.buffer.clear();
+        self.buffer.extend(text.as_bytes().iter().map(u8::to_ascii_lowercase));
+        match (is_in(lowered, &self.buffer), self.has_capitals) {
+            (false, _) => Held::No,
+            (true, true) => Held::InOtherCase,
+            (true, false) => Held::Exactly,
         }
     }
+}
 
-    /// `ABC-1234` does not hold `ABC-123`, nor does `1.2.3` hold `1.2`.
-    fn stands_alone(&self, text: &str, start: usize) -> bool {
-        !runs_on(self.cue.chars().next(), text[..start].chars().rev())
-            && !runs_on(self.cue.chars().next_back(), text[start + self.cue.len()..].chars())
-    }
+/// `ABC-1234` does not hold `ABC-123`, nor does `1.2.3` hold `1.2`.
+fn stands_alone(cue: &str, text: &str, start: usize) -> bool {
+    !runs_on(cue.chars().next(), text[..start].chars().rev())
+        && !runs_on(cue.chars().next_back(), text[start + cue.len()..].chars())
 }
 
 fn runs_on(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {

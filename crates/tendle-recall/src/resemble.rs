@@ -44,9 +44,10 @@ impl Index {
         let size = terms.known.len() + terms.unknown;
         if size == 0 {
             let same = self
-                .live()
-                .filter(|(_, entry)| entry.text.trim().eq_ignore_ascii_case(text.trim()));
-            return same.map(|(slot, _)| slot).take(MOST).collect();
+                .keywords
+                .look_up_wordless(text)
+                .map_or(&[][..], |term| self.keywords.postings(term));
+            return same.iter().map(|posting| posting.slot).take(MOST).collect();
         }
         let sketch = Sketch::of(&terms.known);
         let furthest = (size as f32 * (1.0 / ALIKE - 1.0)).ceil() as u32;

@@ -54,7 +54,7 @@ impl Index {
         k: usize,
         prior: &dyn Fn(Slot) -> Option<Prior>,
     ) -> Vec<Found> {
-        let (scorer, literal) = (Scorer::new(self, cue, meaning), Literal::new(self, cue));
+        let (scorer, mut literal) = (Scorer::new(self, cue, meaning), Literal::new(self, cue));
         let mut best: BinaryHeap<Reverse<Candidate>> = BinaryHeap::new();
         for (slot, entry) in self.live() {
             let (matches, at_best) = (scorer.matches(slot), literal.at_best(slot));

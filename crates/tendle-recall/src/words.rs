@@ -1,5 +1,6 @@
-//! Splits prose, code and unspaced scripts into words in lower case.
+//! Splits prose, code and unspaced scripts into words in lower case, without accents.
 
+use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +21,13 @@ pub fn split(text: &str, mut emit: impl FnMut(&str, Kind)) {
         }
         // Without underscores, `read_file` and `readFile` are one name.
         buffer.clear();
-        buffer.extend(word.chars().filter(|&c| c != '_').flat_map(char::to_lowercase));
+        if word.is_ascii() {
+            buffer.extend(word.chars().filter(|&c| c != '_'));
+            buffer.make_ascii_lowercase();
+        } else {
+            let is_kept = |c: &char| !matches!(c, '_' | '\u{300}'..='\u{36F}');
+            buffer.extend(word.nfkd().filter(is_kept).flat_map(char::to_lowercase));
+        }
         emit(&buffer, kind);
     };
     let mut rest = text;
