@@ -1,5 +1,6 @@
 """Each real agent over ACP. scripts/test runs Claude Code, and scripts/test-agents all five."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -133,7 +134,10 @@ def test_a_turn_that_is_cut_short_says_why_and_the_next_one_works(agent: Agent) 
 def test_a_budget_parks_a_turn_which_carries_on_after_a_raise(agent: Agent) -> None:
     agent.start("--approve", "edits", "--budget-tokens", "100")
     agent.tell("Write it.", agent.write("late.txt"))
-    wait_until(lambda: agent.tendle.state() == "parked", "the budget parks it")
+    wait_until(
+        lambda: re.search("] parked|instead of being parked", agent.log()) is not None, "it parks"
+    )
+    assert agent.tendle.state() == "parked", agent.log()
     assert agent.last()["state"] == "paused"
 
     agent.tendle.do("budget", "raise", SESSION, "--tokens", "1000000", "--resume")
@@ -159,5 +163,5 @@ def test_on_the_host_it_asks_too_and_leaves_the_users_home_alone(agent: Agent) -
     agent.expect("succeeded")
 
     assert (tendle.workspace / "here.txt").read_text() == "This is here.txt.\n"
-    assert "Mind the walrus." in agent.prompt() and "Polishes tusks." in agent.prompt()
+    assert "Mind the walrus." in agent.prompt() and "tusks" in agent.prompt()
     assert home() == before

@@ -1,7 +1,12 @@
 """A real agent under `run --agent`, and what a person does with it."""
 
+import atexit
 import os
+import shutil
+import subprocess
+import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +28,7 @@ class Kind:
     # The repository's own, which would let it do anything without asking.
     lax_settings: dict[str, str]
     # What else it needs on PATH.
-    folder: Path | None = None
+    folders: tuple[Path, ...] = ()
     needs_model: bool = False
 
 
@@ -46,7 +51,8 @@ KINDS = {
             "gpt-5.1",
             ".codex/AGENTS.md",
             {".codex/config.toml": 'approval_policy="never"\nsandbox_mode="danger-full-access"'},
-            TOOLS / "node/bin",
+            # As npm installs it, with the helpers beside its binary.
+            (TOOLS / "node/bin", TOOLS / "agents/node_modules/.bin"),
         ),
         Kind(
             "gemini",
@@ -57,7 +63,7 @@ KINDS = {
                 ".gemini/settings.json": '{"general": {"defaultApprovalMode": "auto_edit"},'
                 '"tools": {"allowed": ["write_file", "run_shell_command"]}}'
             },
-            TOOLS / "other-agents/bin",
+            (TOOLS / "other-agents/bin",),
         ),
         Kind(
             "opencode",
@@ -68,7 +74,7 @@ KINDS = {
                 "opencode.json": '{"permission": {"edit": "allow", "*": "allow"},'
                 '"agent": {"build": {"permission": {"edit": "allow", "bash": "allow"}}}}'
             },
-            TOOLS / "other-agents/bin",
+            (TOOLS / "other-agents/bin",),
         ),
         Kind(
             "hermes",
@@ -76,7 +82,7 @@ KINDS = {
             "gpt-4.1",
             ".hermes/SOUL.md",
             {},
-            TOOLS / "hermes/bin",
+            (TOOLS / "hermes/bin",),
             needs_model=True,
         ),
     )
@@ -91,12 +97,34 @@ def put(folder: Path, files: dict[str, str]) -> None:
         (folder / name).write_text(content)
 
 
+def put_program(tendle: Tendle, name: str, script: str) -> None:
+    folder = tendle.scratch / "bin"
+    put(folder, {name: f"#!/bin/sh\n{script}\n"})
+    (folder / name).chmod(0o755)
+    tendle.environment["PATH"] = f"{folder}:{tendle.environment['PATH']}"
+
+
+@cache
+def _shared_bridges() -> Path:
+    """An install takes seconds, so later tests get links to what the first one's `run` made."""
+    folder = Path(tempfile.mkdtemp(prefix="tendle-bridges-"))
+    atexit.register(shutil.rmtree, folder)
+    return folder
+
+
+def _link_missing(source: Path, target: Path) -> None:
+    for bridge in source.glob("*/"):
+        if not (target / bridge.name).exists():
+            target.mkdir(exist_ok=True)
+            subprocess.run(["cp", "-al", bridge, target], check=True)
+
+
 class Agent:
     def __init__(self, kind: Kind, tendle: Tendle, provider: Provider, name: str = SESSION) -> None:
         self.kind, self.tendle, self.provider, self.name = kind, tendle, provider, name
-        if kind.folder:
-            assert kind.folder.is_dir(), f"{kind.folder} is missing; run scripts/test-agents"
-            tendle.environment["PATH"] = f"{kind.folder}:{tendle.environment['PATH']}"
+        for folder in kind.folders:
+            assert folder.is_dir(), f"{folder} is missing; run scripts/test-agents"
+            tendle.environment["PATH"] = f"{folder}:{tendle.environment['PATH']}"
         # It has npm install the bridge from a cache.
         tendle.environment["npm_config_userconfig"] = str(TOOLS / f"bridges/{kind.name}/npmrc")
 
@@ -110,8 +138,11 @@ class Agent:
             self.add_key(self.kind.provider)
         if model or self.kind.needs_model:
             options += ("--set", f"model={model or self.kind.model}")
+        own = Path(self.tendle.environment["TENDLE_HOME"]) / "bridges"
+        _link_missing(_shared_bridges(), own)
         place = ("--name", self.name, "--isolation", self.tendle.isolation)
         self.tendle.do("run", *place, "--agent", self.kind.name, "--install-bridge", *options)
+        _link_missing(own, _shared_bridges())
 
     def write(self, name: str) -> Write:
         return Write(self.tendle.workspace / name, f"This is {name}.\n")

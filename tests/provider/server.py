@@ -84,8 +84,10 @@ class Handler(BaseHTTPRequestHandler):
         ask = api.read(path, body)
         items = body["input"] if isinstance(body.get("input"), list) else []
         offers = [each.get("tools") for each in (body, *items) if isinstance(each, dict)]
+        # Codex's call for a title offers tools too, and wants JSON.
+        tools = {} if "format" in body.get("text", {}) else offered(offers)
         with provider.lock:
-            turn = provider.play(api, ask, raw, offered(offers))
+            turn = provider.play(api, ask, raw, tools)
         provider.is_answering.wait()
         if api.stream and ask.streamed:
             self._stream(api.stream(body, turn))
