@@ -80,3 +80,16 @@ def test_an_open_sqlite_database_loses_no_row_to_a_wake_fork_or_restore(
     add("fork", "a b", "f", "g", "h")
     tendle.do("restore", SESSION, "1")
     add(SESSION, "a b", "i", "j", "k")
+
+
+def test_a_program_that_is_paused_in_a_vfork_is_saved_with_its_memory(sandbox: Tendle) -> None:
+    spawn = "while True: os.waitpid(os.posix_spawn('/bin/true', ['true'], {}), 0)"
+    sandbox.run("--detach", "--", "python3", "-c", f"import os\nprint('begun')\n{spawn}")
+    wait_until(lambda: "begun" in sandbox.do("logs", SESSION), "it has begun")
+
+    # It is in one for much of its time.
+    for _ in range(12):
+        sandbox.do("pause", SESSION)
+        checkpoint = sandbox.report("save", SESSION)["checkpoint"]
+        assert checkpoint["holds"] == "memory", checkpoint
+        sandbox.do("resume", SESSION)

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 /// Holds the session's id in its program's environment, and so in its descendants'.
 pub const MARKER_VARIABLE: &str = "TENDLE_SESSION_ID";
 
-/// A parent that waits for its child in vfork(2) never stops.
+/// A parent that waits for its child in vfork(2) does not stop.
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 const SHELL_PATIENCE: Duration = Duration::from_millis(100);
 
@@ -103,9 +103,20 @@ impl Tree {
     pub fn hold_still(&self) -> Vec<Pid> {
         let before: Vec<_> = self.members().into_iter().filter(|pid| is_still(*pid)).collect();
         self.freeze();
+        let (members, deadline) = (self.members(), Instant::now() + STOP_PATIENCE);
+        let mut released = Vec::new();
+        // A write that is under way ends first, and so does a vfork.
+        while !members.iter().all(|pid| is_still(*pid)) && Instant::now() < deadline {
+            let holding: Vec<_> = members.iter().copied().filter(holds_up_its_parent).collect();
+            released.retain(|pid| !holding.contains(pid));
+            signal_each(&released, Signal::STOP);
+            signal_each(&holding, Signal::CONT);
+            released = holding;
+            thread::sleep(Duration::from_micros(200));
+        }
+        self.freeze();
         let members = self.members();
-        // A write that is under way ends first.
-        await_still(&members, STOP_PATIENCE);
+        await_still(&members, deadline.saturating_duration_since(Instant::now()));
         members.into_iter().filter(|pid| !before.contains(pid)).collect()
     }
 
@@ -145,6 +156,16 @@ fn signal_each(parents_first: &[Pid], signal: Signal) {
 fn stat(path: impl AsRef<Path>) -> Vec<String> {
     let text = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
     text.rsplit_once(") ").map_or("", |(_, rest)| rest).split_whitespace().map(Into::into).collect()
+}
+
+/// As the child of a vfork(2) does until it calls exec.
+fn holds_up_its_parent(pid: &Pid) -> bool {
+    const PF_FORKNOEXEC: u32 = 0x40;
+    let flags = stat(format!("/proc/{pid}/stat")).get(6).and_then(|it| it.parse::<u32>().ok());
+    let is_waiting =
+        |thread: PathBuf| stat(thread.join("stat")).first().is_some_and(|it| it == "D");
+    flags.is_some_and(|flags| flags & PF_FORKNOEXEC != 0)
+        && parent(pid).is_some_and(|parent| threads(parent).any(is_waiting))
 }
 
 fn is_still(pid: Pid) -> bool {
