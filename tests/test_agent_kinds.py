@@ -131,6 +131,14 @@ def test_a_turn_that_is_cut_short_says_why_and_the_next_one_works(agent: Agent) 
     assert "key" in agent.expect("failed")["cause"]
 
 
+def test_a_side_call_that_fails_does_not_fail_the_turn(agent: Agent) -> None:
+    # As a server does that lacks the model with which the agent makes titles.
+    agent.provider.refuses_side_calls = True
+    agent.start()
+
+    assert agent.do("Say hello.")["answer"] == TEXT
+
+
 def test_a_budget_parks_a_turn_which_carries_on_after_a_raise(agent: Agent) -> None:
     agent.start("--approve", "edits", "--budget-tokens", "100")
     agent.tell("Write it.", agent.write("late.txt"))

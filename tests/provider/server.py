@@ -41,6 +41,7 @@ class Provider(Script):
         self.is_answering = threading.Event()
         self.is_answering.set()
         self.refuses_keys = False
+        self.refuses_side_calls = False
         self._server = Server(self)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -88,6 +89,8 @@ class Handler(BaseHTTPRequestHandler):
         tools = {} if "format" in body.get("text", {}) else offered(offers)
         with provider.lock:
             turn = provider.play(api, ask, raw, tools)
+        if provider.refuses_side_calls and not turn.can_act:
+            return self._send({"error": {"message": "no such model"}}, 404)
         provider.is_answering.wait()
         if api.stream and ask.streamed:
             self._stream(api.stream(body, turn))

@@ -45,6 +45,13 @@ pub fn route_of(
     }
 }
 
+/// Whether a call to `model` has no bearing on the outcome of a turn.
+pub fn is_side_call(record: &SessionRecord, model: Option<&str>) -> bool {
+    let kind = record.agent.as_ref().and_then(|agent| Kind::named(&agent.kind).ok());
+    let side = kind.and_then(|kind| kind.side_model.as_deref());
+    side.is_some() && model == side && record.config.settings().model.as_deref() != side
+}
+
 impl Engine {
     /// Returns the files that the agent is to find.
     pub(crate) fn outfit(

@@ -22,6 +22,7 @@ use crate::{
     Engine,
     listener::note_gone_out,
     notices::Notices,
+    outfit::is_side_call,
     session::{Order, Session, View},
 };
 
@@ -237,8 +238,8 @@ impl Ledger for Purse {
         );
     }
 
-    fn ended(&self, request_bytes: u64, failure: Option<Error>) {
-        if self.session.is_agent {
+    fn ended(&self, model: Option<&str>, request_bytes: u64, failure: Option<Error>) {
+        if self.session.is_agent && !is_side_call(&self.session.record(), model) {
             self.session.verdict.lock().note(request_bytes, failure);
         }
     }

@@ -89,8 +89,8 @@ impl<L: Ledger> Call<L> {
     }
 
     pub fn ended(&self, failure: Option<Error>) {
-        if self.pricing().is_some() {
-            self.door.ledger.ended(self.request_bytes, failure);
+        if let Some(pricing) = self.pricing() {
+            self.door.ledger.ended(Some(&pricing.order.model), self.request_bytes, failure);
         }
     }
 

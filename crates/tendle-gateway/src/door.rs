@@ -120,7 +120,7 @@ impl<L: Ledger> Door<L> {
             Err(error) => {
                 request::discard(body);
                 if is_metered {
-                    self.ledger.ended(request_bytes, Some(error.clone()));
+                    self.ledger.ended(None, request_bytes, Some(error.clone()));
                 }
                 if !is_probe {
                     self.ledger.refused(&error);

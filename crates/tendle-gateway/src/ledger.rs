@@ -54,7 +54,7 @@ pub trait Ledger: Send + Sync + 'static {
     fn truncated(&self, model: &str, limit: u64);
 
     /// How a call to a model went, before its client knows. The size is the request's.
-    fn ended(&self, request_bytes: u64, failure: Option<Error>);
+    fn ended(&self, model: Option<&str>, request_bytes: u64, failure: Option<Error>);
 
     /// The gateway refused a call, or saw it fail.
     fn refused(&self, error: &Error);

@@ -43,6 +43,8 @@ pub struct Kind {
     pub brings: Vec<String>,
     /// It contacts these by itself, and works without them.
     pub idle_hosts: Vec<String>,
+    /// It asks this one for a title, in a call that is too large to be told from a turn's own.
+    pub side_model: Option<String>,
     /// The first that has a key is taken.
     routes: Vec<Route>,
     environment: BTreeMap<String, Value>,
