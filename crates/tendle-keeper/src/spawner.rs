@@ -54,7 +54,7 @@ pub fn serve() -> io::Result<()> {
     process::ignore_signal(libc::SIGCHLD);
     let mut path = [0; 4096];
     loop {
-        let (length, descriptors) = socket::receive_with(io::stdin(), &mut path)?;
+        let (length, descriptors) = socket::receive_with(rustix::stdio::stdin(), &mut path)?;
         if length == 0 {
             // SAFETY: no handler is installed.
             unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };

@@ -28,9 +28,10 @@ fn segment_path(directory: &Path, start: u64) -> PathBuf {
 /// The first offset of each segment, in order.
 pub fn segments(directory: &Path) -> io::Result<Vec<u64>> {
     let mut starts = Vec::new();
-    for entry in fs::read_dir(directory)? {
+    // The C library's buffer for this has 32 KiB, which would spread each keeper's heap.
+    for entry in rustix::fs::Dir::new(File::open(directory)?)? {
         starts.extend(
-            entry?.file_name().to_str().and_then(|name| u64::from_str_radix(name, 16).ok()),
+            entry?.file_name().to_str().ok().and_then(|name| u64::from_str_radix(name, 16).ok()),
         );
     }
     starts.sort_unstable();
