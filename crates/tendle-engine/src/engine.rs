@@ -21,7 +21,7 @@ use tendle_core::{
 use tendle_gateway::Gateway;
 use tendle_store::{Change, PoolRecord, Store, Vault};
 use tokio::{
-    sync::{OnceCell, watch},
+    sync::{OnceCell, Semaphore, watch},
     time::{Instant, timeout},
 };
 
@@ -41,6 +41,8 @@ const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
 
 /// A call is settled this long, at most, before its last bytes are sent.
 pub(crate) const LAST_BYTES: Duration = Duration::from_millis(50);
+/// Agents that finish together would otherwise all dump their memory at once.
+const IDLE_SAVES: usize = 4;
 const SNAPSHOTS: &str = "store";
 
 pub type Clock = Arc<dyn Fn() -> Moment + Send + Sync>;
@@ -75,6 +77,8 @@ pub struct Engine {
     /// What new sandboxes start as their init.
     pub(crate) init: OnceCell<Digest>,
     pub(crate) synced_inits: Mutex<HashSet<Digest>>,
+    /// For the saves of idle agents' memory, which nobody waits for.
+    pub(crate) idle_saves: Semaphore,
     pub(crate) books: Books,
     pub(crate) keys: Keyring,
     pub(crate) notifiers: Notifiers,
@@ -121,6 +125,7 @@ impl Engine {
             collection_due: Mutex::default(),
             init: OnceCell::new(),
             synced_inits: Mutex::default(),
+            idle_saves: Semaphore::new(IDLE_SAVES),
             books: Books::new(pools, contents.next_call),
             keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
             notifiers: Notifiers::default(),

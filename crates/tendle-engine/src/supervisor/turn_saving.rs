@@ -14,6 +14,8 @@ use super::{Supervisor, saving::Then};
 
 /// A script's next instruction comes sooner, and does not have to wait for a dump.
 const IDLE_DELAY: Duration = Duration::from_millis(500);
+/// An agent whose save has to wait for others takes instructions meanwhile.
+const CROWDED_DELAY: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
 pub struct FollowUp {
@@ -49,6 +51,11 @@ impl Supervisor {
             && can_save
             && self.engine.criu(&record).is_ok()
         {
+            let engine = self.engine.clone();
+            let Ok(_permit) = engine.idle_saves.try_acquire() else {
+                let due = Instant::now() + CROWDED_DELAY;
+                return self.driver.follow_up = Some(FollowUp { due, ..turn });
+            };
             self.command(&Command::Measure).await;
             // The agent may only now have written the last of its conversation down. What anybody
             // else has done since is not part of the turn.
