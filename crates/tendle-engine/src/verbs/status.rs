@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use futures_util::{StreamExt, stream};
 use tendle_api::{
     Version,
     session::Instance,
@@ -21,12 +22,22 @@ use crate::{
     session::{Session, View},
 };
 
+/// Each is measured on another thread, and a busy engine is slow to come back for it.
+const DIFFS_AT_ONCE: usize = 16;
+
 impl Engine {
     pub async fn status(&self, caller: Owner) -> Status {
         let (mut states, mut attention, mut agents) = (BTreeMap::new(), Vec::new(), Vec::new());
         let mut watched: Vec<_> = self.books.lock().pools(caller).map(|pool| pool.id).collect();
-        for session in self.sessions_of(caller) {
-            let view = session.view.borrow().clone();
+        let mut sessions = stream::iter(self.sessions_of(caller))
+            .map(|session| async move {
+                let view = session.view.borrow().clone();
+                let diff =
+                    if session.is_agent { self.diff_size(&session, &view).await } else { None };
+                (session, view, diff)
+            })
+            .buffered(DIFFS_AT_ONCE);
+        while let Some((session, view, diff)) = sessions.next().await {
             let instance = self.instance(&session, &view).0;
             *states.entry(instance.state).or_default() += 1;
             let name = &instance.name;
@@ -48,7 +59,7 @@ impl Engine {
                         .iter()
                         .rfind(|it| !it.answer.is_empty())
                         .map(|it| it.answer.clone()),
-                    diff: self.diff_size(&session, &view).await,
+                    diff,
                     usage: instance.usage.clone(),
                 });
             }
