@@ -29,6 +29,11 @@ def pss_mib(pid: int) -> float:
     return int(_field(pid, "smaps_rollup", "Pss")) / 1024
 
 
+def anonymous_pss_mib(pid: int) -> float:
+    """Without the pages of binaries, of which the kernel maps more or fewer from run to run."""
+    return int(_field(pid, "smaps_rollup", "Pss_Anon")) / 1024
+
+
 def cpu_ms(pid: int) -> float:
     """Reads the clock that clock_getcpuclockid(3) names, since `stat` counts in 10 ms ticks."""
     return time.clock_gettime_ns(~pid << 3 | 2) / 1e6

@@ -31,8 +31,7 @@ def measure() -> None:
         idle, asking = agents.start("idle", workspace), agents.start("asking", workspace)
         asking.queue(ASK)
         lasts = [_fill(agent) for agent in fleet]
-        for agent in fleet:
-            agent.await_memory_checkpoint()
+        _await_saves(fleet)
         roles = _processes(fleet)
         os.sync()
 
@@ -46,10 +45,15 @@ def measure() -> None:
                 busy[TELL].append(idle.tell_by_command())
                 busy.look_at(asking)
                 time.sleep(PROBE_PAUSE)
-        times = list(map(Agent.heard_after_ms, fleet, lasts, starts))
-        worked = time.perf_counter() - began
-        for agent in fleet:
-            agent.await_memory_checkpoint()
+            times = list(map(Agent.heard_after_ms, fleet, lasts, starts))
+            worked = time.perf_counter() - began
+            saving = pool.submit(_await_saves, fleet)
+            while not saving.done():
+                busy[f"{TELL} afterwards, while their memory is saved"].append(
+                    idle.tell_by_command()
+                )
+                time.sleep(PROBE_PAUSE)
+            saving.result()
         saved, after = time.perf_counter() - began, _cpu_ms(roles)
         pss = {role: sum(map(procfs.pss_mib, pids)) for role, pids in roles.items()}
         peak_mib = procfs.peak_rss_mib(agents.tendle.daemon_pid())
@@ -104,6 +108,11 @@ def _release(agent: Agent) -> int:
     began_ns = time.time_ns()
     agent.steer("resume")
     return began_ns
+
+
+def _await_saves(fleet: list[Agent]) -> None:
+    for agent in fleet:
+        agent.await_memory_checkpoint()
 
 
 def _check(agent: Agent) -> None:

@@ -30,7 +30,9 @@ def measure(supervisors: Sequence[Supervisor], sessions: int) -> Target:
         ms = sum(cpu_ms[pid] for pid in pids)
         ratio = report.ratio(pss[label], smaller) if label == "tendle" else ""
         cpu = f"{ms:.2f} ms ({ms / SECONDS / 1000:.3%})"
-        rows.append([label, str(len(pids)), f"{pss[label]:.1f} MiB", ratio, cpu])
+        anonymous = f"{sum(map(procfs.anonymous_pss_mib, pids)):.1f} MiB"
+        rows.append([label, str(len(pids)), f"{pss[label]:.1f} MiB", ratio, anonymous, cpu])
     report.text(f"{sessions} idle sessions of `sleep`, not counting the programs themselves.")
-    report.table(["", "Processes", "PSS", "vs the smaller peer", f"CPU in {SECONDS} s"], rows)
+    header = ["", "Processes", "PSS", "vs the smaller peer", "Anonymous", f"CPU in {SECONDS} s"]
+    report.table(header, rows)
     return report.under(f"PSS with {sessions} sessions", pss["tendle"], 25, "MiB")
