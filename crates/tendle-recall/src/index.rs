@@ -3,6 +3,7 @@
 use tendle_core::{Day, Moment};
 
 use crate::keywords::{Keywords, Term};
+use crate::literal::Bytes;
 use crate::meanings::Meanings;
 use crate::resemble::Sketch;
 use crate::threads::Threads;
@@ -31,6 +32,7 @@ pub struct Index {
 
 pub(crate) struct Entry {
     pub text: Box<str>,
+    pub bytes: Bytes,
     pub day: Day,
     /// The first term of its label.
     pub label: Option<Term>,
@@ -63,6 +65,7 @@ impl Index {
         self.latest = self.latest.max(at.day());
         self.entries[slot as usize] = Some(Entry {
             text: text.into(),
+            bytes: Bytes::of(text.bytes()),
             day: at.day(),
             label,
             is_question: shape::is_question(text),

@@ -13,6 +13,20 @@ pub enum Held {
     Exactly,
 }
 
+/// Which bytes a text has, but for their highest bit. It spares reading most texts for a cue like `*`.
+#[derive(Clone, Copy)]
+pub struct Bytes(u128);
+
+impl Bytes {
+    pub fn of(bytes: impl Iterator<Item = u8>) -> Self {
+        Self(bytes.fold(0, |set, byte| set | 1 << (byte % 128)))
+    }
+
+    fn includes(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
 pub struct Literal<'a> {
     cue: &'a str,
     exact: Finder<'a>,
@@ -31,7 +45,7 @@ impl<'a> Literal<'a> {
         // A whole name may be only a part of an entry's: `a.rs` in `lib.a.rs`.
         let terms = index.keywords.look_up(cue, |kind| kind == Kind::Plain);
         let is_wordless = !cue.is_empty() && terms.known.is_empty() && terms.unknown == 0;
-        let mut possible = vec![is_wordless; index.entries.len()];
+        let mut possible = vec![false; index.entries.len()];
         if let (Some(&rarest), 0) = (terms.known.first(), terms.unknown) {
             index
                 .keywords
@@ -42,6 +56,13 @@ impl<'a> Literal<'a> {
         let has_capitals = cue.bytes().any(|byte| byte.is_ascii_uppercase());
         // `AND` is not the `and` that most entries have.
         let case_matters = is_wordless && cue.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
+        if is_wordless {
+            let needed =
+                Bytes::of(cue.bytes().filter(|byte| case_matters || !byte.is_ascii_alphabetic()));
+            index
+                .live()
+                .for_each(|(slot, entry)| possible[slot as usize] = entry.bytes.includes(needed));
+        }
         let lowered = (!case_matters).then(|| Finder::new(&cue.to_ascii_lowercase()).into_owned());
         Self { cue, exact: Finder::new(cue), lowered, buffer: Vec::new(), has_capitals, possible }
     }
