@@ -43,6 +43,7 @@ class Tendle:
         self.environment = {
             "PATH": "/usr/bin:/bin",
             "HOME": str(self.home),
+            "HF_HUB_OFFLINE": "1",
             "TMPDIR": str(temporary),
             "TENDLE_HOME": str(scratch / "state"),
         }

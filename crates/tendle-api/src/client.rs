@@ -43,7 +43,7 @@ fn mismatch(cause: impl Display) -> Error {
     )
 }
 
-fn json(body: impl Serialize) -> Bytes {
+pub(crate) fn json(body: impl Serialize) -> Bytes {
     serde_json::to_vec(&body).expect("requests have only string keys").into()
 }
 

@@ -2,9 +2,11 @@
 
 mod entries;
 mod model;
+mod tools;
 
 pub use entries::*;
 pub use model::*;
+pub use tools::*;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Name, Result, manifest::MemoryKind, memory::Scope};
 

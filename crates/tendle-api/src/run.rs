@@ -36,6 +36,8 @@ pub struct Run {
     pub sandbox: Option<Sandbox>,
     /// With this, the command is an agent that speaks ACP.
     pub agent: Option<Agent>,
+    /// Attaches `recall` memory with this scope.
+    pub memory: Option<tendle_core::memory::Scope>,
     pub config: BTreeMap<String, String>,
     pub pools: Vec<Name>,
     pub keys: Vec<Name>,

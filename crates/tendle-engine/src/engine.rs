@@ -82,6 +82,8 @@ pub struct Engine {
     pub(crate) books: Books,
     pub(crate) keys: Keyring,
     pub(crate) notifiers: Notifiers,
+    /// Opened when it is first used.
+    pub(crate) memory: OnceCell<Arc<tendle_memory::Memory>>,
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) spawner: Arc<Spawner>,
     /// Also locked to give a name to a pool, since sessions and pools share their names.
@@ -129,7 +131,8 @@ impl Engine {
             books: Books::new(pools, contents.next_call),
             keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
             notifiers: Notifiers::default(),
-            gateway: Arc::default(),
+            memory: OnceCell::new(),
+gateway: Arc::default(),
             spawner: Spawner::start(&options)?,
             sessions: Mutex::default(),
             closing: watch::Sender::new(false),

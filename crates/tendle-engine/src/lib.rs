@@ -9,6 +9,7 @@
 mod books;
 mod channel;
 mod crossings;
+mod embedders;
 mod enclosure;
 mod engine;
 mod files;
@@ -27,6 +28,7 @@ mod verbs;
 mod views;
 mod wiring;
 
+pub use embedders::MODELS;
 pub use enclosure::INSTALL_CRIU;
 pub use engine::{Clock, Engine, Options, has_keepers, random_id};
 pub use outfit::BRIDGES;
@@ -34,4 +36,5 @@ pub use tendle_keeper::spawner::serve as serve_spawner;
 pub use tendle_store::DATABASE;
 pub use verbs::{events::EventReader, logs::LogReader, output::OutputReader};
 pub use verbs::{exec::Channel, start::Probe};
-pub use {tendle_api as api, tendle_core as core};
+pub use wiring::MEMORY_VARIABLE;
+pub use {tendle_memory as memory, tendle_api as api, tendle_core as core};

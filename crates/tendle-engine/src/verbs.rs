@@ -15,6 +15,7 @@ mod memory;
 mod notify;
 pub mod output;
 mod register;
+mod remember;
 mod run;
 mod session;
 pub mod start;

@@ -2,13 +2,19 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
+use serde_json::{Value, json};
 use tendle_core::{Provider, manifest::Invocation, provider::Secret};
 use tendle_gateway::base_url;
-use tendle_keeper::protocol::{GATEWAY_PORT, PROXY_PORT};
-use tendle_store::SandboxRecord;
+use tendle_keeper::protocol::{GATEWAY_PORT, PROXY_PORT, TENDLE_INSIDE};
+use tendle_store::{SandboxRecord, SessionRecord};
+
+use crate::Options;
 
 /// What a program finds where a key would be. The gateway ignores it.
 pub const STAND_IN_KEY: &str = "tendle-stand-in-key";
+
+/// `TOKEN@ADDRESS`, by which `tendle mcp` finds the gateway of a session on the host.
+pub const MEMORY_VARIABLE: &str = "TENDLE_MEMORY";
 
 /// Without these, agents prefer what their own settings say, and so go round the gateway.
 const AGENT_VARIABLES: [(&str, &str); 2] =
@@ -38,6 +44,9 @@ pub fn enclose(program: &mut Invocation, sandbox: &SandboxRecord) -> SocketAddr 
     variables
         .entry("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC".into())
         .or_insert_with(|| "1".into());
+    if let Some(path) = variables.get_mut("PATH") {
+        *path += &format!(":{}", TENDLE_INSIDE.trim_end_matches("/tendle"));
+    }
     variables.insert("HOME".into(), sandbox.home.clone());
     (Ipv4Addr::LOCALHOST, GATEWAY_PORT).into()
 }
@@ -75,4 +84,16 @@ pub fn wire(program: &mut Invocation, gateway: SocketAddr, Secret(token): &Secre
             .command
             .splice(1..1, ["-c", "model_provider=tendle", "-c", &provider].map(String::from));
     }
+}
+
+/// For an agent with recall memory: `tendle mcp`, as ACP describes a server.
+pub fn memory_server(record: &SessionRecord, options: &Options) -> Option<Value> {
+    let scope = record.memory_scope.as_ref()?;
+    Some(match record.sandbox {
+        Some(_) => json!({"name": "tendle", "command": TENDLE_INSIDE, "args": ["mcp"], "env": []}),
+        None => {
+            let home = json!({"name": "TENDLE_HOME", "value": options.home.to_str()?});
+            json!({"name": "tendle", "command": std::env::current_exe().ok()?.to_str()?, "args": ["mcp", format!("--scope={scope}")], "env": [home]})
+        }
+    })
 }

@@ -42,7 +42,7 @@ pub(crate) struct Known {
 pub struct Door<L> {
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) ledger: L,
-    token: Secret,
+    pub(crate) token: Secret,
     models: Mutex<HashMap<String, Known>>,
     request_memory: Arc<Semaphore>,
 }
@@ -87,6 +87,9 @@ impl<L: Ledger> Door<L> {
         is_stranger: bool,
     ) -> Response<Reply> {
         let (head, mut body) = request.into_parts();
+        if head.uri.path() == crate::memory::PATH && !is_stranger {
+            return self.serve_memory(head.uri.query(), body).await;
+        }
         let Some(route) =
             Route::parse(&head.method, &head.uri, &self.token.0).filter(|_| !is_stranger)
         else {

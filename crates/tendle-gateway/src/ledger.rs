@@ -56,6 +56,9 @@ pub trait Ledger: Send + Sync + 'static {
     /// How a call to a model went, before its client knows. The size is the request's.
     fn ended(&self, model: Option<&str>, request_bytes: u64, failure: Option<Error>);
 
+    /// Answers a call to the session's memory with JSON, which says whether it is an error.
+    fn use_memory(&self, has_token: bool, call: Result<&[u8]>) -> impl Future<Output = Result<Vec<u8>, Vec<u8>>> + Send;
+
     /// The gateway refused a call, or saw it fail.
     fn refused(&self, error: &Error);
 }

@@ -1,6 +1,6 @@
 //! Sends a call to the provider, and passes its reply on as it arrives.
 
-use std::{error::Error as _, fmt::Display, sync::Arc, time::Duration};
+use std::{fmt::Display, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{Response, StatusCode, header, response::Parts};
@@ -22,7 +22,7 @@ use crate::{
     refusal::Style,
     reply::{Part, Reply},
     request::Draft,
-    upstream::{Upstream, remove_hop_headers},
+    upstream::{Upstream, remove_hop_headers, root_cause},
 };
 
 /// How long a stream is read after its client has gone, in case its usage is just behind.
@@ -146,13 +146,8 @@ impl<L: Ledger> Relay<L> {
         let (mut head, body) =
             match timeout(self.patience(), sending).await.map_err(|_| self.stalled())? {
                 Ok(response) => response.into_parts(),
-                Err(error) => {
-                    let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-                    return Err(
-                        self.failed(causes.last().map_or(error.to_string(), ToString::to_string))
-                    );
-                }
-            };
+                Err(error) => return Err(self.failed(root_cause(&error))),
+};
         self.call.connection.take_if(|_| !head.status.is_success());
         self.upstream.redact_headers(&mut head.headers);
         // The client would follow it past the meter.

@@ -40,6 +40,12 @@ const REPLACED_HEADERS: [HeaderName; 3] = [header::HOST, header::CONTENT_LENGTH,
 const KEY_HEADERS: [HeaderName; 4] =
     [header::AUTHORIZATION, ANTHROPIC_KEY, GEMINI_KEY, HeaderName::from_static("api-key")];
 
+/// The outer errors of a failed connection only say that it failed.
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |cause| (*cause).source());
+    causes.last().unwrap_or(error).to_string()
+}
+
 pub(crate) fn remove_hop_headers(headers: &mut HeaderMap) {
     HOP_HEADERS.iter().for_each(|name| drop(headers.remove(name)));
 }
@@ -48,7 +54,7 @@ pub struct Upstream {
     pub base_url: String,
     pub(crate) catalogs: Catalogs,
     secret: Option<Secret>,
-    key_header: Option<(HeaderName, HeaderValue)>,
+    pub(crate) key_header: Option<(HeaderName, HeaderValue)>,
     /// The client's own credentials and path pass.
     is_transparent: bool,
 }

@@ -1,7 +1,7 @@
 //! Posting JSON to an address that is itself a secret, and so is in no error.
 
 use std::{
-    error::Error as _,
+    
     fmt,
     net::IpAddr,
     time::{Duration, SystemTime},
@@ -13,7 +13,7 @@ use http_body_util::Full;
 use tendle_core::{Code, Error, Result, provider::Secret};
 use tokio::time::{sleep, timeout};
 
-use crate::Gateway;
+use crate::{Gateway, upstream::root_cause};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -75,10 +75,8 @@ impl Webhook {
         let answer =
             answer.map_err(|_| passing(format!("no answer in {} s", TIMEOUT.as_secs())))?;
         let response = answer.map_err(|error| {
-            let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-            let cause = causes.last().map_or(error.to_string(), ToString::to_string);
-            passing(cause.replace(self.host(), "its host"))
-        })?;
+            passing(root_cause(&error).replace(self.host(), "its host"))
+})?;
         let status = response.status();
         if status.is_success() {
             return Ok(());

@@ -212,3 +212,6 @@ pub enum Hello {
     /// The same, with those of the greeting.
     Listeners,
 }
+
+/// The binary, as a sandbox has it.
+pub const TENDLE_INSIDE: &str = "/.tendle/bin/tendle";

@@ -4,6 +4,7 @@
 //! workers make vectors behind the writes. Shelves, the model and the workers all go when they have
 //! not been used for a while. Every call blocks.
 
+mod calls;
 pub mod cite;
 mod edges;
 mod embedding;

@@ -10,8 +10,7 @@ use serde_json::{Value, json};
 pub use self::tools::Backend;
 
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
-/// Where a session finds the tools over HTTP.
-pub const URL_VARIABLE: &str = "TENDLE_MEMORY_URL";
+
 
 /// Newest first. Only the first has no handshake.
 const VERSIONS: [&str; 5] = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];

@@ -9,7 +9,7 @@ use std::{
 
 use tendle_api::memory::Meaning;
 use tendle_core::{Error, Result};
-use tendle_recall::{Vector, passage};
+use tendle_recall::Vector;
 
 use crate::{Memory, Outcome, Role, State, rows::run};
 
@@ -53,22 +53,20 @@ impl Work {
 struct Job {
     ticket: i64,
     row: i64,
-    passage: String,
+    text: String,
 }
 
 impl State {
     /// The next entries that nobody has taken and that are due. With `fresh`, only those that have never failed.
     fn jobs(&self, most: usize, fresh: bool) -> Outcome<Vec<Job>> {
-        let query = "SELECT ticket, row, text, (SELECT text FROM entries p WHERE (p.owner, p.scope, p.thread) = (e.owner, e.scope, e.thread)
-            AND p.thread NOT NULL AND p.row < e.row ORDER BY p.row DESC LIMIT 1) FROM pending JOIN entries e USING (row) ORDER BY ticket";
-        let (mut statement, mut jobs, now) = (self.sql.prepare_cached(query)?, Vec::new(), Instant::now());
+        let query = "SELECT ticket, row, text FROM pending JOIN entries USING (row) ORDER BY ticket";
+let (mut statement, mut jobs, now) = (self.sql.prepare_cached(query)?, Vec::new(), Instant::now());
         let mut rows = statement.query([])?;
         while jobs.len() < most && let Some(row) = rows.next()? {
             let ticket = row.get(0)?;
             if !self.work.taken.contains(&ticket) && self.work.failed.get(&ticket).is_none_or(|retry| !fresh && retry.at <= now) {
-                let (text, previous): (String, Option<String>) = (row.get(2)?, row.get(3)?);
-                jobs.push(Job { ticket, row: row.get(1)?, passage: passage(&text, previous.as_deref()) });
-            }
+                jobs.push(Job { ticket, row: row.get(1)?, text: row.get(2)? });
+}
         }
         Ok(jobs)
     }
@@ -133,7 +131,7 @@ impl Memory {
 
     /// An error if it is the model that fails, and not some of the texts.
     fn embed_each(&self, jobs: &[Job]) -> Result<Vec<Result<Vector>>> {
-        let texts: Vec<_> = jobs.iter().map(|job| job.passage.as_str()).collect();
+        let texts: Vec<_> = jobs.iter().map(|job| job.text.as_str()).collect();
         match self.embed(Role::Entry, &texts) {
             Ok(vectors) => Ok(vectors.iter().map(|vector| Ok(Vector::new(vector))).collect()),
             Err(_) => {

@@ -4,6 +4,7 @@ mod agent;
 mod changes;
 mod checkpoint;
 mod notify;
+mod remember;
 mod streams;
 
 use std::sync::Arc;
@@ -70,7 +71,8 @@ pub fn router() -> Router<Arc<Server>> {
         .merge(agent::routes())
         .merge(checkpoint::routes())
         .merge(notify::routes())
-        .merge(streams::routes())
+        .merge(remember::routes())
+.merge(streams::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))

@@ -42,6 +42,8 @@ pub struct SessionRecord {
     /// `metering.upstream_base_url` as it was at the start. The program's own key is meant for it.
     pub upstream_base_url: Option<String>,
     pub memory: Option<MemoryKind>,
+    /// The one that its `recall` memory reaches.
+    pub memory_scope: Option<tendle_core::memory::Scope>,
     /// A client passes the output on, so none of it may be rotated away unseen.
     pub foreground: bool,
     pub config: Config,

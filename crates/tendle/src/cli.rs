@@ -35,7 +35,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
         ],
     ),
     ("Instruct", &["tell", "interrupt", "approvals", "approve", "deny", "queue"]),
-    ("Remember", &["memory"]),
+    ("Remember", &["memory", "mcp"]),
     ("Serve", &["daemon", "version", "completions"]),
 ];
 
@@ -130,9 +130,10 @@ pub enum Verb {
     /// Tools for the authors of adapters
     #[command(subcommand)]
     Adapter(verbs::adapter::Args),
-    /// Attach a place for an agent's memory
-    #[command(subcommand)]
+    /// Write, recall and tend long-term memory
     Memory(verbs::memory::Args),
+    /// Serve the memory tools to an MCP client, over stdin and stdout
+    Mcp(verbs::mcp::Args),
     /// Print the script that completes commands and session names
     Completions(verbs::completions::Args),
     /// Read and change a session's settings

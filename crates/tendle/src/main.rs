@@ -65,7 +65,7 @@ fn exit_code(code: Code) -> u8 {
         | Code::DuplicateName
         | Code::UnknownConfigKey
         | Code::UnsetConfigKey => 2,
-        Code::NotFound | Code::CommandNotFound | Code::AgentMissing => 3,
+        Code::NotFound | Code::ModelMissing | Code::CommandNotFound | Code::AgentMissing => 3,
         Code::WrongState => 4,
         Code::Unsupported | Code::NoAgent | Code::NoSandbox | Code::MemoryNotSaved => 5,
         Code::TimedOut => 6,

@@ -148,3 +148,13 @@ pub fn chunks(mut source: impl Read + Send + 'static) -> mpsc::Receiver<io::Resu
     });
     receiver
 }
+
+/// False if there is nobody to ask.
+pub fn agrees(question: &str) -> bool {
+    if !is_ours() || !std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+        return false;
+    }
+    crate::output::notice(&format!("{question} [y/N]"));
+    let answer = std::io::stdin().lines().next().and_then(std::result::Result::ok).unwrap_or_default();
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}

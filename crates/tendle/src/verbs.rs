@@ -24,6 +24,7 @@ pub mod keeper;
 pub mod key;
 mod list;
 pub mod logs;
+pub mod mcp;
 pub mod memory;
 pub mod notify;
 pub mod park;
@@ -47,9 +48,13 @@ pub mod verify;
 mod version;
 pub mod wait;
 
-use tendle_core::{Context, Result};
+use tendle_core::{Code, Context, Error, Result};
 
 use crate::{cli::Verb, home::Home, output::Printer, remote::Remote};
+
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start a runtime")
+}
 
 /// Returns the exit code.
 pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
@@ -57,16 +62,19 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
     match verb {
         Verb::Version => return version::execute(out).map(|()| 0),
         Verb::Canary => return doctor::canary().doing("be the canary").map(|()| 0),
-        Verb::Completions(args) => return completions::execute(args).map(|()| 0),
+        Verb::Mcp(args) => return mcp::execute(args).map(|()| 0),
+Verb::Completions(args) => return completions::execute(args).map(|()| 0),
         _ => {}
+    }
+    // Or it would start a daemon of its own in there, which knows nothing.
+    if mcp::is_in_sandbox() {
+        let message = "in a sandbox, tendle only serves the memory tools";
+        return Err(Error::new(Code::Unsupported, message, "run this outside, or use `tendle mcp`"));
     }
     // The doctor reports a bad state directory among its other findings.
     let home = if matches!(verb, Verb::Doctor) { Home::find()? } else { Home::locate()? };
     let remote = &Remote { home };
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .doing("start a runtime")?;
+    let runtime = runtime()?;
     let outcome = runtime.block_on(async {
         match verb {
             Verb::Run(args) => return run::execute(*args, remote, out).await,
@@ -113,7 +121,7 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Budget(args) => budget::execute(args, remote, out).await,
             Verb::Notify(args) => notify::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
-            Verb::Version | Verb::Canary | Verb::Completions(_) => Ok(()),
+            Verb::Version | Verb::Canary | Verb::Completions(_) | Verb::Mcp(_) => Ok(()),
         }
         .map(|()| 0)
     });

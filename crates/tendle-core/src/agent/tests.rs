@@ -32,6 +32,7 @@ impl Bench {
             top: "/w",
             mode: None,
             model: None,
+memory_server: None,
             approvals,
             is_out_of_budget: false,
             fresh_id: &fresh_id,

@@ -27,7 +27,7 @@ impl Engine {
         &self,
         caller: Owner,
         target: &Target,
-        Attach { kind }: Attach,
+        Attach { kind, scope }: Attach,
     ) -> Result<Attached> {
         let session = self.find(caller, target)?;
         if session.record().sandbox.is_some() && kind == MemoryKind::Filesystem {
@@ -38,9 +38,15 @@ impl Engine {
                 "use its own home, which is kept, or `run --mount PATH:rw`",
             ));
         }
+        if scope.is_some() != (kind == MemoryKind::Recall) {
+            return Err(Error::new(Code::Usage, "recall memory has a scope, and the other kinds have none", "check `--kind` and `--scope`"));
+        }
         let directory = session.memory();
         let attach = move |record: &mut SessionRecord| {
-            require_idle(record)?;
+            record.memory_scope = scope;
+            if record.memory_scope.is_none() {
+                require_idle(record)?;
+            }
             if let Some(other) = record.memory.replace(kind).filter(|other| *other != kind) {
                 let (name, message) =
                     (&record.name, format!("session '{}' has {other} memory already", record.name));
@@ -67,7 +73,8 @@ impl Engine {
             kind,
             guarantee: match kind {
                 MemoryKind::Filesystem => "managed_dir_byte_durable",
-                MemoryKind::Native => "home_persistence_only",
+                MemoryKind::Recall => "scoped_recall",
+MemoryKind::Native => "home_persistence_only",
             }
             .into(),
             dir: session.memory().to_string_lossy().into(),
@@ -79,7 +86,10 @@ impl Engine {
     pub async fn detach_memory(&self, caller: Owner, target: &Target) -> Result<Detached> {
         let detach = |record: &mut SessionRecord| {
             record.memory = None;
-            require_idle(record).map(|()| (EventKind::MemoryChanged, "detached its memory".into()))
+            if record.memory_scope.take().is_none() {
+                require_idle(record)?;
+            }
+            Ok((EventKind::MemoryChanged, "detached its memory".into()))
         };
         let instance =
             self.order(caller, target, Order::Edit(Box::new(detach))).await?.instance.name;

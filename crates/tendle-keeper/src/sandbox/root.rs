@@ -32,7 +32,8 @@ use crate::protocol::Enclosure;
 pub const INIT: &str = "/.tendle/init";
 const WORKSPACE_LINK: &str = "/workspace";
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
-const LINKS: [(&str, &str); 5] = [
+const LINKS: [(&str, &str); 6] = [
+    (".tendle/bin/tendle", INIT),
     ("dev/ptmx", "pts/ptmx"),
     ("dev/fd", "/proc/self/fd"),
     ("dev/stdin", "/proc/self/fd/0"),
@@ -95,7 +96,7 @@ fn begin(scratch: &Path) -> io::Result<Detached> {
     fs::create_dir(scratch.join("work"))?;
     root.attach(File::open(scratch.join("root"))?)?;
     process::fchdir(&root.0)?;
-    ["dev", "var", ".tendle", ".tendle/files", ".tendle/empty"]
+    ["dev", "var", ".tendle", ".tendle/files", ".tendle/empty", ".tendle/bin"]
         .into_iter()
         .try_for_each(fs::create_dir)?;
     LINKS.into_iter().try_for_each(|(link, target)| symlink(target, link))?;

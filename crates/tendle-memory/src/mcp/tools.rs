@@ -2,22 +2,19 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tendle_api::memory::{Change, Entry, Graph, Link, Recall, Recalled, Record, Write, Written};
+use tendle_api::memory::{Call, Entry, Graph, Recalled, Record, Written};
 use tendle_core::{Code, Error, Result, memory::{Relation, Source, Tier}};
 
-use crate::cite::Files;
+use crate::cite::Folder;
 
 const MAX_HITS: usize = 50;
 
 /// One scope, and the files of its repository.
 pub trait Backend {
-    fn remember(&self, write: Write) -> Result<Written>;
-    fn recall(&self, recall: Recall) -> Result<Recalled>;
-    fn change(&self, change: Change) -> Result<Record>;
-    fn link(&self, link: Link) -> Result<Graph>;
-    fn files(&self) -> &dyn Files;
+    fn call<T: DeserializeOwned>(&self, call: Call) -> Result<T>;
+    fn folder(&self) -> &Folder;
 }
 
 pub fn list() -> Value {
@@ -90,13 +87,13 @@ pub fn call(name: &str, arguments: &Value, backend: &impl Backend) -> Option<Res
 
 fn use_tool(tool: &str, given: Arguments, backend: &impl Backend) -> Result<Value> {
     let tier = given.tier.filter(|tier| tier != "any").map(|tier| tier.parse()).transpose().map_err(invalid)?;
-    let cite = |paths: Vec<PathBuf>| paths.iter().take(64).map(|path| backend.files().cite(path)).collect::<Result<Vec<Source>>>();
+    let cite = |paths: Vec<PathBuf>| paths.iter().take(64).map(|path| backend.folder().cite(path)).collect::<Result<Vec<Source>>>();
     let (sources, id, text) = (given.files.map(cite).transpose()?, given.id, given.text);
     Ok(match tool {
         "recall" => {
-            let recalled = backend.recall(Recall { cue: given.cue, k: given.k.map(|k| k.min(MAX_HITS)), tier, ..Recall::default() })?;
+            let recalled: Recalled = backend.call(Call::Recall { cue: given.cue, k: given.k.map(|k| k.min(MAX_HITS)), tier })?;
             let hits = recalled.hits.into_iter().map(|mut hit| {
-                backend.files().flag(&mut hit.entry);
+                backend.folder().flag(&mut hit.entry);
                 let mut shown = brief(&hit.entry);
                 shown["score"] = ((f64::from(hit.score) * 100.0).round() / 100.0).into();
                 shown
@@ -105,14 +102,14 @@ fn use_tool(tool: &str, given: Arguments, backend: &impl Backend) -> Result<Valu
             json!({"hits": hits.collect::<Vec<_>>(), "notes": recalled.explanation.into_iter().chain(problem).collect::<Vec<_>>()})
         }
         "write" => {
-            let written = backend.remember(Write { text, tier, kind: given.kind, sources: sources.unwrap_or_default(), ..Write::default() })?;
+            let written: Written = backend.call(Call::Write { text, tier, kind: given.kind, sources: sources.unwrap_or_default() })?;
             json!({"id": written.entry.id, "state": written.entry.state, "merged": written.merged, "masked": written.masked})
         }
-        "reinforce" => brief(&backend.change(Change::Reinforce { id })?.entry),
-        "revise" => brief(&backend.change(Change::Revise { id, text, sources })?.entry),
+        "reinforce" => brief(&backend.call::<Record>(Call::Reinforce { id })?.entry),
+        "revise" => brief(&backend.call::<Record>(Call::Revise { id, text, sources })?.entry),
         _ => {
             let relation = given.relation.ok_or_else(|| invalid("there is no relation"))?;
-            json!({"edges": backend.link(Link::Propose { from: given.from, relation, to: given.to })?.edges})
+            json!({"edges": backend.call::<Graph>(Call::Link { from: given.from, relation, to: given.to })?.edges})
         }
     })
 }

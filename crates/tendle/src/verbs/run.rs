@@ -18,6 +18,9 @@ use tendle_api::{key::FROM_ENVIRONMENT, run::Run};
 use tendle_core::{Code, Context, Error, Name, Result, lifecycle::Isolation};
 
 use super::{attach, register::Setup};
+use tendle_core::memory::Scope;
+
+use super::memory::Place;
 use crate::{
     caller::Caller,
     output::{Printer, notice},
@@ -57,6 +60,9 @@ pub struct Args {
     /// [default: your shell]
     #[arg(last = true)]
     command: Vec<String>,
+    /// Give it the memory tools, for this repository or for that scope
+    #[arg(long, value_name = "SCOPE", num_args = 0..=1, require_equals = true)]
+    memory: Option<Option<Scope>>,
     #[command(flatten)]
     sandbox: sandbox::Flags,
     #[command(flatten)]
@@ -98,6 +104,9 @@ pub async fn execute(mut args: Args, remote: &Remote, out: Printer) -> Result<u8
     let mut request = request(args, &flags, &Caller::new(&remote.home))?;
     agent.add_to(&mut request.config);
     agent.fit(&mut request, given, &remote.home, out)?;
+    if request.memory.is_some() {
+        super::memory::model::provide(remote, out).await?;
+    }
     let mut notices = match isolation {
         Isolation::Sandbox => flags.enclose(&mut request, &env_files, remote, out).await?,
         Isolation::None if flags == sandbox::Flags::default() => Vec::new(),
@@ -165,6 +174,7 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
         start,
         sandbox: None,
         agent: None,
+memory: args.memory.map(|scope| Place::of(flags.workspace.as_deref(), scope).map(|place| place.scope)).transpose()?,
         config,
         pools: args.setup.pool,
         keys,
@@ -191,7 +201,7 @@ fn is_interactive_shell(command: &[String]) -> bool {
     SHELLS.contains(&name) && command[1..].iter().all(|word| word.starts_with('-'))
 }
 
-fn text_of(path: PathBuf) -> Result<String> {
+pub fn text_of(path: PathBuf) -> Result<String> {
     path.into_os_string().into_string().map_err(|path| {
         Error::new(
             Code::InvalidValue,

@@ -40,7 +40,7 @@ impl Trial<'_> {
         )];
         if manifest.deliveries.contains_key(MEMORY_KEY) {
             self.engine
-                .attach_memory(ME, &self.session, Attach { kind: MemoryKind::Filesystem })
+                .attach_memory(ME, &self.session, Attach { kind: MemoryKind::Filesystem, scope: None })
                 .await?;
         }
         checks.push(match self.engine.start(ME, &self.session, start).await {

@@ -30,7 +30,7 @@ const NAMED_LEFT_OUT: usize = 5;
 pub struct Flags {
     /// The folder to copy in [default: the git work tree, or else the current folder]
     #[arg(long, value_name = "DIR")]
-    workspace: Option<PathBuf>,
+    pub workspace: Option<PathBuf>,
     /// Copy this too, though it is ignored or a .env
     #[arg(long, value_name = "PATH")]
     include: Vec<PathBuf>,

@@ -78,16 +78,9 @@ impl Shelf<'_> {
     }
 
     fn is_agreed(&self, package: &str, shelf: &Path) -> bool {
-        if self.out.json || !terminal::is_ours() || !io::stderr().is_terminal() {
-            return false;
-        }
-        notice(&format!(
-            "the agent needs a bridge to ACP. Install {package} with npm in {}? [y/N]",
-            shelf.display()
-        ));
-        let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
-    }
+        let question = format!("the agent needs a bridge to ACP. Install {package} with npm in {}?", shelf.display());
+        !self.out.json && terminal::agrees(&question)
+}
 }
 
 fn install(npm: &str, package: &str, draft: &Path, command: &Path, lock: &File) -> Result<()> {

@@ -1,0 +1,34 @@
+use tendle_api::{memory::Attach, session::Target};
+use tendle_core::{Result, manifest::MemoryKind, memory::Scope};
+
+use super::{Place, model};
+use crate::{cli, output::{Printer, safe}, remote::Remote};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_parser = cli::session)]
+    name: Target,
+    /// The memory tools, a directory that is offered as memory.dir, or only a note that the agent keeps its own
+    #[arg(long, value_name = "recall|filesystem|native")]
+    kind: MemoryKind,
+}
+
+pub async fn attach(Args { name, kind }: Args, scope: Option<Scope>, remote: &Remote, out: Printer) -> Result<()> {
+    let scope = if kind == MemoryKind::Recall { Some(Place::find(scope)?.scope) } else { scope };
+    let attach = Attach { kind, scope };
+    let attached = remote.persist(async |client| client.attach_memory(&name, &attach).await).await?;
+    if kind == MemoryKind::Recall {
+        model::provide(remote, out).await?;
+    }
+    out.print(&attached, |attached| match (&attach.scope, kind, attached.declared) {
+        (Some(scope), ..) => format!("{name} reaches the scope {} through `tendle mcp`; an agent is told so at its next start\n", safe(scope.as_str())),
+        (_, MemoryKind::Native, _) => format!("{name} keeps its own memory\n"),
+        (.., true) => format!("{name} gets {} at its next start\n", safe(&attached.dir)),
+        (.., false) => format!("made {}, but {name} is not told of it: its adapter does not map memory.dir\n", safe(&attached.dir)),
+    })
+}
+
+pub async fn detach(name: Target, remote: &Remote, out: Printer) -> Result<()> {
+    let detached = remote.persist(async |client| client.detach_memory(&name).await).await?;
+    out.print(&detached, |_| format!("detached the memory of {name}; its files stay\n"))
+}
