@@ -148,6 +148,7 @@ impl Engine {
         caller: Owner,
         names: &[Name],
         credentials: Vec<Credential>,
+        alternatives: &[Provider],
     ) -> Result<Bindings> {
         let mut bindings = Bindings::default();
         for name in names {
@@ -178,8 +179,11 @@ impl Engine {
             }
         }
         bindings.let_openrouter_stand_in();
+        // An agent uses one of its providers, and a stored key must not outrank a given one.
+        let is_chosen = alternatives.iter().any(|it| bindings.by_provider.contains_key(it));
         for provider in Provider::ALL.iter().copied() {
             match &self.stored_for(caller, provider)[..] {
+                _ if is_chosen && alternatives.contains(&provider) => {}
                 _ if bindings.by_provider.contains_key(&provider) => {}
                 [] => {}
                 [(name, key)] => {

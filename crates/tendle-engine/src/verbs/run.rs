@@ -14,7 +14,7 @@ use tendle_api::{
 };
 use tendle_core::{
     Code, Context, Error, Name, Owner, Result,
-    agent::GENERIC,
+    agent::{GENERIC, Kind},
     lifecycle::State,
     sandbox::{Mount, MountKind},
 };
@@ -47,8 +47,14 @@ impl Engine {
             session.until(|view| view.record.state != State::Starting).await?;
             return Ok(self.started(&session, Vec::new()));
         }
-        let mut bindings =
-            self.choose_keys(caller, &run.keys, std::mem::take(&mut run.credentials))?;
+        let kind = run.agent.as_ref().map(|agent| Kind::named(&agent.kind)).transpose()?;
+        let alternatives = kind.map(Kind::providers).unwrap_or_default();
+        let mut bindings = self.choose_keys(
+            caller,
+            &run.keys,
+            std::mem::take(&mut run.credentials),
+            &alternatives,
+        )?;
         self.withhold_keys(&mut run, &mut bindings)?;
         let Some(executable) = run.command.first().filter(|_| run.directory.starts_with('/'))
         else {
