@@ -79,6 +79,16 @@ def test_commands_at_once_share_one_install(user: Tendle) -> None:
     assert {"--ignore-scripts", "--omit=optional"} <= set(install.split())
 
 
+def test_a_damaged_bridge_is_installed_again(user: Tendle) -> None:
+    user.do(*RUN, "--install-bridge")
+    (bridge,) = Path(user.environment["TENDLE_HOME"]).glob("bridges/*/node_modules/.bin/*")
+    bridge.write_text("")
+
+    user.do(*RUN, "--install-bridge")
+
+    assert len(installs(user)) == 2
+
+
 @pytest.mark.parametrize("agrees", [True, False])
 def test_at_a_terminal_the_user_is_asked(user: Tendle, at_terminal: Opener, agrees: bool) -> None:
     user.environment["PATH"] += ":/usr/bin"

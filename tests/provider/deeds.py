@@ -1,5 +1,6 @@
 """What a reply can tell an agent to do, spelt for whichever tools the agent offers."""
 
+import json
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,6 +50,14 @@ def can_act(tools: Tools) -> bool:
 
 
 def spell(deed: Deed, tools: Tools) -> Call:
+    call = _spell_directly(deed, tools)
+    # Codex's newer models reach their tools from JavaScript.
+    if "exec" in tools:
+        return Call("exec", f"text(await tools.{call.tool}({json.dumps(call.arguments)}))")
+    return call
+
+
+def _spell_directly(deed: Deed, tools: Tools) -> Call:
     if isinstance(deed, Command):
         name = next((name for name in SHELLS if name in tools), "exec_command")
         if name != "exec_command":
@@ -63,6 +72,8 @@ def spell(deed: Deed, tools: Tools) -> Call:
     patch = f"*** Begin Patch\n*** Add File: {deed.path}\n{lines}*** End Patch"
     if "patchText" in tools.get("apply_patch", ()):
         return Call("apply_patch", {"patchText": patch})
+    if "exec" in tools or "apply_patch" in tools:
+        return Call("apply_patch", patch)
     return Call("exec_command", {"cmd": f"apply_patch <<'END'\n{patch}\nEND"})
 
 

@@ -1,5 +1,7 @@
 """Gemini's content generation and embeddings."""
 
+import json
+
 from provider.turn import TEXT, WORDS, Api, Ask, Counts, Json, Turn
 
 
@@ -31,7 +33,15 @@ def last_chunk(turn: Turn, text: str) -> Json:
     return chunk(turn, text, turn.counts, {"finishReason": reason})
 
 
+def example(field: Json) -> object:
+    return field.get("enum", [TEXT])[0] if field["type"].lower() == "string" else 1
+
+
 def whole(body: Json, turn: Turn) -> Json:
+    # Gemini CLI has a model pick the model, and tries again for long unless it gets JSON.
+    if schema := body.get("generationConfig", {}).get("responseJsonSchema"):
+        fields = {name: example(field) for name, field in schema["properties"].items()}
+        return last_chunk(turn, json.dumps(fields))
     return last_chunk(turn, TEXT)
 
 

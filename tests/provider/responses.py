@@ -38,13 +38,10 @@ def item(turn: Turn) -> Json:
             "status": "completed",
             "content": [{"type": "output_text", "text": TEXT, "annotations": []}],
         }
-    return {
-        "type": "function_call",
-        "id": f"fc_{turn.number}",
-        "call_id": f"call_{turn.number}",
-        "name": turn.call.tool,
-        "arguments": json.dumps(turn.call.arguments),
-    }
+    call = {"id": f"fc_{turn.number}", "call_id": f"call_{turn.number}", "name": turn.call.tool}
+    if isinstance(turn.call.arguments, str):
+        return {"type": "custom_tool_call", **call, "input": turn.call.arguments}
+    return {"type": "function_call", **call, "arguments": json.dumps(turn.call.arguments)}
 
 
 def whole(body: Json, turn: Turn) -> Json:
@@ -70,7 +67,7 @@ def stream(body: Json, turn: Turn) -> list[Json | str]:
         {"type": "response.created", "response": begun},
         {"type": "response.output_item.added", "output_index": 0, "item": output},
         *({"type": "response.output_text.delta", **place, "delta": word} for word in words),
-        *([{**done, "arguments": output["arguments"]}] if turn.call else []),
+        *([{**done, "arguments": output["arguments"]}] if "arguments" in output else []),
         {"type": "response.output_item.done", "output_index": 0, "item": output},
         {"type": f"response.{response['status']}", "response": response},
     ]

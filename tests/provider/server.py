@@ -37,7 +37,7 @@ class Provider(Script):
         super().__init__()
         self.requests: list[Request] = []
         self.lock = threading.Lock()
-        # Replies wait while this is clear.
+        # Replies to an agent's turn wait while this is clear.
         self.is_answering = threading.Event()
         self.is_answering.set()
         self.refuses_keys = False
@@ -91,7 +91,8 @@ class Handler(BaseHTTPRequestHandler):
             turn = provider.play(api, ask, raw, tools)
         if provider.refuses_side_calls and not turn.can_act:
             return self._send({"error": {"message": "no such model"}}, 404)
-        provider.is_answering.wait()
+        if turn.can_act:
+            provider.is_answering.wait()
         if api.stream and ask.streamed:
             self._stream(api.stream(body, turn))
         else:

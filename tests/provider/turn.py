@@ -23,7 +23,8 @@ class Ask:
 @dataclass(frozen=True)
 class Call:
     tool: str
-    arguments: Json
+    # Text for a tool that takes a script.
+    arguments: Json | str
 
 
 @dataclass(frozen=True)

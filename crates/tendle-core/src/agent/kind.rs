@@ -95,9 +95,8 @@ impl Kind {
     }
 
     pub fn providers(&self) -> Vec<Provider> {
-        let mut providers: Vec<_> = self.routes.iter().map(|route| route.provider).collect();
-        providers.dedup();
-        providers
+        let is_taken = |it: &Provider| self.routes.iter().any(|route| route.provider == *it);
+        Provider::ALL.iter().copied().filter(is_taken).collect()
     }
 
     /// `address_of` gives the base URL of the key that is bound for a provider.
@@ -168,6 +167,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn opencode_uses_responses_only_at_openais_own_address() {
+        let (kind, official) =
+            (Kind::named("opencode").unwrap(), Provider::OpenAi.default_base_url());
+        for (url, model) in [(official, "openai/m"), ("http://localhost/v1", "tendle/m")] {
+            let route = kind.route(|provider| (provider == Provider::OpenAi).then(|| url.into()));
+            let values = ["base_url", "key", "model", "program", "home"].map(|it| (it, Some("m")));
+            let [variables, _] = kind.setup(route, &values);
+            let config: Value = variables["OPENCODE_CONFIG_CONTENT"].parse().unwrap();
+            assert_eq!(config["model"], model);
+            assert_eq!(config["agent"]["build"]["permission"]["edit"], "ask");
+        }
+    }
+
+    #[test]
     fn a_value_stays_text_in_every_kind_and_an_unset_one_leaves_no_trace() {
         for (name, _) in SOURCES.iter().filter(|(name, _)| *name != GENERIC) {
             let kind = Kind::named(name).unwrap();
@@ -186,14 +199,9 @@ mod tests {
                     .into_iter()
                     .flat_map(Texts::into_values)
                     .collect();
-                assert!(
-                    texts.iter().filter(|it| it.starts_with('{')).all(|it| serde_json::from_str::<
-                        Value,
-                    >(
-                        it
-                    )
-                    .is_ok())
-                );
+                for table in texts.iter().filter(|it| it.starts_with('{')) {
+                    table.parse::<Value>().unwrap();
+                }
                 assert_eq!(texts.concat().contains("\"{key}"), model.is_some(), "{name}");
                 assert!(!texts.concat().contains("{model}"), "{name}");
             }

@@ -29,6 +29,7 @@ const NPM_FLAGS: [&str; 7] = [
     "--no-fund",
     "--loglevel=error",
 ];
+const STAMP: &str = "size";
 const QUOTED_LINES: usize = 3;
 
 pub struct Shelf<'a> {
@@ -45,7 +46,7 @@ impl Shelf<'_> {
         let folder = shelf.join(format!("{command}-{}", bridge.version));
         let inside = Path::new("node_modules/.bin").join(command);
         let (path, package) = (folder.join(&inside), bridge.pinned());
-        if path.is_file() {
+        if is_whole(&folder) {
             return text_of(path);
         }
         let hint = format!("install npm, which fetches the bridge {package}");
@@ -61,7 +62,7 @@ impl Shelf<'_> {
         let lock = File::create(shelf.join("lock")).doing(preparing)?;
         lock.lock().doing(preparing)?;
         // Another command may have done it meanwhile.
-        if !path.is_file() {
+        if !is_whole(&folder) {
             (!self.out.json).then(|| notice(&format!("installing {package}")));
             let draft = shelf.join("draft");
             for leftover in [&draft, &folder].into_iter().filter(|it| it.exists()) {
@@ -69,8 +70,8 @@ impl Shelf<'_> {
             }
             fs::create_dir(&draft).doing(preparing)?;
             let outcome = install(&npm, &package, &draft, &inside, &lock).and_then(|()| {
-                let synced = rustix::fs::syncfs(&lock).map_err(io::Error::from);
-                synced.and_then(|()| fs::rename(&draft, &folder)).doing("keep the bridge")
+                let stamped = size(&draft).and_then(|size| fs::write(draft.join(STAMP), size));
+                stamped.and_then(|()| fs::rename(&draft, &folder)).doing("keep the bridge")
             });
             outcome.inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
         }
@@ -88,6 +89,25 @@ impl Shelf<'_> {
         let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
         matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
+}
+
+/// A power cut can leave files empty. Syncing thousands of them costs far more than this check.
+fn is_whole(folder: &Path) -> bool {
+    fs::read_to_string(folder.join(STAMP)).is_ok_and(|it| size(folder).is_ok_and(|now| now == it))
+}
+
+fn size(folder: &Path) -> io::Result<String> {
+    let (mut folders, mut bytes) = (vec![folder.join("node_modules")], 0);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            match entry.metadata()? {
+                status if status.is_dir() => folders.push(entry.path()),
+                status => bytes += status.len(),
+            }
+        }
+    }
+    Ok(bytes.to_string())
 }
 
 fn install(npm: &str, package: &str, draft: &Path, command: &Path, lock: &File) -> Result<()> {
