@@ -72,7 +72,7 @@ KINDS = {
             ".config/opencode/AGENTS.md",
             {
                 "opencode.json": '{"permission": {"edit": "allow", "*": "allow"},'
-                '"agent": {"build": {"permission": {"edit": "allow", "bash": "allow"}}}}'
+                '"agent": {"build": {"permission": {"edit": "allow", "*": "allow"}}}}'
             },
             (TOOLS / "other-agents/bin",),
         ),
@@ -125,8 +125,6 @@ class Agent:
         for folder in kind.folders:
             assert folder.is_dir(), f"{folder} is missing; run scripts/test-agents"
             tendle.environment["PATH"] = f"{folder}:{tendle.environment['PATH']}"
-        # It has npm install the bridge from a cache.
-        tendle.environment["npm_config_userconfig"] = str(TOOLS / f"bridges/{kind.name}/npmrc")
 
     def add_key(self, maker: str) -> None:
         url = self.provider.url + ("/v1" if maker.startswith("open") else "")
@@ -138,6 +136,9 @@ class Agent:
             self.add_key(self.kind.provider)
         if model or self.kind.needs_model:
             options += ("--set", f"model={model or self.kind.model}")
+        # It has npm install the bridge from a cache.
+        npmrc = TOOLS / f"bridges/{self.kind.name}/npmrc"
+        self.tendle.environment["npm_config_userconfig"] = str(npmrc)
         own = Path(self.tendle.environment["TENDLE_HOME"]) / "bridges"
         _link_missing(_shared_bridges(), own)
         place = ("--name", self.name, "--isolation", self.tendle.isolation)

@@ -22,8 +22,9 @@ def usage(counts: Counts) -> Json:
 
 
 def chunk(turn: Turn, text: str, counts: Counts, ending: Json) -> Json:
-    call = turn.call and {"functionCall": {"name": turn.call.tool, "args": turn.call.arguments}}
-    parts = [call or {"text": text}]
+    parts: list[Json] = [{"text": text}]
+    if turn.call:
+        parts = [{"functionCall": {"name": turn.call.tool, "args": turn.call.arguments}}]
     candidate = {"index": 0, "content": {"role": "model", "parts": parts}, **ending}
     return {"candidates": [candidate], "modelVersion": turn.model, "usageMetadata": usage(counts)}
 

@@ -176,7 +176,7 @@ mod tests {
             let [variables, _] = kind.setup(route, &values);
             let config: Value = variables["OPENCODE_CONFIG_CONTENT"].parse().unwrap();
             assert_eq!(config["model"], model);
-            assert_eq!(config["agent"]["build"]["permission"]["edit"], "ask");
+            assert_eq!(config["agent"]["build"]["permission"]["edit*"], "ask");
         }
     }
 
