@@ -15,10 +15,10 @@ LIMIT_SECONDS = 60
 @pytest.mark.skipif(len(CHOSEN) == 1, reason="NOT CHECKED: long waits; run scripts/test-agents")
 def test_an_approval_counts_however_late_it_comes(sandbox: Tendle, provider: Provider) -> None:
     sandbox.add_keys(provider.url)
-    agents = [Agent(KINDS[kind], sandbox, provider, kind) for kind in CHOSEN]
-    agents.append(Agent(KINDS["hermes"], sandbox, provider, "runner"))
-    requests = []
-    for agent in agents:
+    agents, requests = [], []
+    for name, kind in (*zip(CHOSEN, CHOSEN, strict=True), ("runner", "hermes")):
+        agent = Agent(KINDS[kind], sandbox, provider, name)
+        agents.append(agent)
         agent.start()
         command = Command("echo 'This is late.txt.' >late.txt")
         deed = command if agent.name == "runner" else agent.write("late.txt")

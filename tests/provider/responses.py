@@ -39,6 +39,7 @@ def item(turn: Turn) -> Json:
             "content": [{"type": "output_text", "text": TEXT, "annotations": []}],
         }
     call = {"id": f"fc_{turn.number}", "call_id": f"call_{turn.number}", "name": turn.call.tool}
+    call["status"] = "completed"
     if isinstance(turn.call.arguments, str):
         return {"type": "custom_tool_call", **call, "input": turn.call.arguments}
     return {"type": "function_call", **call, "arguments": json.dumps(turn.call.arguments)}
