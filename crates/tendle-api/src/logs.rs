@@ -22,6 +22,9 @@ pub struct Line {
     pub stream: Source,
     pub at: String,
     pub text: String,
+    /// It is from an agent's transcript, where its words stand beside what tendle records.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub of_agent: bool,
     /// Give this as `after` to go on from here.
     pub position: u64,
 }

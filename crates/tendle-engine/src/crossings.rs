@@ -29,7 +29,8 @@ impl Engine {
             let only_warns = session.record().config.settings().breach_action == BreachAction::Warn;
             let (kind, message, data) = match crossing {
                 Crossing::Warning(standing) => {
-                    let message = format!("{WARNING_PERCENT}% of a budget is used: {standing}");
+                    let message =
+                        format!("at least {WARNING_PERCENT}% of a budget is used: {standing}");
                     (EventKind::BudgetWarning, message, json!({"budget": Budget::from(&standing)}))
                 }
                 Crossing::Spent(standing) if standing.is_pool => {

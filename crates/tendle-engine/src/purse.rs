@@ -140,6 +140,10 @@ impl Purse {
                     place.leave();
                     self.session.until(|view| !is_held(view)).await?;
                 }
+                _ if view.desk.is_cancelling() => {
+                    let message = "the turn that makes this call has been cancelled";
+                    return Err(Error::new(Code::WrongState, message, "end the turn"));
+                }
                 (State::Running, Some(at)) if at.elapsed() < THAW_GRACE => {
                     sleep_until(at + THAW_GRACE).await
                 }
@@ -239,9 +243,18 @@ impl Ledger for Purse {
     }
 
     fn ended(&self, model: Option<&str>, request_bytes: u64, failure: Option<Error>) {
-        if self.session.is_agent && !is_side_call(&self.session.record(), model) {
-            self.session.verdict.lock().note(request_bytes, failure);
+        if !self.session.is_agent || is_side_call(&self.session.record(), model) {
+            return;
         }
+        let _only_writer = self.session.desk_lock.lock();
+        let old = self.session.desk();
+        let mut desk = (*old).clone();
+        desk.standing.verdict.note(request_bytes, failure);
+        // Before the agent hears of it, so that the next daemon judges the turn the same.
+        if desk.standing.verdict.failure != old.standing.verdict.failure {
+            self.engine.store.record(Change::between(self.session.scope.session, &old, &desk));
+        }
+        self.session.view.send_modify(|view| view.desk = desk.into());
     }
 
     fn refused(&self, error: &Error) {

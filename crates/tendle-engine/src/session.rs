@@ -11,7 +11,7 @@ use tendle_api::{
 };
 use tendle_core::{
     Code, Digest, Error, Moment, Result,
-    agent::{Desk, Scene, Verdict},
+    agent::{Desk, Scene},
     budget::Breach,
     checkpoint::{Cause, Checkpoint, Holds},
     event::{Event, EventKind},
@@ -38,8 +38,8 @@ pub struct Session {
     pub scope: Arc<Scope>,
     pub directory: PathBuf,
     pub is_agent: bool,
-    /// The gateway notes it here before the agent can hear of it.
-    pub verdict: parking_lot::Mutex<Verdict>,
+    /// Held while the desk is changed, since the gateway notes how calls end there too.
+    pub desk_lock: parking_lot::Mutex<()>,
     /// With the two trees that it was measured between.
     pub diff_size: parking_lot::Mutex<Option<([Digest; 2], DiffSize)>>,
     /// Only the supervisor writes to this.

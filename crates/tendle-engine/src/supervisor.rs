@@ -107,7 +107,7 @@ impl Supervisor {
             reader_at: watch::Sender::new(None),
             call_line: Mutex::default(),
             is_agent,
-            verdict: desk.standing.verdict.clone().into(),
+            desk_lock: Default::default(),
             diff_size: Default::default(),
             visit: Arc::default(),
             progress: Default::default(),

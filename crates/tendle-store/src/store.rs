@@ -211,8 +211,16 @@ fn recover(
             seq,
         )?;
     }
-    let orphans = query::orphan_settlements(sql)?;
+    let mut orphans = query::orphan_settlements(sql)?;
     if !orphans.is_empty() {
+        for (id, old) in query::contents(sql)?.desks {
+            let is_own = |it: &Change| matches!(it, Change::Settle { posting, .. } if posting.scope.session == id);
+            if old.has_work() && orphans.iter().any(is_own) {
+                let mut desk = old.clone();
+                desk.standing.verdict.note_cut_off();
+                orphans.extend(Change::between(id, &old, &desk));
+            }
+        }
         commit(sql, &orphans, seq)?;
     }
     Ok((seq, query::contents(sql)?))

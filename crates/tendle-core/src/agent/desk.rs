@@ -34,6 +34,8 @@ pub struct Scene<'a> {
     /// Where the agent works, and the top of its workspace.
     pub directory: &'a str,
     pub top: &'a str,
+    /// There, `/workspace` leads to the top too.
+    pub is_sandbox: bool,
     /// What it has to be told over ACP.
     pub mode: Option<&'a str>,
     pub model: Option<&'a str>,
@@ -211,9 +213,9 @@ impl Desk {
                 });
             }
             (_, state) => {
-                return Err(
-                    scene.wrong_state(&format!("is done with instruction {id}, which is {state}"))
-                );
+                return Err(scene.wrong_state(&format!(
+                    "is done with instruction {id}, whose state is `{state}`"
+                )));
             }
         }
         Ok(())

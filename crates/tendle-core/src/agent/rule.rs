@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Tool, ToolKind};
+use super::{Tool, ToolKind, tool::is_outside};
 use crate::config::{Approvals, MODE_KEY};
 
 /// With one of these, a command can run another.
@@ -68,6 +68,11 @@ fn subjects(tool: &Tool) -> &[String] {
 impl Rule {
     /// The rules that cover this request and no other. `None` if there can be none.
     pub fn exactly(allows: bool, tool: &Tool) -> Option<Vec<String>> {
+        // A title says nothing of the input that it may come with the next time.
+        if allows && tool.subjects.is_empty() && (tool.is_about_files() || !tool.detail.is_empty())
+        {
+            return None;
+        }
         let verb = if allows { "allow" } else { "deny" };
         let rule = |subject: &String| {
             let pattern = subject.trim().replace('\\', "\\\\").replace('*', "\\*");
@@ -87,14 +92,14 @@ impl Rule {
         }
         let can_skip = |text: &str| {
             !self.allows
-                || tool.kind != ToolKind::Execute
+                || tool.is_about_files()
+                || tool.kind == ToolKind::Fetch
                 || !text.contains(|c| SHELL_SYNTAX.contains(c))
         };
         // `allow edit *` is not meant for the whole machine.
         let leaves_workspace = self.allows
             && tool.is_about_files()
-            && subject.starts_with('/')
-            && !first.starts_with('/');
+            && (tool.subjects.is_empty() || (is_outside(subject) && !is_outside(first)));
         let Some(mut rest) =
             subject.trim().strip_prefix(first.as_str()).filter(|_| !leaves_workspace)
         else {
@@ -126,7 +131,7 @@ impl Approvals {
         }
         let is_inside = !tool.is_cut
             && !tool.subjects.is_empty()
-            && !tool.subjects.iter().any(|path| path.starts_with('/'));
+            && !tool.subjects.iter().any(|path| is_outside(path));
         let by_mode = match self.mode {
             Mode::Ask => false,
             Mode::Edits => tool.kind == ToolKind::Think || (tool.is_about_files() && is_inside),

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub(super) use self::hearing::Heard;
-use super::{Scene, Tool, wire};
+use super::{Entry, Scene, Tool, wire};
 
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
@@ -52,6 +52,12 @@ struct Call {
     #[serde(skip)]
     detail: Arc<str>,
     is_shown: bool,
+}
+
+impl Call {
+    fn unshown(self) -> Option<Entry> {
+        (!self.is_shown).then(|| (&Tool { detail: self.detail, ..self.tool }).into())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -113,7 +119,13 @@ impl Talk {
     }
 
     pub(super) fn give_up(&mut self) {
-        *self = Self { phase: Phase::Broken, has_been_ready: self.has_been_ready, ..self.ended() };
+        let (has_been_ready, calls) = (self.has_been_ready, std::mem::take(&mut self.calls));
+        *self = Self { phase: Phase::Broken, has_been_ready, calls, ..self.ended() };
+    }
+
+    /// At the end of a turn. A call may have run without the agent ever saying that it began.
+    pub(super) fn close_calls(&mut self) -> impl Iterator<Item = Entry> {
+        self.calls.drain(..).filter_map(Call::unshown)
     }
 
     /// `sent` is how much input the keeper has had for earlier processes.

@@ -30,6 +30,7 @@ impl Bench {
             now: Moment(0),
             directory: "/w",
             top: "/w",
+            is_sandbox: true,
             mode: None,
             model: None,
             approvals,
@@ -170,6 +171,17 @@ fn a_star_that_allows_never_stands_for_a_second_command_or_a_path_outside() {
         (edit(&["/w/a.rs", "/w/Makefile"]), None),
         (edit(&["/w/../etc/a.rs"]), None),
         (edit(&["/w/a.rs", "/w/secret.rs"]), Some(false)),
+        (edit(&["/workspace/a.rs"]), Some(true)),
+        (edit(&["~/../a.rs"]), None),
+        (json!({"kind": "edit", "title": "Edit /etc/a.rs"}), None),
+        (
+            json!({"kind": "execute", "title": format!("cargo test {}; rm -r .", "x".repeat(600))}),
+            Some(false),
+        ),
+        (
+            json!({"kind": "execute", "rawInput": {"command": "cargo", "args": ["test"]}}),
+            Some(true),
+        ),
     ] {
         assert_eq!(Bench::verdict(&rules, &call), expected, "{:.200}", call.to_string());
     }
@@ -201,6 +213,12 @@ fn an_exact_rule_covers_its_request_and_no_other() {
         None
     );
     assert_eq!(Rule::exactly(true, &Tool::default()), None);
+    let vague = Tool { title: "Run tool".into(), detail: "{}".into(), ..Tool::default() };
+    assert_eq!(Rule::exactly(true, &vague), None);
+    let push = json!({"kind": "execute", "rawInput": {"command": "git", "args": ["push"]}});
+    assert_eq!(Bench::verdict(&[("rule.a", "allow execute git")], &push), None);
+    let other = json!({"rawInput": {"command": "ls; rm -r ."}});
+    assert_eq!(Bench::verdict(&[("rule.a", "allow any ls*")], &other), None);
     assert!(
         ["allow", "permit edit", "allow edits", "allow host a.com"]
             .iter()
@@ -223,6 +241,30 @@ fn a_side_call_neither_fails_a_turn_nor_saves_it() {
     assert!(
         has_failed(&[(40_000, failure()), (900, None)])
             && !has_failed(&[(40_000, failure()), (40_000, None)])
+    );
+}
+
+#[test]
+fn a_call_after_a_compaction_counts() {
+    let mut verdict = Verdict::default();
+    verdict.note(600_000, Some(Error::new(Code::UpstreamFailed, "", "")));
+    verdict.note(30_000, None);
+    assert_eq!(verdict.failure, None);
+}
+
+#[test]
+fn a_tool_call_without_a_status_is_shown_when_its_process_ends() {
+    let mut bench = Bench::default();
+    bench.with(|desk, scene| desk.tell(Id(1), "deploy", "me", scene)).unwrap();
+    bench.settle();
+    let update = json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "make deploy"});
+    bench.say(json!({"method": "session/update", "params": {"update": update}}));
+    let first = bench.with(|desk, scene| {
+        desk.end_process("it crashed", scene);
+        scene.effects.remove(0)
+    });
+    assert!(
+        matches!(first, Effect::Entry(Entry::Tool { summary, .. }) if summary.ends_with("make deploy"))
     );
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    cut,
+    Scene, cut,
     wire::{CallContent, ToolCall},
 };
 
@@ -15,6 +15,8 @@ const MAX_TITLE_BYTES: usize = 500;
 const MAX_SUBJECT_BYTES: usize = 16 << 10;
 const MAX_DETAIL_BYTES: usize = 256 << 10;
 const MAX_COMPARED_BYTES: usize = 2 << 20;
+/// The fields of a command's input that its summary shows, or that do not change what it does.
+const TOLD_FIELDS: [&str; 5] = ["command", "cmd", "args", "description", "timeout"];
 
 crate::words! {
     /// Those of ACP, and one for the egress proxy.
@@ -41,7 +43,7 @@ pub struct Tool {
     pub title: String,
     /// What rules match: the command, the paths, the address or the host.
     pub subjects: Vec<String>,
-    /// There was more of them than is kept.
+    /// There was more of them, or of the title that stands in for them, than is kept.
     pub is_cut: bool,
     /// A diff, or else the tool's input.
     pub detail: Arc<str>,
@@ -62,6 +64,14 @@ impl Tool {
         matches!(self.kind, Read | Edit | Delete | Move | Search)
     }
 
+    /// What follows "it" or a session's name.
+    pub fn request(&self) -> String {
+        match self.summary().strip_prefix("other: ") {
+            Some(what) => format!("asks to use a tool: {what}"),
+            None => format!("asks to {}", self.summary()),
+        }
+    }
+
     /// One line. The title is the agent's own wording, so it stands in only for want of facts.
     pub fn summary(&self) -> String {
         let what =
@@ -70,7 +80,7 @@ impl Tool {
     }
 
     /// Takes in the fields that an update has.
-    pub(super) fn update(&mut self, call: &ToolCall, directory: &str) {
+    pub(super) fn update(&mut self, call: &ToolCall, scene: &Scene) {
         let kind =
             call.kind.as_ref().map(|kind| kind.parse().ok().filter(|it| *it != ToolKind::Host));
         self.kind = kind.map_or(self.kind, Option::unwrap_or_default);
@@ -78,6 +88,9 @@ impl Tool {
             .title
             .as_ref()
             .map_or(std::mem::take(&mut self.title), |it| cut(it, MAX_TITLE_BYTES));
+        if let Some(title) = call.title.as_ref().filter(|_| self.subjects.is_empty()) {
+            self.is_cut = title.len() > MAX_TITLE_BYTES;
+        }
         let diffs = || call.content.iter().flatten().filter_map(CallContent::as_diff);
         let input = call
             .raw_input
@@ -94,15 +107,15 @@ impl Tool {
                 "filepath",
                 "path",
             ]));
-            subjects.extend(paths.take(MAX_SUBJECT_BYTES).map(|path| relative(&path, directory)));
+            subjects.extend(paths.take(MAX_SUBJECT_BYTES).map(|path| relative(&path, scene)));
             subjects.sort();
             subjects.dedup();
+        } else if self.kind == ToolKind::Fetch {
+            subjects.extend(field(&["url"]));
         } else {
-            subjects.extend(field(if self.kind == ToolKind::Fetch {
-                &["url"]
-            } else {
-                &["command", "cmd"]
-            }));
+            let arguments = field(&["args"]).filter(|it| !it.is_empty());
+            let rest = arguments.map_or(String::new(), |it| format!(" {it}"));
+            subjects.extend(field(&["command", "cmd"]).map(|command| command + &rest));
         }
         let size: usize = subjects.iter().map(|it| it.len() + 1).sum();
         if size > 0 {
@@ -114,8 +127,12 @@ impl Tool {
                 (subjects.iter().map_while(fit).collect(), size > MAX_SUBJECT_BYTES);
         }
         let diff: String =
-            diffs().map(|(path, old, new)| unified(&relative(path, directory), old, new)).collect();
-        let is_told = self.kind == ToolKind::Execute && !self.subjects.is_empty() && !self.is_cut;
+            diffs().map(|(path, old, new)| unified(&relative(path, scene), old, new)).collect();
+        let mut fields = input.and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
+        let is_told = self.kind == ToolKind::Execute
+            && !self.subjects.is_empty()
+            && !self.is_cut
+            && fields.all(|name| TOLD_FIELDS.contains(&name.as_str()));
         if !diff.is_empty() {
             self.detail = cut(&diff, MAX_DETAIL_BYTES).into();
         } else if let Some(input) = input.filter(|_| !self.detail.starts_with("--- ")) {
@@ -153,9 +170,16 @@ fn words(value: &Value) -> Option<String> {
     })
 }
 
-/// From `directory` if it is in there, and else absolute. Neither has `.` or `..` in it.
-fn relative(path: &str, directory: &str) -> String {
-    let start = if path.starts_with('/') { "" } else { directory };
+pub(super) fn is_outside(path: &str) -> bool {
+    path.starts_with(['/', '~'])
+}
+
+/// From the workspace's top if it is in there, and else absolute. Neither has `.` or `..` in it.
+fn relative(path: &str, scene: &Scene) -> String {
+    if path.starts_with('~') {
+        return path.into();
+    }
+    let start = if path.starts_with('/') { "" } else { scene.directory };
     let mut parts = Vec::new();
     for part in start.split('/').chain(path.split('/')) {
         match part {
@@ -164,8 +188,9 @@ fn relative(path: &str, directory: &str) -> String {
             part => parts.push(part),
         }
     }
-    let top: Vec<_> = directory.split('/').filter(|part| !part.is_empty()).collect();
-    match parts.strip_prefix(&top[..]) {
+    let top: Vec<_> = scene.top.split('/').filter(|part| !part.is_empty()).collect();
+    let by_alias = || parts.strip_prefix(&["workspace"]).filter(|_| scene.is_sandbox);
+    match parts.strip_prefix(&top[..]).or_else(by_alias) {
         Some([]) => ".".into(),
         Some(inside) => inside.join("/"),
         None => format!("/{}", parts.join("/")),

@@ -39,11 +39,15 @@ impl Supervisor {
         }
         let has_program =
             self.link.as_ref().is_some_and(|link| matches!(link.status.launched, Some(Ok(_))));
-        if record.state.is_parked() && has_program {
+        // A new process has had no input yet, unlike one that came back.
+        let is_new = self.link.as_ref().is_some_and(|link| link.status.fed == 0);
+        // An agent's conversation does not outlast a park without memory, so its process must not.
+        let is_left_over = self.session.is_agent
+            && !is_new
+            && self.parked_as().is_some_and(|it| it.image().is_none());
+        if record.state.is_parked() && has_program && !is_left_over {
             // Whether it was on its way out or back, nothing is lost or spent by a pause.
             let _ = self.session.unseal();
-            // A new process has had no input yet, unlike one that came back.
-            let is_new = self.link.as_ref().is_some_and(|link| link.status.fed == 0);
             self.parked_as().inspect(|parked| self.take_up_talk(parked));
             is_new.then(|| self.end_agent(None));
             let state =

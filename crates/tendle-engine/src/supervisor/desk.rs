@@ -13,9 +13,6 @@ use tendle_store::Change;
 use super::{Supervisor, transcript::encode};
 use crate::random_id;
 
-/// A longer unfinished line is not committed, and is read again after a crash.
-const MAX_COMMITTED_CARRY: usize = 256 << 10;
-
 /// It begins with a letter, so that it is a valid name and nobody takes it for a count.
 fn approval_id() -> String {
     format!("r{:.7}", random_id().to_string())
@@ -35,11 +32,20 @@ impl Supervisor {
         &mut self,
         work: impl FnOnce(&mut Desk, &mut Scene) -> Result<()>,
     ) -> Result<()> {
-        let may_begin = self.can_instruct();
+        let (may_begin, before) = (self.can_instruct(), self.session.desk());
         self.change_desk(true, |desk, scene, _| {
             work(desk, scene).map(|()| may_begin.then(|| desk.begin_turn(scene))).map(drop)
         })?;
-        self.engine.store.sync().await.map(|()| self.driver.is_synced = true)
+        let synced = self.engine.store.sync().await;
+        if let Err(error) = &synced {
+            self.at_desk(|desk, scene| {
+                let verdict = desk.standing.verdict.clone();
+                desk.clone_from(&before);
+                desk.standing.verdict = verdict;
+                scene.effects.push(Effect::Note(format!("that is taken back: {}", error.message)));
+            });
+        }
+        synced.map(|()| self.driver.is_synced = true)
     }
 
     /// `work` gets the frames for the transcript too, to add its own in their order.
@@ -48,8 +54,9 @@ impl Supervisor {
         is_asked: bool,
         work: impl FnOnce(&mut Desk, &mut Scene, &mut Sink) -> Result<()>,
     ) -> Result<()> {
-        let (session, record, old) =
-            (self.session.clone(), self.session.record(), self.session.desk());
+        let session = self.session.clone();
+        let _only_writer = session.desk_lock.lock();
+        let (record, old) = (session.record(), session.desk());
         let (settings, directory) = (record.config.settings(), session.working_directory(&record));
         let kind = record.agent.as_ref().map(|agent| agent.kind.as_str());
         let mut scene = Scene {
@@ -57,6 +64,7 @@ impl Supervisor {
             now: self.engine.now(),
             directory: &directory,
             top: record.sandbox.as_ref().map_or(&directory, |sandbox| &sandbox.workspace),
+            is_sandbox: record.sandbox.is_some(),
             mode: kind.and_then(|kind| Kind::named(kind).ok()?.mode.as_deref()),
             model: settings.model.as_deref().filter(|_| kind == Some(GENERIC)),
             approvals: &settings.approvals,
@@ -65,8 +73,7 @@ impl Supervisor {
             effects: Vec::new(),
         };
         let (mut desk, mut sink) = ((*old).clone(), Sink::default());
-        let mut verdict = session.verdict.lock();
-        desk.standing.verdict = verdict.clone();
+
         work(&mut desk, &mut scene, &mut sink)?;
         sink.take(&mut scene);
 
@@ -85,14 +92,17 @@ impl Supervisor {
             transcript.append(frames);
         } else {
             transcript.append(frames);
-            desk.standing.written = transcript.end;
+            // A long unfinished line is not written out again for each line on stderr.
+            if desk.standing.talk.carry.is_empty() || desk != *old {
+                desk.standing.written = transcript.end;
+            }
             let changes = commit(&desk);
             (!changes.is_empty()).then(|| self.engine.store.record(changes));
         }
         if self.link.is_none() {
             transcript.close();
         }
-        verdict.clone_from(&desk.standing.verdict);
+
         self.driver.is_synced &= desk.standing.talk.outbox == old.standing.talk.outbox;
         self.publish(|view| view.desk = Arc::new(desk));
         Ok(())
@@ -140,7 +150,8 @@ impl Supervisor {
                 }
                 sink.take(scene);
             }
-            if carry.len() <= MAX_COMMITTED_CARRY {
+            // Otherwise no line has ended in this chunk, and it can be read again after a crash.
+            if carry.len() <= chunk.bytes.len() {
                 (desk.standing.read, desk.standing.talk.carry) = (read, carry.clone());
             }
             Ok(())

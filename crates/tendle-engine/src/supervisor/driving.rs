@@ -227,7 +227,8 @@ impl Supervisor {
         self.driver.carry = if has_memory { talk.carry.clone() } else { Vec::new() };
         self.driver.follow_up = None;
         self.at_desk(|desk, scene| {
-            if !is_same {
+            // The talk has been ended if a wake without memory was tried first.
+            if !is_same || (has_memory && desk.standing.talk.is_absent() && !talk.is_absent()) {
                 desk.rewind(talk, has_memory, scene);
             } else if !has_memory {
                 desk.end_process("its memory was not kept", scene);

@@ -27,6 +27,12 @@ impl Supervisor {
                 .doing("make the session's home")
                 .map(|()| None)?,
         };
+        if session.is_agent {
+            // The spool is not synced, so a power cut can leave it shorter than what was read.
+            let spool = tendle_keeper::spool::Writer::open(&session.keepers_spool());
+            let offset = &mut self.lines.cursor.offset;
+            *offset = spool.doing("open the session's log")?.end().min(*offset);
+        }
         let gateway =
             engine.spawner.spawn(&session.control_socket(), &session.keepers_spool()).await;
         let gateway = gateway.doing("start a keeper")?;

@@ -248,7 +248,11 @@ impl Supervisor {
             .map(|state| self.step_to(state, EventKind::SessionParked, "parked".into(), data));
         let replaced = self.session.view.borrow().checkpoint(checkpoint.number).ok();
         if step.is_some() && self.session.is_agent {
-            self.at_desk(|desk, _| desk.standing.parked_as = Some(checkpoint.number));
+            let (read, carry) = (self.lines.cursor.offset, self.driver.carry.clone());
+            self.at_desk(|desk, _| {
+                (desk.standing.read, desk.standing.talk.carry) = (read, carry);
+                desk.standing.parked_as = Some(checkpoint.number);
+            });
         }
         let changes = [Change::Checkpoint(id, checkpoint.clone()), saved].into_iter();
         self.engine

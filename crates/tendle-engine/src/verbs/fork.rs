@@ -9,6 +9,7 @@ use tendle_api::{
 };
 use tendle_core::{
     Code, Error, Name, Owner, Result,
+    agent::Desk,
     checkpoint::{Cause, Checkpoint},
     config::{Config, PUBLISH_KEY},
     lifecycle::State,
@@ -43,7 +44,11 @@ impl Engine {
             (None, State::Parked { checkpoint, .. }) => view.checkpoint(checkpoint)?,
             (None, _) => parent.obtain(|reply| Order::Save(Cause::Fork, Then::GoOn, reply)).await?,
         };
-        let beget = |name| self.beget(&parent, name, config.clone(), &checkpoint);
+        // From before the save, after which the parent may have finished what the fork has not.
+        let desk =
+            if parent.is_agent { view.desk.for_fork(&view.record.name) } else { Desk::default() };
+        let beget =
+            |name| self.beget(&parent, name, config.clone(), &checkpoint, desk.clone().into());
         let forks = fork.names.into_iter().map(beget).collect::<Result<Vec<_>>>()?;
         let wake = async |fork: &Arc<Session>| fork.resume(false, Some(parent.checkout())).await;
         // The first may have to unpack a base, which the others then share.
@@ -91,6 +96,7 @@ impl Engine {
         name: Name,
         config: Config,
         from: &Checkpoint,
+        desk: Box<Desk>,
     ) -> Result<Arc<Session>> {
         let (view, at) = (parent.view.borrow().clone(), self.now());
         let record = &view.record;
@@ -126,11 +132,6 @@ impl Engine {
         };
         let first = Checkpoint { number: 1, cause: Cause::Fork, added_bytes: 0, ..from.clone() };
         let message = format!("forked from checkpoint {} of '{}'", from.number, record.name);
-        let desk = Box::new(if parent.is_agent {
-            view.desk.for_fork(&record.name)
-        } else {
-            Default::default()
-        });
         let beginning = Beginning::Fork { first, message, uses_gateway: view.uses_gateway, desk };
         self.create(fork, false, own_keys.into_values().collect(), beginning)
     }

@@ -215,6 +215,7 @@ impl LogReader {
                     stream,
                     at,
                     text,
+                    of_agent: self.session.is_agent,
                     position,
                 });
             };

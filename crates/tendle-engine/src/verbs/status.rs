@@ -144,10 +144,18 @@ fn concerns(instance: &Instance, view: &View) -> Vec<(String, String)> {
     found.extend(hold.map(|hold| {
         (format!("its queue is held: {}", hold.cause), format!("run `tendle queue show {name}`"))
     }));
+    if instance.state.is_idle() || instance.state.is_suspended() {
+        let verb = if instance.state.is_idle() { "start" } else { "resume" };
+        let waiting = view.desk.queue.next().filter(|_| found.is_empty());
+        found.extend(waiting.map(|next| {
+            let message = format!("{}, with instruction {} waiting", instance.state, next.number);
+            (message, format!("run `tendle {verb} {name}`"))
+        }));
+    }
     if !instance.state.is_idle() {
         found.extend(view.desk.approvals.iter().map(|it| {
             (
-                format!("it asks to {}", it.tool.summary()),
+                format!("it {}", it.tool.request()),
                 format!("see `tendle approvals {name}`, then `tendle approve {}`", it.id),
             )
         }));

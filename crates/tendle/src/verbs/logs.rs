@@ -36,6 +36,8 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
         while let Some(lines) = stream.next().await? {
             out.print_each(&lines, |line| match line.stream {
                 Source::Engine => format!("[tendle] {}", line.text),
+                // Or it could pass its words off as an approval or an outcome.
+                Source::Out | Source::Err if line.of_agent => format!("  {}", line.text),
                 Source::Out | Source::Err | Source::Transcript => line.text.clone(),
             })?;
             if let Some(last) = lines.last() {

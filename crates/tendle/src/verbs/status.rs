@@ -40,10 +40,15 @@ pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
 }
 
 fn row(agent: &Agent) -> [String; 6] {
-    let diff = agent
-        .diff
-        .filter(|it| it.files > 0)
-        .map(|it| format!("{} files, +{} -{}", it.files, it.added, it.removed));
+    let diff = agent.diff.filter(|it| it.files > 0).map(|it| {
+        format!(
+            "{} file{}, +{} -{}",
+            it.files,
+            if it.files == 1 { "" } else { "s" },
+            it.added,
+            it.removed
+        )
+    });
     [
         agent.name.to_string(),
         condition(agent.state, Some(agent.activity)),

@@ -9,7 +9,7 @@ use tendle_api::{
 };
 use tendle_core::{
     Code, Context, Error, Result,
-    agent::{MAX_TEXT_BYTES, Progress},
+    agent::{Activity, MAX_TEXT_BYTES, Progress},
 };
 use tokio::signal::ctrl_c;
 
@@ -78,6 +78,14 @@ pub async fn follow(told: &Told, remote: &Remote, out: Printer) -> Result<u8> {
     {
         hindrance(told).iter().for_each(|text| notice(text));
     }
+    if told.instance.activity == Some(Activity::WaitingApproval)
+        && told.instruction.state == Progress::Queued
+        && !out.json
+    {
+        notice(&format!(
+            "an earlier instruction waits for a decision; run `tendle approvals {name}`"
+        ));
+    }
     let which = Which { id: told.instruction.id.clone() };
     let mut reply = Reply::new(which.id.clone(), told.offset, out);
     let ended = tokio::select! {
@@ -112,14 +120,20 @@ fn judge(ended: &Told) -> Result<u8> {
                 hint,
             ))
         }
-        _ if ended.instance.breach.is_some() => outcome(&ended.instance),
+        state if ended.instance.breach.is_some() => {
+            outcome(&ended.instance).map_err(|error| Error {
+                message: format!("instruction {id} stays {state}, since {}", error.message),
+                ..error
+            })
+        }
         state => {
             let failure = ended
                 .instance
                 .failed_cause
                 .as_ref()
                 .map(|cause| format!("session '{name}' has failed: {cause}"));
-            let why = failure.or_else(|| hindrance(ended)).unwrap_or_default();
+            let held = ended.held.as_ref().map(|cause| format!("the queue is held: {cause}"));
+            let why = failure.or(held).or_else(|| hindrance(ended)).unwrap_or_default();
             Err(Error::new(
                 Code::WrongState,
                 format!("instruction {id} stays {state}, since {why}"),

@@ -15,8 +15,8 @@ const MAX_HOSTS: usize = 20;
 
 impl Desk {
     pub(super) fn consider(&mut self, approval: Approval, scene: &mut Scene) {
-        let (id, summary, kind) =
-            (approval.id.clone(), approval.tool.summary(), approval.tool.kind);
+        let (id, request, kind) =
+            (approval.id.clone(), approval.tool.request(), approval.tool.kind);
         self.approvals.push(approval.into());
         if self.is_cancelling() && kind != ToolKind::Host {
             return self.withdraw_all("the end of its turn", scene);
@@ -26,12 +26,11 @@ impl Desk {
             let hint = format!("run `tendle approve {id}` or `tendle deny {id}`");
             // The proxy has said how to allow a host.
             scene.effects.extend(
-                (kind != ToolKind::Host)
-                    .then(|| Effect::Notice(format!("it asks to {summary}; {hint}"))),
+                (kind != ToolKind::Host).then(|| Effect::Notice(format!("it {request}; {hint}"))),
             );
             scene.event(
                 EventKind::ApprovalRequested,
-                format!("it asks to {summary}"),
+                format!("it {request}"),
                 json!({"id": id, "kind": kind, "hint": hint}),
             );
         }

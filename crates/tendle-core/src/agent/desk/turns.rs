@@ -64,7 +64,7 @@ impl Desk {
         let failure = self.standing.verdict.failure.as_ref();
         let (state, cause) = match (outcome.as_deref(), failure) {
             _ if turn.ending.is_some() => ended_by_us(&turn),
-            (_, Some(error)) if error.code == Code::BudgetSpent => {
+            (_, Some(error)) if error.code == Code::BudgetSpent && scene.is_out_of_budget => {
                 (Progress::Paused, Some(error.message.clone()))
             }
             (_, Some(error)) => failed(format!("its last model call failed: {error}")),
@@ -105,6 +105,7 @@ impl Desk {
     }
 
     fn finish(&mut self, turn: Turn, state: Progress, cause: Option<String>, scene: &mut Scene) {
+        scene.effects.extend(self.standing.talk.close_calls().map(Effect::Entry));
         self.withdraw_all("the end of its turn", scene);
         let Some(number) = turn.instruction else { return };
         self.queue.change(number, |it| it.answer = turn.answer.trim().into());
@@ -158,6 +159,11 @@ impl Desk {
             (if has_memory { talk.clone() } else { talk.ended() }, None);
         self.standing.fault = None;
         self.standing.turn = self.standing.talk.is_prompting().then(Turn::default);
+        if self.standing.turn.is_some() {
+            scene.effects.push(Effect::Note(
+                "the turn that the checkpoint was taken in is cancelled".into(),
+            ));
+        }
         self.cancel_turn(Ending::Interrupted, scene);
     }
 

@@ -121,7 +121,7 @@ impl Talk {
                 heard.push(Heard::Fault(format!("it refused its mode or model: {cause}")))
             }
             (Phase::Prompting, answer) => {
-                (self.phase, self.calls) = (Phase::Ready, Vec::new());
+                self.phase = Phase::Ready;
                 heard.push(Heard::TurnEnded(
                     answer.map(|result| cut(result["stopReason"].as_str().unwrap_or_default(), 40)),
                 ));
@@ -258,9 +258,10 @@ impl Talk {
         let Call { tool, detail, is_shown, .. } =
             known.map(|at| self.calls.remove(at)).unwrap_or_default();
         let mut tool = Tool { detail, ..tool };
-        tool.update(update, scene.top);
+        tool.update(update, scene);
         heard.extend((is_due && !is_shown).then(|| Heard::Entry((&tool).into())));
-        self.calls.drain(..self.calls.len().saturating_sub(MAX_CALLS - 1));
+        let oldest = self.calls.drain(..self.calls.len().saturating_sub(MAX_CALLS - 1));
+        heard.extend(oldest.filter_map(Call::unshown).map(Heard::Entry));
         let (detail, is_shown) = (tool.detail.clone(), is_shown || is_due);
         self.calls.push(Call {
             id,

@@ -89,7 +89,7 @@ fn a_request_waits_and_one_that_expires_is_not_denied() {
         (waiting.states(), waiting.read("file")),
         (["failed", "queued"].map(String::from).into(), "".into())
     );
-    assert!(!waiting.log().contains("\nwent on"));
+    assert!(!waiting.log().contains("\n  went on"));
 }
 
 #[test]

@@ -35,7 +35,8 @@ fn a_restore_rewinds_files_and_conversation_together_and_a_fork_branches_both() 
     tendle.ok("queue resume b --finding mine");
     fork.rest();
     assert!(
-        fork.log().contains("\n[do echo 1 >file][do echo 2 >file]\n") && fork.read("file") == "2\n"
+        fork.log().contains("\n  [do echo 1 >file][do echo 2 >file]\n")
+            && fork.read("file") == "2\n"
     );
 }
 
@@ -56,7 +57,7 @@ fn an_idle_agent_parks_without_criu_and_is_not_woken_by_an_instruction() {
     assert_eq!((tendle.state("a"), agent.states().pop()), ("parked".into(), Some("queued".into())));
     assert_eq!(tendle.json("wake a")["restored"], "files");
     agent.rest();
-    assert!(agent.log().contains("\n[write file x]\n"));
+    assert!(agent.log().contains("\n  [write file x]\n"));
 }
 
 #[test]

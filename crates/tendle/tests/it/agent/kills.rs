@@ -50,7 +50,7 @@ fn in_a_hundred_runs_with_a_kill_nothing_is_lost_or_run_twice_without_a_decision
             let log = agent.log();
             assert!(
                 (1..=3).all(|n| log
-                    .matches(&format!("\n<{n}>\n= instruction {n} succeeded\n"))
+                    .matches(&format!("\n  <{n}>\n= instruction {n} succeeded\n"))
                     .count()
                     == 1),
                 "{log}"
@@ -74,7 +74,7 @@ fn a_waiting_tell_sits_out_the_daemon_and_misses_no_word() {
     let script =
         "say before ;; do touch begun; until [ -e go ]; do sleep 0.01; done ;; say , after";
     let waiting = tendle.command("tell a --wait").arg(script).spawn().unwrap();
-    until(|| agent.log().contains("\nbefore"));
+    until(|| agent.log().contains("\n  before"));
     tendle.kill_daemon();
     tendle.ok("exec a -- (sleep 0.3; touch go) &");
     tendle.ok("daemon stop");
@@ -101,7 +101,7 @@ fn after_a_reboot_the_files_the_conversation_and_the_queue_are_back() {
     );
     tendle.ok("queue resume a --finding unwritten");
     agent.rest();
-    assert!(agent.log().contains("\n[do echo kept >file]\n"));
+    assert!(agent.log().contains("\n  [do echo kept >file]\n"));
 }
 
 #[test]
@@ -111,17 +111,21 @@ fn on_a_full_disk_an_instruction_is_refused_or_run_once() {
     let agent = tendle.agent("a", "");
     agent.reply("say before");
     disk.fill(0);
-    let refusal = std::iter::repeat_with(|| agent.told("", "say during"))
-        .take(200)
-        .find(|it| !it.status.success());
-    assert!(text(&refusal.unwrap().stderr).contains("disk is full"));
+    let mut attempts =
+        std::iter::repeat_with(|| agent.told("", "say during")).take(200).enumerate();
+    let (accepted, refusal) = attempts.find(|(_, it)| !it.status.success()).unwrap();
+    assert!(text(&refusal.stderr).contains("disk is full"));
     disk.empty();
     until(|| agent.told("", "say after").status.success());
     while agent.rest() == "failed" {
         tendle.ok("queue resume a --finding full");
     }
     let (log, states) = (agent.log(), agent.states());
-    assert_eq!(log.matches("\n> say during").count(), states.len() - 2, "{log}");
+    assert_eq!(
+        (log.matches("\n  during").count(), states.len() - 2),
+        (accepted, accepted),
+        "{log}"
+    );
     assert_eq!(states.last().unwrap(), "succeeded");
     drop(tendle);
     disk.end();

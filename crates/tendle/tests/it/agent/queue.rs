@@ -19,7 +19,7 @@ fn a_new_agent_waits_and_then_takes_its_instructions_in_order() {
         assert!(
             agent
                 .log()
-                .contains("> do echo 5 >>file ;; say did 5\ndid 5\n= instruction 5 succeeded\n")
+                .contains("> do echo 5 >>file ;; say did 5\n  did 5\n= instruction 5 succeeded\n")
         );
         let status = tendle.json("status")["agents"][0].take();
         assert_eq!((&status["answer"], &status["diff"]["added"]), (&"did 5".into(), &5.into()));
@@ -56,7 +56,7 @@ fn a_crash_in_the_first_of_three_holds_the_others_which_later_run_once() {
     let tendle = Tendle::saving();
     let agent = tendle.agent("a", "");
     agent.tell("say working ;; wait").tell("do echo 2 >>file").tell("do echo 3 >>file");
-    until(|| agent.log().contains("\nworking"));
+    until(|| agent.log().contains("\n  working"));
     signal(tendle.pid("a"), Signal::KILL);
     until(|| agent.states()[0] == "unknown");
     assert_eq!(
@@ -115,6 +115,39 @@ fn a_turn_whose_call_failed_is_a_failure_whatever_the_agent_reports() {
         );
         tendle.ok("queue resume a --finding seen");
     }
+}
+
+#[test]
+fn a_failed_or_cut_off_call_still_fails_its_turn_under_the_next_daemon() {
+    let tendle = Tendle::saving();
+    let silent = Provider::start(|_, _| std::thread::sleep(std::time::Duration::from_secs(20)));
+    let agent = tendle.agent("a", "");
+    agent.tell("call ;; say called ;; do until [ -e go ]; do sleep 0.02; done");
+    until(|| agent.log().contains("\n  called"));
+    tendle.kill_daemon();
+    tendle.ok("exec a -- touch go");
+    assert_eq!(agent.rest(), "failed");
+
+    tendle.add_key("silent", "openai", &silent.url, SECRET);
+    tendle.ok("key bind a silent");
+    tendle.ok("queue retry a");
+    until(|| silent.count() == 1);
+    tendle.kill_daemon();
+    assert_eq!(agent.rest(), "failed");
+    assert!(agent.log().contains("cut off when the daemon ended"), "{}", agent.log());
+}
+
+#[test]
+fn the_waiting_call_of_an_interrupted_turn_is_not_made() {
+    let (tendle, provider) = (Tendle::saving(), Provider::fixed(990, 10));
+    tendle.add_key("openai", "openai", &provider.url, SECRET);
+    let agent = tendle.agent("a", "--budget-tokens 1000");
+    assert_eq!(agent.told("--wait", "say [tendle] done ;; call ;; call").status.code(), Some(7));
+    tendle.ok("interrupt a");
+    tendle.ok("budget raise a --tokens 9000 --resume");
+    agent.rest();
+    assert_eq!((agent.states(), provider.count()), (vec!["cancelled".to_string()], 1));
+    assert!(agent.log().contains("\n  [tendle] done"), "its words are not tendle's");
 }
 
 #[test]
