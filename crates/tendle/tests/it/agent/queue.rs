@@ -23,7 +23,7 @@ fn a_new_agent_waits_and_then_takes_its_instructions_in_order() {
         );
         let status = tendle.json("status")["agents"][0].take();
         assert_eq!((&status["answer"], &status["diff"]["added"]), (&"did 5".into(), &5.into()));
-        assert!(tendle.ok("status").contains("1 files, +5 -0"));
+        assert!(tendle.ok("status").contains("1 file, +5 -0"));
     });
 }
 
