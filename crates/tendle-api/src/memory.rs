@@ -6,9 +6,9 @@ mod tools;
 
 pub use entries::*;
 pub use model::*;
-pub use tools::*;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Name, Result, manifest::MemoryKind, memory::Scope};
+pub use tools::*;
 
 use crate::{Client, Version, session::Target};
 

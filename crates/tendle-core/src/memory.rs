@@ -87,7 +87,11 @@ impl fmt::Display for Scope {
 pub fn check_label(what: &str, text: &str) -> Result<()> {
     if text.trim().is_empty() || text.len() > MAX_LABEL_BYTES || text.contains(char::is_control) {
         let hint = format!("use one line of up to {MAX_LABEL_BYTES} bytes");
-        return Err(Error::new(Code::InvalidValue, format!("the {what} is empty, too long or has control characters"), hint));
+        return Err(Error::new(
+            Code::InvalidValue,
+            format!("the {what} is empty, too long or has control characters"),
+            hint,
+        ));
     }
     Ok(())
 }
@@ -119,8 +123,13 @@ fn halved(since: Moment, now: Moment, half_life_days: f32) -> f32 {
 impl Trace {
     /// From 1 down towards 0.
     pub fn weight(&self, now: Moment) -> f32 {
-        let half_life = if self.tier == Tier::Short { SHORT_HALF_LIFE_DAYS } else { LONG_HALF_LIFE_DAYS };
-        halved(self.touched, now, half_life * (f32::from(self.reinforcements.min(MAX_REINFORCEMENTS)) + 1.0))
+        let half_life =
+            if self.tier == Tier::Short { SHORT_HALF_LIFE_DAYS } else { LONG_HALF_LIFE_DAYS };
+        halved(
+            self.touched,
+            now,
+            half_life * (f32::from(self.reinforcements.min(MAX_REINFORCEMENTS)) + 1.0),
+        )
     }
 
     pub fn recency(&self, now: Moment) -> f32 {
@@ -134,7 +143,8 @@ impl Trace {
     /// It is as good as new. If a day has passed it fades more slowly too, so a loop gains nothing.
     pub fn reinforce(&mut self, now: Moment) {
         let is_spaced = now.day() > self.touched.day() && now.since(self.touched) >= DAY / 2;
-        self.reinforcements = self.reinforcements.saturating_add(is_spaced.into()).min(MAX_REINFORCEMENTS);
+        self.reinforcements =
+            self.reinforcements.saturating_add(is_spaced.into()).min(MAX_REINFORCEMENTS);
         self.touched = now;
     }
 }
@@ -146,11 +156,16 @@ mod tests {
     #[test]
     fn only_the_short_term_is_archived_and_only_spaced_reinforcement_slows_that() {
         let day = |days: u32| Moment(0).plus(DAY * days);
-        let lifetime = |trace: Trace| (0..10_000).find(|days| trace.is_archived(trace.touched.plus(DAY * *days)));
+        let lifetime = |trace: Trace| {
+            (0..10_000).find(|days| trace.is_archived(trace.touched.plus(DAY * *days)))
+        };
         let fresh = Trace { tier: Tier::Short, at: day(0), touched: day(0), reinforcements: 0 };
         let (mut looped, mut spaced) = (fresh, fresh);
         (0..200).for_each(|_| looped.reinforce(day(0)));
         spaced.reinforce(day(3));
-        assert_eq!([fresh, looped, spaced, Trace { tier: Tier::Long, ..fresh }].map(lifetime), [Some(24), Some(24), Some(47), None]);
+        assert_eq!(
+            [fresh, looped, spaced, Trace { tier: Tier::Long, ..fresh }].map(lifetime),
+            [Some(24), Some(24), Some(47), None]
+        );
     }
 }

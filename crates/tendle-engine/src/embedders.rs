@@ -1,6 +1,10 @@
 //! The models that memory can use: one in this process, or a server's.
 
-use std::{fs, path::{Path, PathBuf}, sync::{Arc, Weak}};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Weak},
+};
 
 use tendle_api::memory::Model;
 use tendle_core::{Code, Context, Error, Owner, Provider, Result, provider::Credential};
@@ -34,7 +38,11 @@ struct Endpoint {
 
 impl Embedders {
     pub fn new(engine: &Arc<Engine>) -> Self {
-        Self { engine: Arc::downgrade(engine), models: engine.options.home.join(MODELS), runtime: Handle::current() }
+        Self {
+            engine: Arc::downgrade(engine),
+            models: engine.options.home.join(MODELS),
+            runtime: Handle::current(),
+        }
     }
 }
 
@@ -43,15 +51,22 @@ fn stamp(folder: &Path) -> Result<String> {
         let metadata = file.ok()?.path().metadata().ok()?;
         Some((metadata.len(), metadata.modified().ok()?))
     };
-    let files = fs::read_dir(folder).doing(format_args!("read the model in {}", folder.display()))?;
+    let files =
+        fs::read_dir(folder).doing(format_args!("read the model in {}", folder.display()))?;
     Ok(format!("{:?}", files.filter_map(stamp).collect::<Vec<_>>()))
 }
 
 impl Host for Embedders {
     fn identify(&self, model: &Model) -> Result<Option<String>> {
         match model {
-            Model::Default if hub::is_installed(&self.models) => Ok(Some(hub::DEFAULT_MODEL.into())),
-            Model::Default => Err(Error::new(Code::ModelMissing, format!("{} has not been downloaded", hub::DEFAULT_MODEL), "run `tendle memory model --default`")),
+            Model::Default if hub::is_installed(&self.models) => {
+                Ok(Some(hub::DEFAULT_MODEL.into()))
+            }
+            Model::Default => Err(Error::new(
+                Code::ModelMissing,
+                format!("{} has not been downloaded", hub::DEFAULT_MODEL),
+                "run `tendle memory model --default`",
+            )),
             Model::Folder { path } => stamp(path.as_ref()).map(Some),
             Model::Endpoint { .. } | Model::Off => Ok(None),
         }
@@ -59,7 +74,9 @@ impl Host for Embedders {
 
     fn load(&self, model: &Model) -> Result<Arc<dyn Embedder>> {
         let folder = match model.clone() {
-            Model::Endpoint { name, url, key } => return Ok(Arc::new(Endpoint { host: self.clone(), name, url, key })),
+            Model::Endpoint { name, url, key } => {
+                return Ok(Arc::new(Endpoint { host: self.clone(), name, url, key }));
+            }
             Model::Folder { path } => path.into(),
             Model::Default | Model::Off => hub::folder(&self.models),
         };
@@ -84,11 +101,27 @@ impl Embedder for Local {
 
 impl Embedder for Endpoint {
     fn embed(&self, _: Role, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let engine = self.host.engine.upgrade().ok_or(std::io::ErrorKind::NotConnected).doing("reach the engine")?;
+        let engine = self
+            .host
+            .engine
+            .upgrade()
+            .ok_or(std::io::ErrorKind::NotConnected)
+            .doing("reach the engine")?;
         let upstream = match (&self.key, self.url.clone()) {
             (Some(key), None) => engine.keys.unseal(&engine.keys.find(Owner::LOCAL, key)?)?,
-            (None, Some(base_url)) => Upstream::new(Credential { provider: Provider::OpenAi, base_url, secret: None, bearer: false })?,
-            _ => return Err(Error::new(Code::Usage, "an endpoint has either an address or a key", "a key goes only to its own address; see `tendle key add`")),
+            (None, Some(base_url)) => Upstream::new(Credential {
+                provider: Provider::OpenAi,
+                base_url,
+                secret: None,
+                bearer: false,
+            })?,
+            _ => {
+                return Err(Error::new(
+                    Code::Usage,
+                    "an endpoint has either an address or a key",
+                    "a key goes only to its own address; see `tendle key add`",
+                ));
+            }
         };
         self.host.runtime.block_on(engine.gateway.embed(&upstream, &self.name, texts))
     }

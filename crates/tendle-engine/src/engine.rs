@@ -132,7 +132,7 @@ impl Engine {
             keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
             notifiers: Notifiers::default(),
             memory: OnceCell::new(),
-gateway: Arc::default(),
+            gateway: Arc::default(),
             spawner: Spawner::start(&options)?,
             sessions: Mutex::default(),
             closing: watch::Sender::new(false),

@@ -228,8 +228,12 @@ impl Engine {
                 || Path::new(value).canonicalize().ok() == Path::new(&directory).canonicalize().ok()
         });
         program.environment.insert(MARKER_VARIABLE.into(), record.id.to_string());
-        if record.sandbox.is_none() && (record.manifest().is_none() || record.memory_scope.is_some()) {
-            program.environment.insert(crate::MEMORY_VARIABLE.into(), format!("{}@{gateway}", record.token.0));
+        if record.sandbox.is_none()
+            && (record.manifest().is_none() || record.memory_scope.is_some())
+        {
+            program
+                .environment
+                .insert(crate::MEMORY_VARIABLE.into(), format!("{}@{gateway}", record.token.0));
         }
         if record.manifest().is_none() || (record.is_observed() && !record.keys.is_empty()) {
             wire(&mut program, gateway, &record.token);

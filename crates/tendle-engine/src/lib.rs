@@ -37,4 +37,4 @@ pub use tendle_store::DATABASE;
 pub use verbs::{events::EventReader, logs::LogReader, output::OutputReader};
 pub use verbs::{exec::Channel, start::Probe};
 pub use wiring::MEMORY_VARIABLE;
-pub use {tendle_memory as memory, tendle_api as api, tendle_core as core};
+pub use {tendle_api as api, tendle_core as core, tendle_memory as memory};

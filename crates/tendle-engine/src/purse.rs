@@ -258,8 +258,11 @@ impl Ledger for Purse {
     }
 
     async fn use_memory(&self, has_token: bool, call: Result<&[u8]>) -> Result<Vec<u8>, Vec<u8>> {
-        let answer = async { self.engine.serve_memory(&self.session, has_token, call?).await }.await;
-        answer.map(|answer| answer.to_string().into()).map_err(|error| json!(tendle_api::Failure::from(error)).to_string().into())
+        let answer =
+            async { self.engine.serve_memory(&self.session, has_token, call?).await }.await;
+        answer
+            .map(|answer| answer.to_string().into())
+            .map_err(|error| json!(tendle_api::Failure::from(error)).to_string().into())
     }
 
     fn refused(&self, error: &Error) {

@@ -57,7 +57,11 @@ pub trait Ledger: Send + Sync + 'static {
     fn ended(&self, model: Option<&str>, request_bytes: u64, failure: Option<Error>);
 
     /// Answers a call to the session's memory with JSON, which says whether it is an error.
-    fn use_memory(&self, has_token: bool, call: Result<&[u8]>) -> impl Future<Output = Result<Vec<u8>, Vec<u8>>> + Send;
+    fn use_memory(
+        &self,
+        has_token: bool,
+        call: Result<&[u8]>,
+    ) -> impl Future<Output = Result<Vec<u8>, Vec<u8>>> + Send;
 
     /// The gateway refused a call, or saw it fail.
     fn refused(&self, error: &Error);

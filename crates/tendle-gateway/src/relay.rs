@@ -147,7 +147,7 @@ impl<L: Ledger> Relay<L> {
             match timeout(self.patience(), sending).await.map_err(|_| self.stalled())? {
                 Ok(response) => response.into_parts(),
                 Err(error) => return Err(self.failed(root_cause(&error))),
-};
+            };
         self.call.connection.take_if(|_| !head.status.is_success());
         self.upstream.redact_headers(&mut head.headers);
         // The client would follow it past the meter.

@@ -1,7 +1,6 @@
 //! Posting JSON to an address that is itself a secret, and so is in no error.
 
 use std::{
-    
     fmt,
     net::IpAddr,
     time::{Duration, SystemTime},
@@ -74,9 +73,8 @@ impl Webhook {
         let answer = timeout(TIMEOUT, sent).await;
         let answer =
             answer.map_err(|_| passing(format!("no answer in {} s", TIMEOUT.as_secs())))?;
-        let response = answer.map_err(|error| {
-            passing(root_cause(&error).replace(self.host(), "its host"))
-})?;
+        let response =
+            answer.map_err(|error| passing(root_cause(&error).replace(self.host(), "its host")))?;
         let status = response.status();
         if status.is_success() {
             return Ok(());

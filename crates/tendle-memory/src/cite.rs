@@ -1,6 +1,9 @@
 //! Files that entries cite. The store never opens one: only a client has them.
 
-use std::{fs::File, path::{Component, Path, PathBuf}};
+use std::{
+    fs::File,
+    path::{Component, Path, PathBuf},
+};
 
 use tendle_api::memory::Entry;
 use tendle_core::{Code, Error, Result, memory::Source};
@@ -22,15 +25,21 @@ impl Folder {
     /// A relative path starts at the top.
     pub fn cite(&self, path: &Path) -> Result<Source> {
         let whole = self.0.join(path).canonicalize().unwrap_or_default();
-        let source = |inside: &Path| Some(Source { name: inside.to_str()?.into(), hash: Some(self.hash(inside)?) });
+        let source = |inside: &Path| {
+            Some(Source { name: inside.to_str()?.into(), hash: Some(self.hash(inside)?) })
+        };
         whole.strip_prefix(&self.0).ok().and_then(source).ok_or_else(|| {
-            let message = format!("{} is not a file of up to 16 MiB in {}", path.display(), self.0.display());
+            let message =
+                format!("{} is not a file of up to 16 MiB in {}", path.display(), self.0.display());
             Error::new(Code::NotFound, message, "check its path")
         })
     }
 
     pub fn flag(&self, entry: &mut Entry) {
-        let changed = entry.sources.iter().filter(|it| it.hash.is_some() && self.hash(it.name.as_ref()) != it.hash);
+        let changed = entry
+            .sources
+            .iter()
+            .filter(|it| it.hash.is_some() && self.hash(it.name.as_ref()) != it.hash);
         entry.changed_files = changed.map(|it| it.name.clone()).collect();
     }
 }

@@ -10,7 +10,8 @@ use tendle_store::database::{from_json, to_json};
 
 use crate::{Fault, Memory, Outcome, State, rows::run};
 
-const PROBE: &str = "The build broke on Tuesday, when the cache key left out the compiler's version.";
+const PROBE: &str =
+    "The build broke on Tuesday, when the cache key left out the compiler's version.";
 /// Servers round differently from one batch to the next.
 const SAME_MODEL: f32 = 0.995;
 
@@ -41,20 +42,32 @@ pub struct Loaded {
 }
 
 fn setting<T: DeserializeOwned>(sql: &Connection, name: &str) -> Outcome<Option<T>> {
-    Ok(sql.prepare_cached("SELECT record FROM settings WHERE name = ?")?.query_row([name], |row| from_json(row, 0)).optional()?)
+    Ok(sql
+        .prepare_cached("SELECT record FROM settings WHERE name = ?")?
+        .query_row([name], |row| from_json(row, 0))
+        .optional()?)
 }
 
 fn checked(vectors: Vec<Vec<f32>>, count: usize) -> Result<Vec<Vec<f32>>> {
-    let is_sound = |vector: &Vec<f32>| vector.len() == vectors[0].len() && vector.iter().all(|it| it.is_finite()) && vector.iter().any(|it| *it != 0.0);
+    let is_sound = |vector: &Vec<f32>| {
+        vector.len() == vectors[0].len()
+            && vector.iter().all(|it| it.is_finite())
+            && vector.iter().any(|it| *it != 0.0)
+    };
     if vectors.len() != count || !vectors.iter().all(is_sound) {
-        return Err(Error::new(Code::UpstreamFailed, "the model did not give one vector for each text", "check that it is an embedding model"));
+        return Err(Error::new(
+            Code::UpstreamFailed,
+            "the model did not give one vector for each text",
+            "check that it is an embedding model",
+        ));
     }
     Ok(vectors)
 }
 
 fn is_same(one: &[f32], other: &[f32]) -> bool {
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-    one.len() == other.len() && dot(one, other) >= SAME_MODEL * (dot(one, one) * dot(other, other)).sqrt()
+    one.len() == other.len()
+        && dot(one, other) >= SAME_MODEL * (dot(one, one) * dot(other, other)).sqrt()
 }
 
 impl State {
@@ -65,8 +78,14 @@ impl State {
     /// Every entry waits for a new vector, and is found by keyword meanwhile.
     fn start_over(&mut self, probe: Option<&[f32]>) -> Outcome<()> {
         let transaction = self.sql.transaction()?;
-        transaction.execute_batch("DELETE FROM vectors; REPLACE INTO pending (row) SELECT row FROM entries")?;
-        probe.map(|probe| run(&transaction, "REPLACE INTO settings VALUES ('probe', ?)", [to_json(&probe)])).transpose()?;
+        transaction.execute_batch(
+            "DELETE FROM vectors; REPLACE INTO pending (row) SELECT row FROM entries",
+        )?;
+        probe
+            .map(|probe| {
+                run(&transaction, "REPLACE INTO settings VALUES ('probe', ?)", [to_json(&probe)])
+            })
+            .transpose()?;
         transaction.commit()?;
         self.shelves.values_mut().for_each(|shelf| shelf.clear_vectors());
         self.work.forget_failures();
@@ -78,7 +97,11 @@ impl Memory {
     /// Whether the model is there, without loading it.
     pub(crate) fn identify(&self, model: &Model) -> Result<Option<String>> {
         match model {
-            Model::Off => Err(Error::new(Code::Unsupported, "recall by meaning is turned off", "run `tendle memory model --default`")),
+            Model::Off => Err(Error::new(
+                Code::Unsupported,
+                "recall by meaning is turned off",
+                "run `tendle memory model --default`",
+            )),
             _ => self.host.identify(model),
         }
     }
@@ -94,7 +117,10 @@ impl Memory {
                 *loaded = None;
                 let embedder = self.host.load(&model)?;
                 identity.as_ref().map(|_| self.recognise(&*embedder)).transpose()?;
-                loaded.insert(Loaded { model, identity: identity.clone(), embedder }).embedder.clone()
+                loaded
+                    .insert(Loaded { model, identity: identity.clone(), embedder })
+                    .embedder
+                    .clone()
             }
         };
         drop(loaded);
@@ -116,17 +142,26 @@ impl Memory {
 
     pub fn meaning(self: &Arc<Self>) -> Result<Meaning> {
         let state = self.lock();
-        let pending: u32 = state.sql.query_row("SELECT count(*) FROM pending", [], |row| row.get(0)).map_err(Fault::from)?;
+        let pending: u32 = state
+            .sql
+            .query_row("SELECT count(*) FROM pending", [], |row| row.get(0))
+            .map_err(Fault::from)?;
         let model = state.model()?;
-        let problem = self.identify(&model).err().or(state.work.problem.clone().filter(|_| pending > 0));
+        let problem =
+            self.identify(&model).err().or(state.work.problem.clone().filter(|_| pending > 0));
         Ok(Meaning { model, pending: pending.into(), problem })
     }
 
     /// It is tried first. If its vectors are other than those stored, they are all made again.
     pub fn choose(self: &Arc<Self>, model: &Model) -> Result<Meaning> {
         let is_tried = !matches!(model, Model::Off | Model::Default);
-        is_tried.then(|| self.host.load(model).and_then(|it| checked(it.embed(Role::Entry, &[PROBE])?, 1))).transpose()?;
-        run(&self.lock().sql, "REPLACE INTO settings VALUES ('model', ?)", [to_json(model)]).map_err(Fault::from)?;
+        is_tried
+            .then(|| {
+                self.host.load(model).and_then(|it| checked(it.embed(Role::Entry, &[PROBE])?, 1))
+            })
+            .transpose()?;
+        run(&self.lock().sql, "REPLACE INTO settings VALUES ('model', ?)", [to_json(model)])
+            .map_err(Fault::from)?;
         self.state.lock().work.forget_failures();
         // A model that is still to be downloaded is looked at when it is there.
         let _ = self.embed(Role::Entry, &[PROBE]);

@@ -3,34 +3,60 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use rusqlite::Connection;
-use tendle_api::{Version, memory::{Change, Prune, Pruned, Record, Stats, Write, Written}};
+use tendle_api::{
+    Version,
+    memory::{Change, Prune, Pruned, Record, Stats, Write, Written},
+};
 use tendle_core::{
     Code, Error, Moment, Result,
     memory::{MAX_TEXT_BYTES, Presence, Source, Tier, Trace, check_label},
 };
 
-use crate::{Asker, Fault, Memory, Outcome, edges, mask::mask, rows::{Details, Stored, all}};
+use crate::{
+    Asker, Fault, Memory, Outcome, edges,
+    mask::mask,
+    rows::{Details, Stored, all},
+};
 
 const MAX_SOURCES: usize = 32;
 
 pub fn check_text(what: &str, text: &str) -> Result<()> {
     match text.len() {
-        _ if text.trim().is_empty() => Err(Error::new(Code::InvalidValue, format!("the {what} is empty"), "give some words")),
+        _ if text.trim().is_empty() => {
+            Err(Error::new(Code::InvalidValue, format!("the {what} is empty"), "give some words"))
+        }
         ..=MAX_TEXT_BYTES => Ok(()),
-        length => Err(Error::new(Code::TooLarge, format!("the {what} has {length} bytes, and may have 16 KiB"), "split it up")),
+        length => Err(Error::new(
+            Code::TooLarge,
+            format!("the {what} has {length} bytes, and may have 16 KiB"),
+            "split it up",
+        )),
     }
 }
 
 pub fn moment(text: &str) -> Result<Moment> {
-    text.parse().map_err(|_| Error::new(Code::InvalidValue, format!("'{text:.40}' is not a time"), "write it as 2027-01-02T09:00:00Z"))
+    text.parse().map_err(|_| {
+        Error::new(
+            Code::InvalidValue,
+            format!("'{text:.40}' is not a time"),
+            "write it as 2027-01-02T09:00:00Z",
+        )
+    })
 }
 
 /// Returns whether anything was masked.
 fn clean_sources(sources: &mut [Source]) -> Result<bool> {
     if sources.len() > MAX_SOURCES {
-        return Err(Error::new(Code::TooLarge, format!("an entry may have {MAX_SOURCES} sources"), "name fewer"));
+        return Err(Error::new(
+            Code::TooLarge,
+            format!("an entry may have {MAX_SOURCES} sources"),
+            "name fewer",
+        ));
     }
-    sources.iter().flat_map(|it| [&it.name].into_iter().chain(&it.hash)).try_for_each(|it| check_label("source", it))?;
+    sources
+        .iter()
+        .flat_map(|it| [&it.name].into_iter().chain(&it.hash))
+        .try_for_each(|it| check_label("source", it))?;
     Ok(sources.iter_mut().fold(false, |any, source| mask(&mut source.name) | any))
 }
 
@@ -42,16 +68,23 @@ pub fn draft(mut write: Write, default_tier: Tier, asker: &Asker) -> Result<(Sto
     }
     let texts = [&mut write.text].into_iter().chain(&mut write.kind).chain(&mut write.thread);
     let is_masked = texts.fold(clean_sources(&mut write.sources)?, |any, text| mask(text) | any);
-    let (tier, at) = (write.tier.unwrap_or(default_tier), write.at.as_deref().map_or(Ok(asker.now), moment)?);
+    let (tier, at) =
+        (write.tier.unwrap_or(default_tier), write.at.as_deref().map_or(Ok(asker.now), moment)?);
     let touched = if tier == Tier::Short { at.min(asker.now) } else { asker.now };
-    let random = || format!("m{:010x}", getrandom::u64().expect("the system has a source of randomness") >> 24);
+    let random = || {
+        format!("m{:010x}", getrandom::u64().expect("the system has a source of randomness") >> 24)
+    };
     let mut stored = Stored {
         row: 0,
         id: write.id.unwrap_or_else(random),
         thread: write.thread,
         trace: Trace { tier, at, touched, reinforcements: 0 },
         text: write.text,
-        details: Details { kind: write.kind.unwrap_or_else(|| "note".into()), sources: write.sources, history: Vec::new() },
+        details: Details {
+            kind: write.kind.unwrap_or_else(|| "note".into()),
+            sources: write.sources,
+            history: Vec::new(),
+        },
         is_superseded: false,
     };
     stored.note(asker, "written", None);
@@ -65,18 +98,28 @@ pub enum Effect {
 }
 
 /// With `has_own_id` it is that entry, whatever others say.
-pub fn store(sql: &Connection, asker: &Asker, mut new: Stored, has_own_id: bool, changed: &mut Vec<i64>) -> Outcome<(Stored, Effect)> {
+pub fn store(
+    sql: &Connection,
+    asker: &Asker,
+    mut new: Stored,
+    has_own_id: bool,
+    changed: &mut Vec<i64>,
+) -> Outcome<(Stored, Effect)> {
     let place = &asker.place;
     let found = match has_own_id {
         true => Stored::with_id(sql, place, &new.id)?,
         false => Stored::like(sql, place, &new.text)?,
     };
-    let Some(old) = found else { return Ok(new.put(sql, place, changed).map(|()| (new, Effect::Added))?) };
+    let Some(old) = found else {
+        return Ok(new.put(sql, place, changed).map(|()| (new, Effect::Added))?);
+    };
     let (mut entry, is_revision) = (old.clone(), has_own_id && new.text != old.text);
     if is_revision {
         entry.note(asker, "revised", Some(old.text.clone()));
         (entry.text, entry.trace.touched) = (new.text, new.trace.touched);
-    } else if new.text != old.text && old.details.history.iter().all(|it| it.text.as_ref() != Some(&new.text)) {
+    } else if new.text != old.text
+        && old.details.history.iter().all(|it| it.text.as_ref() != Some(&new.text))
+    {
         entry.note(asker, "merged", Some(new.text));
     }
     // Having been said again is no evidence, since it may just have been recalled. What had faded cannot have been.
@@ -113,8 +156,14 @@ impl Memory {
     pub fn remember(self: &Arc<Self>, asker: &Asker, write: Write) -> Result<Written> {
         let has_own_id = write.id.is_some();
         let (new, masked) = draft(write, Tier::Short, asker)?;
-        let (stored, effect) = self.write(&asker.place, |sql, changed| store(sql, asker, new, has_own_id, changed))?;
-        Ok(Written { schema_version: Version, entry: stored.present(asker.now), merged: matches!(effect, Effect::Merged), masked })
+        let (stored, effect) =
+            self.write(&asker.place, |sql, changed| store(sql, asker, new, has_own_id, changed))?;
+        Ok(Written {
+            schema_version: Version,
+            entry: stored.present(asker.now),
+            merged: matches!(effect, Effect::Merged),
+            masked,
+        })
     }
 
     pub fn inspect(self: &Arc<Self>, asker: &Asker, id: &str) -> Result<Record> {
@@ -124,12 +173,19 @@ impl Memory {
 
     /// Returns the entry as it is now, or as it was before it was forgotten.
     pub fn change(self: &Arc<Self>, asker: &Asker, change: Change) -> Result<Record> {
-        let (Change::Reinforce { id } | Change::Revise { id, .. } | Change::Promote { id } | Change::Demote { id } | Change::Forget { id }) = change.clone();
+        let (Change::Reinforce { id }
+        | Change::Revise { id, .. }
+        | Change::Promote { id }
+        | Change::Demote { id }
+        | Change::Forget { id }) = change.clone();
         let is_erasure = matches!(change, Change::Forget { .. });
         let changed = self.write(&asker.place, |sql, changed| {
             let mut entry = Stored::find(sql, &asker.place, &id)?;
             match change {
-                Change::Forget { .. } => return record(sql, entry.clone(), asker.now).and_then(|last| Ok(entry.delete(sql, changed).map(|()| last)?)),
+                Change::Forget { .. } => {
+                    return record(sql, entry.clone(), asker.now)
+                        .and_then(|last| Ok(entry.delete(sql, changed).map(|()| last)?));
+                }
                 Change::Reinforce { .. } => {
                     entry.trace.reinforce(asker.now);
                     entry.note(asker, "reinforced", None);
@@ -143,7 +199,11 @@ impl Memory {
                     entry.note(asker, "revised", Some(old));
                 }
                 Change::Promote { .. } | Change::Demote { .. } => {
-                    let (tier, what) = if let Change::Promote { .. } = change { (Tier::Long, "promoted") } else { (Tier::Short, "demoted") };
+                    let (tier, what) = if let Change::Promote { .. } = change {
+                        (Tier::Long, "promoted")
+                    } else {
+                        (Tier::Short, "demoted")
+                    };
                     entry.trace.tier = tier;
                     entry.note(asker, what, None);
                 }
@@ -165,9 +225,15 @@ impl Memory {
         let confirmed = ids.map(std::collections::HashSet::<String>::from_iter);
         let entries = self.write(&asker.place, |sql, changed| {
             let mut doomed = Vec::new();
-            let is_doomed = |it: &Stored| it.presence(asker.now) != Presence::Active && confirmed.as_ref().is_none_or(|ids| ids.contains(&it.id));
+            let is_doomed = |it: &Stored| {
+                it.presence(asker.now) != Presence::Active
+                    && confirmed.as_ref().is_none_or(|ids| ids.contains(&it.id))
+            };
             Stored::each(sql, &asker.place, |entry| doomed.extend(Some(entry).filter(is_doomed)))?;
-            doomed.iter().filter(|_| confirmed.is_some()).try_for_each(|entry| entry.delete(sql, changed))?;
+            doomed
+                .iter()
+                .filter(|_| confirmed.is_some())
+                .try_for_each(|entry| entry.delete(sql, changed))?;
             Ok(doomed.iter().map(|entry| entry.present(asker.now)).collect())
         })?;
         confirmed.is_some().then(|| self.scrub());
@@ -186,8 +252,12 @@ impl Memory {
         let (meaning, state) = (self.meaning()?, self.lock());
         let gather = || -> Outcome<Stats> {
             let mut counts = BTreeMap::<_, u64>::new();
-            Stored::each(&state.sql, &asker.place, |it| *counts.entry((it.presence(asker.now), it.trace.tier)).or_default() += 1)?;
-            let count = |presence, tiers: &[Tier]| tiers.iter().filter_map(|tier| counts.get(&(presence, *tier))).sum();
+            Stored::each(&state.sql, &asker.place, |it| {
+                *counts.entry((it.presence(asker.now), it.trace.tier)).or_default() += 1
+            })?;
+            let count = |presence, tiers: &[Tier]| {
+                tiers.iter().filter_map(|tier| counts.get(&(presence, *tier))).sum()
+            };
             Ok(Stats {
                 schema_version: Version,
                 scope: asker.place.scope.clone(),
@@ -206,8 +276,16 @@ impl Memory {
 }
 
 /// The asker's, each with its number of entries.
-pub fn scopes(sql: &Connection, asker: &Asker) -> Outcome<BTreeMap<tendle_core::memory::Scope, u64>> {
+pub fn scopes(
+    sql: &Connection,
+    asker: &Asker,
+) -> Outcome<BTreeMap<tendle_core::memory::Scope, u64>> {
     let query = "SELECT scope, count(*) FROM entries WHERE owner = ? GROUP BY scope";
-    let counts = all(sql, query, [asker.place.key().0], |row| Ok((row.get::<_, String>(0)?, row.get::<_, u32>(1)?)))?;
-    Ok(counts.into_iter().filter_map(|(scope, count)| Some((scope.try_into().ok()?, count.into()))).collect())
+    let counts = all(sql, query, [asker.place.key().0], |row| {
+        Ok((row.get::<_, String>(0)?, row.get::<_, u32>(1)?))
+    })?;
+    Ok(counts
+        .into_iter()
+        .filter_map(|(scope, count)| Some((scope.try_into().ok()?, count.into())))
+        .collect())
 }

@@ -7,7 +7,12 @@ use serde_json::Value;
 use tendle_api::memory::{Edge, Imported, Revision, Write};
 use tendle_core::{Code, Error, Result, memory::Tier};
 
-use crate::{Asker, Memory, edges, entries::{Effect, draft, moment, store}, mask::mask, rows::Stored};
+use crate::{
+    Asker, Memory, edges,
+    entries::{Effect, draft, moment, store},
+    mask::mask,
+    rows::Stored,
+};
 
 /// What an export has besides what a person would write.
 #[derive(Deserialize)]
@@ -31,31 +36,57 @@ struct Read {
 }
 
 fn on_line(number: usize, error: Error) -> Error {
-    Error::new(Code::InvalidValue, format!("line {number}: {}, so nothing was imported", error.message), error.hint)
+    Error::new(
+        Code::InvalidValue,
+        format!("line {number}: {}, so nothing was imported", error.message),
+        error.hint,
+    )
 }
 
 /// An error never quotes the line, which may hold a secret.
 fn read(number: usize, bytes: &[u8], asker: &Asker) -> Result<(Read, bool)> {
-    let invalid = |cause: &str| Error::new(Code::InvalidValue, cause, r#"save the file as UTF-8, with an object such as {"text": "…"} on each line"#);
-    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or_else(|| invalid("it is not UTF-8"))?;
-    let mut value: Value = serde_json::from_str(text).map_err(|error| invalid(&format!("it is not JSON, from column {}", error.column())))?;
+    let invalid = |cause: &str| {
+        Error::new(
+            Code::InvalidValue,
+            cause,
+            r#"save the file as UTF-8, with an object such as {"text": "…"} on each line"#,
+        )
+    };
+    let text = str::from_utf8(bytes)
+        .ok()
+        .filter(|text| !text.contains('\0'))
+        .ok_or_else(|| invalid("it is not UTF-8"))?;
+    let mut value: Value = serde_json::from_str(text)
+        .map_err(|error| invalid(&format!("it is not JSON, from column {}", error.column())))?;
     let fields = value.as_object_mut().ok_or_else(|| invalid("it is not an object"))?;
     fields.retain(|_, field| !field.is_null());
-    for (name, field) in fields.iter_mut().filter(|(name, _)| ["text", "id", "tier", "type", "at", "thread"].contains(&name.as_str())) {
+    for (name, field) in fields
+        .iter_mut()
+        .filter(|(name, _)| ["text", "id", "tier", "type", "at", "thread"].contains(&name.as_str()))
+    {
         match field {
-            Value::Number(number) if name == "id" || name == "thread" => *field = number.to_string().into(),
-            Value::String(tier) if name == "tier" && tier.parse::<Tier>().is_err() => return Err(invalid("its tier is neither stm nor ltm")),
+            Value::Number(number) if name == "id" || name == "thread" => {
+                *field = number.to_string().into()
+            }
+            Value::String(tier) if name == "tier" && tier.parse::<Tier>().is_err() => {
+                return Err(invalid("its tier is neither stm nor ltm"));
+            }
             Value::String(_) => {}
             _ => return Err(invalid(&format!("its {name} is not text"))),
         }
     }
     let has_text = fields.contains_key("text");
-    let cause = if has_text { "its sources, history or edges are not as `export` writes them" } else { "it has no text" };
+    let cause = if has_text {
+        "its sources, history or edges are not as `export` writes them"
+    } else {
+        "it has no text"
+    };
     let mut line = Line::deserialize(value).map_err(|_| invalid(cause))?;
     let has_own_id = line.write.id.is_some();
     // What a person brings in must not fade away unasked.
     let (mut entry, is_masked) = draft(line.write, Tier::Long, asker)?;
-    entry.trace.touched = line.touched.as_deref().map_or(Ok(entry.trace.touched), moment)?.min(asker.now);
+    entry.trace.touched =
+        line.touched.as_deref().map_or(Ok(entry.trace.touched), moment)?.min(asker.now);
     entry.trace.reinforcements = line.reinforcements;
     line.history.iter_mut().filter_map(|it| it.text.as_mut()).for_each(|text| _ = mask(text));
     entry.details.history = line.history;
@@ -70,9 +101,17 @@ impl Memory {
             // Files that were joined have a mark each.
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
             if !line.is_empty() {
-                let (line, is_masked) = read(number, line, asker).map_err(|error| on_line(number, error))?;
+                let (line, is_masked) =
+                    read(number, line, asker).map_err(|error| on_line(number, error))?;
                 if let Some(first) = seen.insert(line.entry.id.clone(), number) {
-                    return Err(on_line(number, Error::new(Code::InvalidValue, format!("its id is that of line {first}"), "give each entry its own")));
+                    return Err(on_line(
+                        number,
+                        Error::new(
+                            Code::InvalidValue,
+                            format!("its id is that of line {first}"),
+                            "give each entry its own",
+                        ),
+                    ));
                 }
                 imported.masked += u64::from(is_masked);
                 lines.push(line);
@@ -81,14 +120,22 @@ impl Memory {
         self.write(&asker.place, |sql, changed| {
             let mut all_edges = Vec::new();
             for Read { number, entry, has_own_id, edges } in lines {
-                all_edges.extend(edges.into_iter().filter(|edge| edge.from == entry.id).map(|edge| (number, edge)));
+                all_edges.extend(
+                    edges
+                        .into_iter()
+                        .filter(|edge| edge.from == entry.id)
+                        .map(|edge| (number, edge)),
+                );
                 *match store(sql, asker, entry, has_own_id, changed)?.1 {
                     Effect::Added => &mut imported.added,
                     Effect::Revised => &mut imported.revised,
                     Effect::Merged => &mut imported.unchanged,
                 } += 1;
             }
-            let restore = |(number, edge)| edges::restore(sql, &asker.place, &edge, changed).map_err(|fault| on_line(number, fault.into()).into());
+            let restore = |(number, edge)| {
+                edges::restore(sql, &asker.place, &edge, changed)
+                    .map_err(|fault| on_line(number, fault.into()).into())
+            };
             all_edges.into_iter().try_for_each(restore)
         })?;
         Ok(Imported { meaning: self.meaning()?, ..imported })

@@ -95,7 +95,12 @@ impl Memory {
         let sql = database::open(&directory.join(DATABASE), MIGRATIONS)?;
         sql.pragma_update(None, "foreign_keys", true).map_err(database::failure)?;
         let state = State { sql, shelves: HashMap::new(), work: workers::Work::default() };
-        let memory = Arc::new(Self { host, state: state.into(), loaded: Mutex::default(), changed: Condvar::new() });
+        let memory = Arc::new(Self {
+            host,
+            state: state.into(),
+            loaded: Mutex::default(),
+            changed: Condvar::new(),
+        });
         drop(memory.lock());
         Ok(memory)
     }
@@ -108,7 +113,11 @@ impl Memory {
     }
 
     /// All or nothing, and durable. `work` adds the rows that it has changed to its list.
-    fn write<T>(self: &Arc<Self>, place: &Place, work: impl FnOnce(&Connection, &mut Vec<i64>) -> Outcome<T>) -> Result<T> {
+    fn write<T>(
+        self: &Arc<Self>,
+        place: &Place,
+        work: impl FnOnce(&Connection, &mut Vec<i64>) -> Outcome<T>,
+    ) -> Result<T> {
         let (mut state, mut changed) = (self.lock(), Vec::new());
         let State { sql, shelves, .. } = &mut *state;
         let transaction = sql.transaction().map_err(database::failure)?;

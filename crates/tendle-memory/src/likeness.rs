@@ -2,14 +2,18 @@
 //! number, a name, a negation, a symbol or the order of words.
 
 /// They add nothing, wherever they stand.
-const FILLERS: [&str; 14] = ["a", "an", "the", "is", "are", "be", "that", "please", "remember", "note", "also", "just", "really", "very"];
+const FILLERS: [&str; 14] = [
+    "a", "an", "the", "is", "are", "be", "that", "please", "remember", "note", "also", "just",
+    "really", "very",
+];
 
 pub fn likeness(text: &str) -> i64 {
     let is_dressing = |c: char| ".,;:!?\"'`()*“”‘’。、！？".contains(c);
     let (mut hasher, mut has_words) = (blake3::Hasher::new(), false);
     let words = text.split_whitespace().map(|word| {
         // `.env`, `!x` and `*.rs` need their first characters.
-        word.trim_start_matches(|c| is_dressing(c) && !".!*".contains(c)).trim_end_matches(|c| is_dressing(c) && c != '*')
+        word.trim_start_matches(|c| is_dressing(c) && !".!*".contains(c))
+            .trim_end_matches(|c| is_dressing(c) && c != '*')
     });
     for (at, word) in words.filter(|word| !word.is_empty()).enumerate() {
         // `-r` is not `-R`, and plan A is not a plan.
@@ -30,7 +34,10 @@ mod tests {
 
     #[test]
     fn only_wording_may_differ() {
-        assert_eq!(likeness("The tests need `Docker` running."), likeness("Note:  tests need docker running!\n"));
+        assert_eq!(
+            likeness("The tests need `Docker` running."),
+            likeness("Note:  tests need docker running!\n")
+        );
         for (one, other) in [
             ("listen on port 8080", "listen on port 8081"),
             ("retry on errors", "do not retry on errors"),

@@ -11,7 +11,23 @@ const MASK: &str = "****";
 const SHAPES: [(&[&str], &str); 6] = [
     (&["PRIVATE KEY"], r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))"),
     (
-        &["sk-", "k_live_", "k_test_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "hf_", "npm_", "pypi-", "AIza"],
+        &[
+            "sk-",
+            "k_live_",
+            "k_test_",
+            "ghp_",
+            "gho_",
+            "ghu_",
+            "ghs_",
+            "ghr_",
+            "github_pat_",
+            "glpat-",
+            "xox",
+            "hf_",
+            "npm_",
+            "pypi-",
+            "AIza",
+        ],
         r"\b((?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|pypi-|AIza)[\w-]{16,}|(?:hf|npm)_[A-Za-z0-9]{30,})",
     ),
     (&["AKIA", "ASIA", "eyJ"], r"\b(A[KS]IA[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
@@ -33,9 +49,13 @@ static PATTERNS: LazyLock<[(AhoCorasick, Regex); 6]> = LazyLock::new(|| {
 /// After a word such as "token", most of what follows is prose or code and no secret.
 fn is_random(value: &str) -> bool {
     let value = value.trim_end_matches('.');
-    let is_reference = value.starts_with(['$', '<', '{', '/', '~', '.']) || value.contains(['(', '[']) || value.contains("://");
+    let is_reference = value.starts_with(['$', '<', '{', '/', '~', '.'])
+        || value.contains(['(', '['])
+        || value.contains("://");
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
-    let is_jumbled = value.len() >= 24 && value.contains(char::is_lowercase) && value.matches(char::is_uppercase).count() > 7;
+    let is_jumbled = value.len() >= 24
+        && value.contains(char::is_lowercase)
+        && value.matches(char::is_uppercase).count() > 7;
     !is_reference && (is_jumbled || (has_digit && value.contains(char::is_alphabetic)))
 }
 
@@ -46,9 +66,14 @@ pub fn mask(text: &mut String) -> bool {
         if words.is_match(&*text) {
             let hide = |found: &Captures| {
                 let (whole, secret) = (&found[0], &found[1]);
-                let is_secret = secret != MASK && !secret.starts_with('$') && (number + 1 < SHAPES.len() || is_random(secret));
+                let is_secret = secret != MASK
+                    && !secret.starts_with('$')
+                    && (number + 1 < SHAPES.len() || is_random(secret));
                 any |= is_secret;
-                whole.rsplit_once(secret).filter(|_| is_secret).map_or(whole.into(), |(before, after)| [before, MASK, after].concat())
+                whole
+                    .rsplit_once(secret)
+                    .filter(|_| is_secret)
+                    .map_or(whole.into(), |(before, after)| [before, MASK, after].concat())
             };
             *text = shape.replace_all(text, hide).into_owned();
         }
@@ -69,9 +94,20 @@ mod tests {
         for prefix in ["sk-ant-", "ghp_", "xoxb-", "AIza", "hf_", "eyJabcdefgh.abcdefgh."] {
             assert_eq!(masked(&format!("use {prefix}{filler} for CI")), "use **** for CI");
         }
-        assert_eq!(masked("postgres://app:hunter@db/x, DB_PASSWORD='hunter22'"), "postgres://app:****@db/x, DB_PASSWORD='****'");
-        assert_eq!(masked(&format!("Bearer {filler}\n-----BEGIN RSA PRIVATE KEY-----\nabc")), "Bearer ****\n****");
-        for text in ["the token is expired", "token = read_token(2)", "API_KEY=$KEY2 in task-runner-configuration-file", "commit 4f2a9c1e0b7d4f2a9c1e0b7d4f2a9c1e0b7d4f2a"] {
+        assert_eq!(
+            masked("postgres://app:hunter@db/x, DB_PASSWORD='hunter22'"),
+            "postgres://app:****@db/x, DB_PASSWORD='****'"
+        );
+        assert_eq!(
+            masked(&format!("Bearer {filler}\n-----BEGIN RSA PRIVATE KEY-----\nabc")),
+            "Bearer ****\n****"
+        );
+        for text in [
+            "the token is expired",
+            "token = read_token(2)",
+            "API_KEY=$KEY2 in task-runner-configuration-file",
+            "commit 4f2a9c1e0b7d4f2a9c1e0b7d4f2a9c1e0b7d4f2a",
+        ] {
             assert_eq!(masked(text), text);
         }
     }

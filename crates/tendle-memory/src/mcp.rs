@@ -11,7 +11,6 @@ pub use self::tools::Backend;
 
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
-
 /// Newest first. Only the first has no handshake.
 const VERSIONS: [&str; 5] = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const INSTRUCTIONS: &str = "This is what earlier sessions have learnt about this repository. Recall before you \
@@ -28,7 +27,8 @@ pub fn answer(message: &[u8], backend: &impl Backend) -> Option<Value> {
         Err(_) => Some(failure(&Value::Null, -32_700, "Parse error")),
         // One revision has batches.
         Ok(Value::Array(batch)) if !batch.is_empty() => {
-            let answers: Vec<_> = batch.iter().filter_map(|message| answer_one(message, backend)).collect();
+            let answers: Vec<_> =
+                batch.iter().filter_map(|message| answer_one(message, backend)).collect();
             (!answers.is_empty()).then(|| answers.into())
         }
         Ok(message) => answer_one(&message, backend),
@@ -48,24 +48,39 @@ fn answer_one(message: &Value, backend: &impl Backend) -> Option<Value> {
         refusal["error"]["data"] = json!({"requested": version, "supported": VERSIONS});
         return Some(refusal);
     }
-    let (server, capabilities) = (json!({"name": "tendle", "version": env!("CARGO_PKG_VERSION")}), json!({"tools": {}}));
+    let (server, capabilities) =
+        (json!({"name": "tendle", "version": env!("CARGO_PKG_VERSION")}), json!({"tools": {}}));
     let mut result = match method {
         "initialize" => {
-            let agreed = VERSIONS[1..].iter().find(|known| params["protocolVersion"] == **known).unwrap_or(&VERSIONS[1]);
+            let agreed = VERSIONS[1..]
+                .iter()
+                .find(|known| params["protocolVersion"] == **known)
+                .unwrap_or(&VERSIONS[1]);
             json!({"protocolVersion": agreed, "capabilities": capabilities, "serverInfo": server, "instructions": INSTRUCTIONS})
         }
-        "server/discover" => json!({"supportedVersions": VERSIONS, "capabilities": capabilities, "instructions": INSTRUCTIONS}),
+        "server/discover" => {
+            json!({"supportedVersions": VERSIONS, "capabilities": capabilities, "instructions": INSTRUCTIONS})
+        }
         "ping" => json!({}),
         "tools/list" => json!({"tools": tools::list()}),
-        "tools/call" => match tools::call(params["name"].as_str().unwrap_or_default(), &params["arguments"], backend) {
+        "tools/call" => match tools::call(
+            params["name"].as_str().unwrap_or_default(),
+            &params["arguments"],
+            backend,
+        ) {
             None => return Some(failure(id, -32_602, "Unknown tool")),
-            Some(Ok(found)) => json!({"content": [{"type": "text", "text": found.to_string()}], "structuredContent": found, "isError": false}),
-            Some(Err(error)) => json!({"content": [{"type": "text", "text": error.to_string()}], "isError": true}),
+            Some(Ok(found)) => {
+                json!({"content": [{"type": "text", "text": found.to_string()}], "structuredContent": found, "isError": false})
+            }
+            Some(Err(error)) => {
+                json!({"content": [{"type": "text", "text": error.to_string()}], "isError": true})
+            }
         },
         _ => return Some(failure(id, -32_601, "Method not found")),
     };
     if version == Some(VERSIONS[0]) || method == "server/discover" {
-        (result["resultType"], result["_meta"]) = ("complete".into(), json!({"io.modelcontextprotocol/serverInfo": server}));
+        (result["resultType"], result["_meta"]) =
+            ("complete".into(), json!({"io.modelcontextprotocol/serverInfo": server}));
         if method != "tools/call" {
             (result["ttlMs"], result["cacheScope"]) = (0.into(), "private".into());
         }

@@ -3,7 +3,10 @@
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
 use serde::{Deserialize, Serialize};
 use tendle_api::memory::{Entry, Revision};
-use tendle_core::{Code, Error, Moment, memory::{Presence, Source, Trace}};
+use tendle_core::{
+    Code, Error, Moment,
+    memory::{Presence, Source, Trace},
+};
 use tendle_store::database::{from_json, key, to_json};
 
 use crate::{Asker, Outcome, Place, likeness::likeness};
@@ -31,7 +34,12 @@ pub struct Details {
     pub history: Vec<Revision>,
 }
 
-pub fn all<T>(sql: &Connection, query: &str, values: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
+pub fn all<T>(
+    sql: &Connection,
+    query: &str,
+    values: impl Params,
+    read: impl FnMut(&Row) -> Result<T>,
+) -> Result<Vec<T>> {
     sql.prepare_cached(query)?.query_map(values, read)?.collect()
 }
 
@@ -74,24 +82,36 @@ impl Stored {
     pub fn find(sql: &Connection, place: &Place, id: &str) -> Outcome<Self> {
         let message = || format!("there is no entry '{id:.60}' in the scope {}", place.scope);
         let hint = "find its id with `tendle memory recall`, and give the same --scope";
-        Ok(Self::with_id(sql, place, id)?.ok_or_else(|| Error::new(Code::NotFound, message(), hint))?)
+        Ok(Self::with_id(sql, place, id)?
+            .ok_or_else(|| Error::new(Code::NotFound, message(), hint))?)
     }
 
     /// One that says the same as `text`.
     pub fn like(sql: &Connection, place: &Place, text: &str) -> Result<Option<Self>> {
         let (owner, scope) = place.key();
-        Ok(select(sql, "owner = ? AND scope = ? AND likeness = ? LIMIT 1", (owner, scope, likeness(text)))?.pop())
+        Ok(select(
+            sql,
+            "owner = ? AND scope = ? AND likeness = ? LIMIT 1",
+            (owner, scope, likeness(text)),
+        )?
+        .pop())
     }
 
     /// In the order of writing.
     pub fn page(sql: &Connection, place: &Place, after: i64) -> Result<Vec<Self>> {
         let (owner, scope) = place.key();
-        select(sql, "owner = ? AND scope = ? AND row > ? ORDER BY row LIMIT 1000", (owner, scope, after))
+        select(
+            sql,
+            "owner = ? AND scope = ? AND row > ? ORDER BY row LIMIT 1000",
+            (owner, scope, after),
+        )
     }
 
     pub fn each(sql: &Connection, place: &Place, mut visit: impl FnMut(Self)) -> Result<()> {
         let mut after = 0;
-        while let page = Self::page(sql, place, after)? && let Some(last) = page.last() {
+        while let page = Self::page(sql, place, after)?
+            && let Some(last) = page.last()
+        {
             after = last.row;
             page.into_iter().for_each(&mut visit);
         }
@@ -100,14 +120,26 @@ impl Stored {
 
     /// A new text waits for a new vector.
     pub fn put(&mut self, sql: &Connection, place: &Place, changed: &mut Vec<i64>) -> Result<()> {
-        let (trace, details, likeness) = (to_json(&self.trace), to_json(&self.details), likeness(&self.text));
-        let old: Option<String> = sql.prepare_cached("SELECT text FROM entries WHERE row = ?")?.query_row([self.row], |row| row.get(0)).optional()?;
+        let (trace, details, likeness) =
+            (to_json(&self.trace), to_json(&self.details), likeness(&self.text));
+        let old: Option<String> = sql
+            .prepare_cached("SELECT text FROM entries WHERE row = ?")?
+            .query_row([self.row], |row| row.get(0))
+            .optional()?;
         if old.is_none() {
             let (owner, scope) = place.key();
-            run(sql, "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (owner, scope, &self.id, &self.thread, likeness, trace, &self.text, details))?;
+            run(
+                sql,
+                "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (owner, scope, &self.id, &self.thread, likeness, trace, &self.text, details),
+            )?;
             self.row = sql.last_insert_rowid();
         } else {
-            run(sql, "UPDATE entries SET likeness = ?, trace = ?, text = ?, details = ? WHERE row = ?", (likeness, trace, &self.text, details, self.row))?;
+            run(
+                sql,
+                "UPDATE entries SET likeness = ?, trace = ?, text = ?, details = ? WHERE row = ?",
+                (likeness, trace, &self.text, details, self.row),
+            )?;
         }
         if old.as_ref() != Some(&self.text) {
             run(sql, "DELETE FROM vectors WHERE row = ?", [self.row])?;
@@ -119,7 +151,9 @@ impl Stored {
 
     /// What it has superseded comes back.
     pub fn delete(&self, sql: &Connection, changed: &mut Vec<i64>) -> Result<()> {
-        changed.extend(all(sql, "SELECT target FROM edges WHERE source = ?", [self.row], |row| row.get::<_, i64>(0))?);
+        changed.extend(all(sql, "SELECT target FROM edges WHERE source = ?", [self.row], |row| {
+            row.get::<_, i64>(0)
+        })?);
         changed.push(self.row);
         run(sql, "DELETE FROM entries WHERE row = ?", [self.row]).map(drop)
     }
@@ -127,10 +161,18 @@ impl Stored {
     pub fn note(&mut self, asker: &Asker, change: &str, text: Option<String>) {
         let history = &mut self.details.history;
         // Saying the same thing again is not history.
-        if history.last().is_none_or(|last| (&*last.change, &last.text, &last.by) != (change, &text, &asker.name)) {
-            history.push(Revision { at: asker.now.to_string(), by: asker.name.clone(), change: change.into(), text });
+        if history.last().is_none_or(|last| {
+            (&*last.change, &last.text, &last.by) != (change, &text, &asker.name)
+        }) {
+            history.push(Revision {
+                at: asker.now.to_string(),
+                by: asker.name.clone(),
+                change: change.into(),
+                text,
+            });
         }
-        (history.len() > MAX_HISTORY).then(|| history.drain(1..=history.len() - MAX_HISTORY).count());
+        (history.len() > MAX_HISTORY)
+            .then(|| history.drain(1..=history.len() - MAX_HISTORY).count());
     }
 
     pub fn presence(&self, now: Moment) -> Presence {

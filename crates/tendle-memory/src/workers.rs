@@ -59,14 +59,20 @@ struct Job {
 impl State {
     /// The next entries that nobody has taken and that are due. With `fresh`, only those that have never failed.
     fn jobs(&self, most: usize, fresh: bool) -> Outcome<Vec<Job>> {
-        let query = "SELECT ticket, row, text FROM pending JOIN entries USING (row) ORDER BY ticket";
-let (mut statement, mut jobs, now) = (self.sql.prepare_cached(query)?, Vec::new(), Instant::now());
+        let query =
+            "SELECT ticket, row, text FROM pending JOIN entries USING (row) ORDER BY ticket";
+        let (mut statement, mut jobs, now) =
+            (self.sql.prepare_cached(query)?, Vec::new(), Instant::now());
         let mut rows = statement.query([])?;
-        while jobs.len() < most && let Some(row) = rows.next()? {
+        while jobs.len() < most
+            && let Some(row) = rows.next()?
+        {
             let ticket = row.get(0)?;
-            if !self.work.taken.contains(&ticket) && self.work.failed.get(&ticket).is_none_or(|retry| !fresh && retry.at <= now) {
+            if !self.work.taken.contains(&ticket)
+                && self.work.failed.get(&ticket).is_none_or(|retry| !fresh && retry.at <= now)
+            {
                 jobs.push(Job { ticket, row: row.get(1)?, text: row.get(2)? });
-}
+            }
         }
         Ok(jobs)
     }
@@ -78,7 +84,11 @@ let (mut statement, mut jobs, now) = (self.sql.prepare_cached(query)?, Vec::new(
             let (transaction, mut kept) = (self.sql.transaction()?, Vec::new());
             for (job, vector) in done {
                 if run(&transaction, "DELETE FROM pending WHERE ticket = ?", [job.ticket])? > 0 {
-                    run(&transaction, "REPLACE INTO vectors VALUES (?, ?)", (job.row, vector.to_bytes()))?;
+                    run(
+                        &transaction,
+                        "REPLACE INTO vectors VALUES (?, ?)",
+                        (job.row, vector.to_bytes()),
+                    )?;
                     kept.push((job.row, vector));
                 }
             }
@@ -117,7 +127,12 @@ impl Memory {
                     let last = state.work.failed.remove(&job.ticket);
                     match result {
                         Ok(vector) => done.push((job, vector)),
-                        Err(error) => (_, state.work.problem) = (state.work.failed.insert(job.ticket, Retry::after(last)), Some(error)),
+                        Err(error) => {
+                            (_, state.work.problem) = (
+                                state.work.failed.insert(job.ticket, Retry::after(last)),
+                                Some(error),
+                            )
+                        }
                     }
                 }
                 Ok(state.keep(&done)?)
@@ -136,7 +151,10 @@ impl Memory {
             Ok(vectors) => Ok(vectors.iter().map(|vector| Ok(Vector::new(vector))).collect()),
             Err(_) => {
                 self.embed(Role::Entry, &["a text that any model takes"])?;
-                Ok(texts.iter().map(|text| Ok(Vector::new(&self.embed(Role::Entry, &[text])?[0]))).collect())
+                Ok(texts
+                    .iter()
+                    .map(|text| Ok(Vector::new(&self.embed(Role::Entry, &[text])?[0])))
+                    .collect())
             }
         }
     }
@@ -146,15 +164,26 @@ impl Memory {
         let mut state = self.state.lock();
         loop {
             let now = Instant::now();
-            let can_work = state.work.outage.is_none_or(|it| it.at <= now) && state.model().is_ok_and(|model| self.identify(&model).is_ok());
-            let jobs = can_work.then(|| state.jobs(BATCH, false).ok()).flatten().unwrap_or_default();
+            let can_work = state.work.outage.is_none_or(|it| it.at <= now)
+                && state.model().is_ok_and(|model| self.identify(&model).is_ok());
+            let jobs =
+                can_work.then(|| state.jobs(BATCH, false).ok()).flatten().unwrap_or_default();
             let work = &mut state.work;
             if !jobs.is_empty() {
                 work.taken.extend(jobs.iter().map(|job| job.ticket));
                 return Some(jobs);
             }
-            let retry = work.failed.values().chain(&work.outage).map(|it| it.at).filter(|at| *at > now).min();
-            let Some(until) = retry.or(work.used_at.map(|at| at + LINGER).filter(|end| *end > now)) else { break };
+            let retry = work
+                .failed
+                .values()
+                .chain(&work.outage)
+                .map(|it| it.at)
+                .filter(|at| *at > now)
+                .min();
+            let Some(until) = retry.or(work.used_at.map(|at| at + LINGER).filter(|end| *end > now))
+            else {
+                break;
+            };
             self.changed.wait_until(&mut state, until);
         }
         state.work.workers -= 1;

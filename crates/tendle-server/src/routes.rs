@@ -72,7 +72,7 @@ pub fn router() -> Router<Arc<Server>> {
         .merge(checkpoint::routes())
         .merge(notify::routes())
         .merge(remember::routes())
-.merge(streams::routes())
+        .merge(streams::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))

@@ -26,7 +26,9 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
         PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY;";
     connection.execute_batch(settings).map_err(failure)?;
-    Migrations::new(migrations.iter().map(|sql| M::up(sql)).collect()).to_latest(&mut connection).map_err(|error| match error {
+    Migrations::new(migrations.iter().map(|sql| M::up(sql)).collect())
+        .to_latest(&mut connection)
+        .map_err(|error| match error {
         rusqlite_migration::Error::RusqliteError { err, .. } => failure(err),
         other => damaged(other),
     })?;

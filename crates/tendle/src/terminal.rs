@@ -155,6 +155,7 @@ pub fn agrees(question: &str) -> bool {
         return false;
     }
     crate::output::notice(&format!("{question} [y/N]"));
-    let answer = std::io::stdin().lines().next().and_then(std::result::Result::ok).unwrap_or_default();
+    let answer =
+        std::io::stdin().lines().next().and_then(std::result::Result::ok).unwrap_or_default();
     matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }

@@ -63,13 +63,17 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
         Verb::Version => return version::execute(out).map(|()| 0),
         Verb::Canary => return doctor::canary().doing("be the canary").map(|()| 0),
         Verb::Mcp(args) => return mcp::execute(args).map(|()| 0),
-Verb::Completions(args) => return completions::execute(args).map(|()| 0),
+        Verb::Completions(args) => return completions::execute(args).map(|()| 0),
         _ => {}
     }
     // Or it would start a daemon of its own in there, which knows nothing.
     if mcp::is_in_sandbox() {
         let message = "in a sandbox, tendle only serves the memory tools";
-        return Err(Error::new(Code::Unsupported, message, "run this outside, or use `tendle mcp`"));
+        return Err(Error::new(
+            Code::Unsupported,
+            message,
+            "run this outside, or use `tendle mcp`",
+        ));
     }
     // The doctor reports a bad state directory among its other findings.
     let home = if matches!(verb, Verb::Doctor) { Home::find()? } else { Home::locate()? };

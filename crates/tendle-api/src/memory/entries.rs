@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use http::Method;
 use serde::{Deserialize, Serialize};
-use tendle_core::{Result, memory::{Presence, Relation, Review, Scope, Source, Tier}};
+use tendle_core::{
+    Result,
+    memory::{Presence, Relation, Review, Scope, Source, Tier},
+};
 
 use super::Meaning;
 use crate::{Client, Lines, Version, client::document};
@@ -141,12 +144,24 @@ pub struct Which {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Change {
-    Reinforce { id: String },
+    Reinforce {
+        id: String,
+    },
     /// Without sources it keeps those that it has.
-    Revise { id: String, text: String, sources: Option<Vec<Source>> },
-    Promote { id: String },
-    Demote { id: String },
-    Forget { id: String },
+    Revise {
+        id: String,
+        text: String,
+        sources: Option<Vec<Source>>,
+    },
+    Promote {
+        id: String,
+    },
+    Demote {
+        id: String,
+    },
+    Forget {
+        id: String,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -11,9 +11,15 @@ pub enum Model {
     /// The one that a command downloads.
     #[default]
     Default,
-    Folder { path: String },
+    Folder {
+        path: String,
+    },
     /// An OpenAI-compatible API: at `url`, or else at the address of a stored key.
-    Endpoint { name: String, url: Option<String>, key: Option<Name> },
+    Endpoint {
+        name: String,
+        url: Option<String>,
+        key: Option<Name>,
+    },
     Off,
 }
 

@@ -2,9 +2,15 @@
 
 use http::Method;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tendle_core::{Result, memory::{Relation, Scope, Source, Tier}};
+use tendle_core::{
+    Result,
+    memory::{Relation, Scope, Source, Tier},
+};
 
-use crate::{Client, client::{document, json}};
+use crate::{
+    Client,
+    client::{document, json},
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "tool", rename_all = "snake_case", deny_unknown_fields)]
@@ -25,7 +31,11 @@ pub enum Access {
 }
 
 impl Client {
-    pub async fn use_memory<T: DeserializeOwned>(&mut self, access: &Access, call: &Call) -> Result<T> {
+    pub async fn use_memory<T: DeserializeOwned>(
+        &mut self,
+        access: &Access,
+        call: &Call,
+    ) -> Result<T> {
         document(self.send(Method::POST, "memory/tools", access, json(call)).await?).await
     }
 }

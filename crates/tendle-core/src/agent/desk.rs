@@ -40,7 +40,7 @@ pub struct Scene<'a> {
     pub mode: Option<&'a str>,
     pub model: Option<&'a str>,
     /// How it starts the server of its memory tools, as ACP describes one.
- pub memory_server: Option<Value>,
+    pub memory_server: Option<Value>,
     pub approvals: &'a Approvals,
     /// A budget is stopping the session, or has.
     pub is_out_of_budget: bool,

@@ -140,7 +140,8 @@ impl Talk {
     }
 
     fn open(&mut self, scene: &Scene) {
-        let mut params = json!({"cwd": scene.directory, "mcpServers": scene.memory_server.as_slice()});
+        let mut params =
+            json!({"cwd": scene.directory, "mcpServers": scene.memory_server.as_slice()});
         match self.reload.clone().zip(self.conversation.clone()).filter(|_| self.has_history) {
             Some((method, conversation)) => {
                 params["sessionId"] = conversation.into();

@@ -33,7 +33,7 @@ impl Bench {
             is_sandbox: true,
             mode: None,
             model: None,
-memory_server: None,
+            memory_server: None,
             approvals,
             is_out_of_budget: false,
             fresh_id: &fresh_id,

@@ -67,8 +67,13 @@ impl Supervisor {
             is_sandbox: record.sandbox.is_some(),
             mode: kind.and_then(|kind| Kind::named(kind).ok()?.mode.as_deref()),
             model: settings.model.as_deref().filter(|_| kind == Some(GENERIC)),
-            memory_server: old.standing.talk.is_starting().then(|| crate::wiring::memory_server(&record, &self.engine.options)).flatten(),
-approvals: &settings.approvals,
+            memory_server: old
+                .standing
+                .talk
+                .is_starting()
+                .then(|| crate::wiring::memory_server(&record, &self.engine.options))
+                .flatten(),
+            approvals: &settings.approvals,
             is_out_of_budget: record.state.breach().is_some(),
             fresh_id: &approval_id,
             effects: Vec::new(),

@@ -39,7 +39,11 @@ impl Engine {
             ));
         }
         if scope.is_some() != (kind == MemoryKind::Recall) {
-            return Err(Error::new(Code::Usage, "recall memory has a scope, and the other kinds have none", "check `--kind` and `--scope`"));
+            return Err(Error::new(
+                Code::Usage,
+                "recall memory has a scope, and the other kinds have none",
+                "check `--kind` and `--scope`",
+            ));
         }
         let directory = session.memory();
         let attach = move |record: &mut SessionRecord| {
@@ -74,7 +78,7 @@ impl Engine {
             guarantee: match kind {
                 MemoryKind::Filesystem => "managed_dir_byte_durable",
                 MemoryKind::Recall => "scoped_recall",
-MemoryKind::Native => "home_persistence_only",
+                MemoryKind::Native => "home_persistence_only",
             }
             .into(),
             dir: session.memory().to_string_lossy().into(),

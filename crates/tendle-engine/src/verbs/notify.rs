@@ -29,7 +29,7 @@ impl Engine {
             let channels = Channels::unseal(&self.keys.vault, &record)?;
             let url = channels.webhook()?.map(|webhook| webhook.to_string());
             let NotifierRecord { when_done, failures, .. } = record;
-            Ok(Notifier { command: channels.command, url, when_done, failures })
+            Ok::<_, Error>(Notifier { command: channels.command, url, when_done, failures })
         };
         Ok(Show {
             schema_version: Version,

@@ -98,7 +98,7 @@ impl Engine {
             umask: 0,
             upstream_base_url: None,
             memory: None,
-memory_scope: None,
+            memory_scope: None,
             foreground: false,
             config: config.try_into()?,
             pools: self.pool_ids(caller, pools)?,

@@ -11,7 +11,10 @@ use crate::{Engine, embedders::Embedders, files::blocking, session::Session};
 
 impl Engine {
     /// `work` may block.
-    pub async fn with_memory<T: Send + 'static>(self: &Arc<Self>, work: impl FnOnce(&Arc<Memory>) -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn with_memory<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Arc<Memory>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let open = || {
             let (home, host) = (self.options.home.clone(), Embedders::new(self));
             blocking(move || Memory::open(&home, Box::new(host)))
@@ -21,22 +24,42 @@ impl Engine {
     }
 
     pub fn asker(&self, owner: Owner, scope: Scope) -> Asker {
-        Asker { place: Place { owner, scope }, name: person(owner), is_confined: false, now: self.now() }
+        Asker {
+            place: Place { owner, scope },
+            name: person(owner),
+            is_confined: false,
+            now: self.now(),
+        }
     }
 
-    pub(crate) async fn serve_memory(self: &Arc<Self>, session: &Session, has_token: bool, call: &[u8]) -> Result<Value> {
+    pub(crate) async fn serve_memory(
+        self: &Arc<Self>,
+        session: &Session,
+        has_token: bool,
+        call: &[u8],
+    ) -> Result<Value> {
         let (record, name) = (session.record(), &session.scope.name);
         // Nobody else can reach a sandbox's listener, and MCP clients often pass no variables on.
         if !has_token && record.sandbox.is_none() {
-            return Err(Error::new(Code::NotPermitted, "this gateway is not open to you", "run `tendle mcp` in the session"));
+            return Err(Error::new(
+                Code::NotPermitted,
+                "this gateway is not open to you",
+                "run `tendle mcp` in the session",
+            ));
         }
         let scope = record.memory_scope.clone().ok_or_else(|| {
             let hint = format!("outside it, run `tendle memory attach {name} --kind recall`");
             Error::new(Code::NotPermitted, format!("session '{name}' has no recall memory"), hint)
         })?;
-        let unreadable = |error| Error::new(Code::Usage, format!("the call cannot be read: {error}"), "use `tendle mcp`");
+        let unreadable = |error| {
+            Error::new(Code::Usage, format!("the call cannot be read: {error}"), "use `tendle mcp`")
+        };
         let call = serde_json::from_slice(call).map_err(unreadable)?;
-        let asker = Asker { name: format!("session {name}"), is_confined: true, ..self.asker(record.owner, scope) };
+        let asker = Asker {
+            name: format!("session {name}"),
+            is_confined: true,
+            ..self.asker(record.owner, scope)
+        };
         self.with_memory(move |memory| memory.serve(&asker, call)).await
     }
 }

@@ -85,8 +85,8 @@ impl Engine {
             id: run.id.unwrap_or(draft.id),
             state: State::Starting,
             foreground: run.foreground && agent.is_none(),
-memory: run.memory.as_ref().map(|_| tendle_core::manifest::MemoryKind::Recall),
-memory_scope: run.memory,
+            memory: run.memory.as_ref().map(|_| tendle_core::manifest::MemoryKind::Recall),
+            memory_scope: run.memory,
             agent,
             keys: bindings.by_provider.iter().map(|(provider, key)| (*provider, key.id)).collect(),
             ..draft

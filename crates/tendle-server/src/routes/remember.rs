@@ -2,14 +2,28 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{Router, extract::DefaultBodyLimit, routing::{get, post}};
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    routing::{get, post},
+};
 use serde::Serialize;
-use tendle_api::{Version, memory::{Call, Change, Embedding, In, Link, MAX_IMPORT_BYTES, Meaning, Model, Patience, Prune, Recall, Which, Whole, Write}};
+use tendle_api::{
+    Version,
+    memory::{
+        Call, Change, Embedding, In, Link, MAX_IMPORT_BYTES, Meaning, Model, Patience, Prune,
+        Recall, Which, Whole, Write,
+    },
+};
 use tendle_core::{Result, memory::Scope};
 use tendle_engine::memory::{Asker, Memory};
 
 use super::Shared;
-use crate::{Server, extract::{Caller, Json, Query, Raw}, reply::{Reply, document, lines}};
+use crate::{
+    Server,
+    extract::{Caller, Json, Query, Raw},
+    reply::{Reply, document, lines},
+};
 
 /// A wait takes a thread, which its client's leaving does not free.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
@@ -28,36 +42,69 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/v1/memory/reindex", post(reindex))
 }
 
-async fn ask<T: Serialize + Send + 'static>(server: Shared, caller: Caller, scope: Scope, work: impl FnOnce(&Arc<Memory>, &Asker) -> Result<T> + Send + 'static) -> Reply {
+async fn ask<T: Serialize + Send + 'static>(
+    server: Shared,
+    caller: Caller,
+    scope: Scope,
+    work: impl FnOnce(&Arc<Memory>, &Asker) -> Result<T> + Send + 'static,
+) -> Reply {
     let asker = server.engine.asker(caller.0, scope);
     document(server.engine.with_memory(move |memory| work(memory, &asker)).await)
 }
 
-async fn remember(server: Shared, caller: Caller, Json(In { scope, request }): Json<In<Write>>) -> Reply {
+async fn remember(
+    server: Shared,
+    caller: Caller,
+    Json(In { scope, request }): Json<In<Write>>,
+) -> Reply {
     ask(server, caller, scope, move |memory, asker| memory.remember(asker, request)).await
 }
 
-async fn recall(server: Shared, caller: Caller, Json(In { scope, request }): Json<In<Recall>>) -> Reply {
+async fn recall(
+    server: Shared,
+    caller: Caller,
+    Json(In { scope, request }): Json<In<Recall>>,
+) -> Reply {
     ask(server, caller, scope, move |memory, asker| memory.recall(asker, request)).await
 }
 
-async fn inspect(server: Shared, caller: Caller, Query(In { scope, request }): Query<In<Which>>) -> Reply {
+async fn inspect(
+    server: Shared,
+    caller: Caller,
+    Query(In { scope, request }): Query<In<Which>>,
+) -> Reply {
     ask(server, caller, scope, move |memory, asker| memory.inspect(asker, &request.id)).await
 }
 
-async fn change(server: Shared, caller: Caller, Json(In { scope, request }): Json<In<Change>>) -> Reply {
+async fn change(
+    server: Shared,
+    caller: Caller,
+    Json(In { scope, request }): Json<In<Change>>,
+) -> Reply {
     ask(server, caller, scope, move |memory, asker| memory.change(asker, request)).await
 }
 
-async fn graph(server: Shared, caller: Caller, Query(In { scope, request }): Query<In<Which>>) -> Reply {
+async fn graph(
+    server: Shared,
+    caller: Caller,
+    Query(In { scope, request }): Query<In<Which>>,
+) -> Reply {
     ask(server, caller, scope, move |memory, asker| memory.graph(asker, &request.id)).await
 }
 
-async fn link(server: Shared, caller: Caller, Json(In { scope, request }): Json<In<Link>>) -> Reply {
+async fn link(
+    server: Shared,
+    caller: Caller,
+    Json(In { scope, request }): Json<In<Link>>,
+) -> Reply {
     ask(server, caller, scope, move |memory, asker| memory.link(asker, request)).await
 }
 
-async fn prune(server: Shared, caller: Caller, Json(In { scope, request }): Json<In<Prune>>) -> Reply {
+async fn prune(
+    server: Shared,
+    caller: Caller,
+    Json(In { scope, request }): Json<In<Prune>>,
+) -> Reply {
     ask(server, caller, scope, move |memory, asker| memory.prune(asker, request)).await
 }
 
@@ -69,9 +116,17 @@ async fn import(server: Shared, caller: Caller, whole: Query<Whole>, Raw(bytes):
     ask(server, caller, whole.0.scope, move |memory, asker| memory.import(asker, &bytes)).await
 }
 
-async fn tools(server: Shared, caller: Caller, whole: Query<Whole>, Json(call): Json<Call>) -> Reply {
+async fn tools(
+    server: Shared,
+    caller: Caller,
+    whole: Query<Whole>,
+    Json(call): Json<Call>,
+) -> Reply {
     ask(server, caller, whole.0.scope, move |memory, asker| {
-        memory.serve(&Asker { name: "an MCP client".into(), is_confined: true, ..asker.clone() }, call)
+        memory.serve(
+            &Asker { name: "an MCP client".into(), is_confined: true, ..asker.clone() },
+            call,
+        )
     })
     .await
 }
@@ -86,7 +141,10 @@ async fn export(server: Shared, caller: Caller, whole: Query<Whole>) -> Reply {
     })
 }
 
-async fn about_model(server: Shared, work: impl FnOnce(&Arc<Memory>) -> Result<Meaning> + Send + 'static) -> Reply {
+async fn about_model(
+    server: Shared,
+    work: impl FnOnce(&Arc<Memory>) -> Result<Meaning> + Send + 'static,
+) -> Reply {
     let meaning = server.engine.with_memory(work).await;
     document(meaning.map(|meaning| Embedding { schema_version: Version, meaning }))
 }

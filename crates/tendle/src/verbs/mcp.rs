@@ -1,18 +1,33 @@
 //! The memory tools over stdio: from the daemon, or in a session from its gateway.
 
-use std::{env, io::{self, BufRead, Read}, net::{Ipv4Addr, SocketAddr}, path::Path};
+use std::{
+    env,
+    io::{self, BufRead, Read},
+    net::{Ipv4Addr, SocketAddr},
+    path::Path,
+};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tendle_api::{Client, memory::{Access, Call}};
+use tendle_api::{
+    Client,
+    memory::{Access, Call},
+};
 use tendle_core::{Context, Result, memory::Scope};
 use tendle_engine::MEMORY_VARIABLE;
 use tendle_keeper::protocol::{GATEWAY_PORT, TENDLE_INSIDE};
-use tendle_memory::{cite::Folder, mcp::{self, Backend, MAX_MESSAGE_BYTES}};
+use tendle_memory::{
+    cite::Folder,
+    mcp::{self, Backend, MAX_MESSAGE_BYTES},
+};
 use tokio::{net::TcpStream, runtime::Runtime};
 
 use super::memory::{Place, model, repository};
-use crate::{home::Home, output::{Printer, json_line, to_stdout}, remote::Remote};
+use crate::{
+    home::Home,
+    output::{Printer, json_line, to_stdout},
+    remote::Remote,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +66,12 @@ impl Backend for Tools {
         self.runtime.block_on(async {
             let mut client = match &self.way {
                 Way::Daemon(remote) => remote.connect().await?,
-                Way::Gateway(address) => Client::over(TcpStream::connect(address).await.doing("reach the session's gateway")?).await?,
+                Way::Gateway(address) => {
+                    Client::over(
+                        TcpStream::connect(address).await.doing("reach the session's gateway")?,
+                    )
+                    .await?
+                }
             };
             client.use_memory(&self.access, &call).await
         })
@@ -69,7 +89,9 @@ pub fn execute(args: Args) -> Result<()> {
             let home = Home::locate()?;
             let remote = Remote { home: Home(home.0.clone()) };
             // Keywords serve meanwhile, so that the client does not time out.
-            std::thread::spawn(move || super::runtime()?.block_on(model::provide(&remote, Printer { json: true })));
+            std::thread::spawn(move || {
+                super::runtime()?.block_on(model::provide(&remote, Printer { json: true }))
+            });
             (Way::Daemon(Remote { home }), Access::Scope { scope: Place::find(args.scope)?.scope })
         }
     };
@@ -77,7 +99,10 @@ pub fn execute(args: Args) -> Result<()> {
     let mut stdin = io::stdin().lock();
     loop {
         let mut line = Vec::new();
-        (&mut stdin).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).doing("read stdin")?;
+        (&mut stdin)
+            .take(MAX_MESSAGE_BYTES as u64)
+            .read_until(b'\n', &mut line)
+            .doing("read stdin")?;
         let answer = match line.len() {
             0 => return Ok(()),
             MAX_MESSAGE_BYTES if !line.ends_with(b"\n") => {

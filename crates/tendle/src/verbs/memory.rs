@@ -11,7 +11,10 @@ mod transfer;
 use std::path::Path;
 
 use tendle_api::memory::{Change, In, Link, Whole};
-use tendle_core::{Context, Result, memory::{Relation, Scope}};
+use tendle_core::{
+    Context, Result,
+    memory::{Relation, Scope},
+};
 use tendle_memory::cite::Folder;
 
 use crate::{cli, output::Printer, remote::Remote};
@@ -102,7 +105,8 @@ impl Place {
 
     pub fn of(start: Option<&Path>, named: Option<Scope>) -> Result<Self> {
         let folder = repository(start)?;
-        let own = || tendle_workspace::identity(&folder.0)?.unwrap_or(DEFAULT_SCOPE.into()).try_into();
+        let own =
+            || tendle_workspace::identity(&folder.0)?.unwrap_or(DEFAULT_SCOPE.into()).try_into();
         Ok(Self { scope: named.map_or_else(own, Ok)?, folder })
     }
 

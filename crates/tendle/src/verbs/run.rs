@@ -174,7 +174,10 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
         start,
         sandbox: None,
         agent: None,
-memory: args.memory.map(|scope| Place::of(flags.workspace.as_deref(), scope).map(|place| place.scope)).transpose()?,
+        memory: args
+            .memory
+            .map(|scope| Place::of(flags.workspace.as_deref(), scope).map(|place| place.scope))
+            .transpose()?,
         config,
         pools: args.setup.pool,
         keys,

@@ -40,7 +40,11 @@ impl Trial<'_> {
         )];
         if manifest.deliveries.contains_key(MEMORY_KEY) {
             self.engine
-                .attach_memory(ME, &self.session, Attach { kind: MemoryKind::Filesystem, scope: None })
+                .attach_memory(
+                    ME,
+                    &self.session,
+                    Attach { kind: MemoryKind::Filesystem, scope: None },
+                )
                 .await?;
         }
         checks.push(match self.engine.start(ME, &self.session, start).await {

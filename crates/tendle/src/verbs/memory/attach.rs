@@ -2,7 +2,11 @@ use tendle_api::{memory::Attach, session::Target};
 use tendle_core::{Result, manifest::MemoryKind, memory::Scope};
 
 use super::{Place, model};
-use crate::{cli, output::{Printer, safe}, remote::Remote};
+use crate::{
+    cli,
+    output::{Printer, safe},
+    remote::Remote,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,10 +17,16 @@ pub struct Args {
     kind: MemoryKind,
 }
 
-pub async fn attach(Args { name, kind }: Args, scope: Option<Scope>, remote: &Remote, out: Printer) -> Result<()> {
+pub async fn attach(
+    Args { name, kind }: Args,
+    scope: Option<Scope>,
+    remote: &Remote,
+    out: Printer,
+) -> Result<()> {
     let scope = if kind == MemoryKind::Recall { Some(Place::find(scope)?.scope) } else { scope };
     let attach = Attach { kind, scope };
-    let attached = remote.persist(async |client| client.attach_memory(&name, &attach).await).await?;
+    let attached =
+        remote.persist(async |client| client.attach_memory(&name, &attach).await).await?;
     if kind == MemoryKind::Recall {
         model::provide(remote, out).await?;
     }

@@ -1,13 +1,22 @@
 //! One entry: writing, changing and showing it.
 
-use std::{io::{self, Read}, path::PathBuf};
+use std::{
+    io::{self, Read},
+    path::PathBuf,
+};
 
 use tendle_api::memory::{self, Change, Entry, Record, Which};
-use tendle_core::{Context, Result, memory::{MAX_TEXT_BYTES, Source, Tier}};
+use tendle_core::{
+    Context, Result,
+    memory::{MAX_TEXT_BYTES, Source, Tier},
+};
 use tendle_memory::cite::Folder;
 
 use super::{Place, overview::edge_row};
-use crate::{output::{Printer, indented, notice, safe, table}, remote::Remote};
+use crate::{
+    output::{Printer, indented, notice, safe, table},
+    remote::Remote,
+};
 
 #[derive(clap::Args)]
 struct Content {
@@ -47,10 +56,14 @@ pub struct Revise {
 impl Content {
     fn read(self, folder: &Folder) -> Result<(String, Vec<Source>)> {
         let text = match self.text.as_str() {
-            "-" => io::read_to_string(io::stdin().take(4 * MAX_TEXT_BYTES as u64)).doing("read the text")?,
+            "-" => io::read_to_string(io::stdin().take(4 * MAX_TEXT_BYTES as u64))
+                .doing("read the text")?,
             _ => self.text,
         };
-        let files = self.file.iter().map(|path| folder.cite(&std::path::absolute(path).doing("find a file")?));
+        let files = self
+            .file
+            .iter()
+            .map(|path| folder.cite(&std::path::absolute(path).doing("find a file")?));
         let others = self.source.into_iter().map(|name| Ok(Source { name, hash: None }));
         Ok((text, files.chain(others).collect::<Result<_>>()?))
     }
@@ -63,12 +76,20 @@ impl Revise {
     }
 }
 
-pub async fn write(Write { content, tier, kind, thread }: Write, place: &Place, remote: &Remote, out: Printer) -> Result<()> {
+pub async fn write(
+    Write { content, tier, kind, thread }: Write,
+    place: &Place,
+    remote: &Remote,
+    out: Printer,
+) -> Result<()> {
     let (text, sources) = content.read(&place.folder)?;
     let write = place.with(memory::Write { text, tier, kind, thread, sources, id: None, at: None });
     // A repeat merges with the first.
     let written = remote.persist(async |client| client.remember(&write).await).await?;
-    for (applies, text) in [(written.merged, "that was remembered already"), (written.masked, "what looked like a credential has been masked")] {
+    for (applies, text) in [
+        (written.merged, "that was remembered already"),
+        (written.masked, "what looked like a credential has been masked"),
+    ] {
         (applies && !out.json).then(|| notice(text));
     }
     out.print(&written, |written| safe(&written.entry.id) + "\n")
@@ -79,7 +100,13 @@ pub async fn change(change: Change, place: &Place, remote: &Remote, out: Printer
     let record = remote.live().await?.change_entry(&place.with(change)).await?;
     out.print(&record, |Record { entry, .. }| match is_gone {
         true => format!("forgot {}\n", safe(&entry.id)),
-        false => format!("{} is {} in {}, with weight {:.2}\n", safe(&entry.id), entry.state, entry.tier, entry.weight),
+        false => format!(
+            "{} is {} in {}, with weight {:.2}\n",
+            safe(&entry.id),
+            entry.state,
+            entry.tier,
+            entry.weight
+        ),
     })
 }
 
@@ -88,18 +115,35 @@ pub async fn inspect(id: String, place: &Place, remote: &Remote, out: Printer) -
     let mut record = remote.persist(async |client| client.inspect(&which).await).await?;
     place.folder.flag(&mut record.entry);
     out.print(&record, |Record { entry, history, edges, .. }| {
-        let facts = [("id", entry.id.clone()), ("tier", entry.tier.to_string()), ("type", entry.kind.clone()), ("state", entry.state.to_string()), ("weight", format!("{:.2}", entry.weight)), ("at", entry.at.clone())];
+        let facts = [
+            ("id", entry.id.clone()),
+            ("tier", entry.tier.to_string()),
+            ("type", entry.kind.clone()),
+            ("state", entry.state.to_string()),
+            ("weight", format!("{:.2}", entry.weight)),
+            ("at", entry.at.clone()),
+        ];
         let thread = entry.thread.clone().map(|thread| ("thread", thread));
         let sources = entry.sources.iter().map(|source| ("source", source.name.clone()));
         let edges = edges.iter().map(|edge| ("edge", edge_row(edge).join(" ")));
         let rows = facts.into_iter().chain(thread).chain(sources).chain(edges);
-        let past = history.iter().map(|it| safe(&format!("{} {} by {}", it.at, it.change, it.by)) + "\n" + &indented(it.text.as_deref().unwrap_or_default(), "  "));
-        format!("{}\n{}\n{}", table(rows.map(|(key, value)| vec![key.into(), value])), body(entry), past.collect::<String>())
+        let past = history.iter().map(|it| {
+            safe(&format!("{} {} by {}", it.at, it.change, it.by))
+                + "\n"
+                + &indented(it.text.as_deref().unwrap_or_default(), "  ")
+        });
+        format!(
+            "{}\n{}\n{}",
+            table(rows.map(|(key, value)| vec![key.into(), value])),
+            body(entry),
+            past.collect::<String>()
+        )
     })
 }
 
 /// Indented, so that it cannot pass for anything but text.
 pub fn body(entry: &Entry) -> String {
-    let changed = entry.changed_files.iter().map(|name| format!("! {} has changed since\n", safe(name)));
+    let changed =
+        entry.changed_files.iter().map(|name| format!("! {} has changed since\n", safe(name)));
     indented(&entry.text, "  ") + &changed.collect::<String>()
 }

@@ -7,7 +7,11 @@ use tendle_core::{Code, Context, Name, Result};
 use tendle_embed::hub;
 use tendle_engine::MODELS;
 
-use crate::{verbs::run::text_of, output::{Printer, notice, safe, size}, remote::Remote};
+use crate::{
+    output::{Printer, notice, safe, size},
+    remote::Remote,
+    verbs::run::text_of,
+};
 
 /// Beside the models. A machine without a network must not wait for it at every recall.
 const FAILED: &str = "download-failed";
@@ -42,7 +46,12 @@ fn download(remote: &Remote, out: Printer) -> Result<()> {
     let report = |done: u64, total: u64| {
         let quarter = Some(4 * done / total);
         if quarters.replace(quarter) != quarter && !out.json {
-            notice(&format!("downloading {}: {} of {}", hub::DEFAULT_MODEL, size(done), size(total)));
+            notice(&format!(
+                "downloading {}: {} of {}",
+                hub::DEFAULT_MODEL,
+                size(done),
+                size(total)
+            ));
         }
     };
     hub::install(&remote.home.0.join(MODELS), env::var("HF_ENDPOINT").ok().as_deref(), &report)
@@ -56,8 +65,12 @@ async fn look(remote: &Remote, wait_ms: u64) -> Result<Embedding> {
 pub async fn provide(remote: &Remote, out: Printer) -> Result<bool> {
     let marker = remote.home.0.join(MODELS).join(FAILED);
     let failed_ago = marker.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
-    let is_offline = env::var("HF_HUB_OFFLINE").is_ok_and(|it| ["1", "on", "yes", "true"].contains(&it.to_lowercase().as_str()));
-    if is_offline || failed_ago.is_some_and(|ago| ago < RETRY_AFTER) || look(remote, 0).await?.meaning.problem.is_none_or(|it| it.code != Code::ModelMissing) {
+    let is_offline = env::var("HF_HUB_OFFLINE")
+        .is_ok_and(|it| ["1", "on", "yes", "true"].contains(&it.to_lowercase().as_str()));
+    if is_offline
+        || failed_ago.is_some_and(|ago| ago < RETRY_AFTER)
+        || look(remote, 0).await?.meaning.problem.is_none_or(|it| it.code != Code::ModelMissing)
+    {
         return Ok(false);
     }
     match download(remote, out) {
@@ -75,7 +88,10 @@ pub async fn await_vectors(remote: &Remote, out: Printer) -> Result<Embedding> {
     loop {
         let asked = std::time::Instant::now();
         let now = look(remote, REPORT_EVERY_MS).await?;
-        if now.meaning.pending == 0 || (now.meaning.problem.is_some() && asked.elapsed() < Duration::from_millis(REPORT_EVERY_MS)) {
+        if now.meaning.pending == 0
+            || (now.meaning.problem.is_some()
+                && asked.elapsed() < Duration::from_millis(REPORT_EVERY_MS))
+        {
             return Ok(now);
         }
         (!out.json).then(|| notice(&format!("embedding: {} to go", now.meaning.pending)));
@@ -85,24 +101,33 @@ pub async fn await_vectors(remote: &Remote, out: Printer) -> Result<Embedding> {
 /// What keeps recall by meaning from being whole, unless the user chose so.
 pub fn shortfall(meaning: &Meaning) -> Option<String> {
     let problem = meaning.problem.as_ref().filter(|_| meaning.model != Model::Off)?;
-    Some(format!("some or all entries are matched by keywords only: {}; {}", problem.message, problem.hint))
+    Some(format!(
+        "some or all entries are matched by keywords only: {}; {}",
+        problem.message, problem.hint
+    ))
 }
 
 pub fn describe(meaning: &Meaning) -> String {
     let model = match &meaning.model {
         Model::Default => hub::DEFAULT_MODEL.into(),
         Model::Folder { path } => path.clone(),
-        Model::Endpoint { name, url, key } => format!("{name} at {}", url.clone().or(key.as_ref().map(|key| format!("the key {key}"))).unwrap_or_default()),
+        Model::Endpoint { name, url, key } => format!(
+            "{name} at {}",
+            url.clone().or(key.as_ref().map(|key| format!("the key {key}"))).unwrap_or_default()
+        ),
         Model::Off => return "no model: recall is by keywords only\n".into(),
     };
-    let lines = [format!("model: {model}"), format!("entries without a vector: {}", meaning.pending)];
+    let lines =
+        [format!("model: {model}"), format!("entries without a vector: {}", meaning.pending)];
     lines.into_iter().chain(shortfall(meaning)).map(|line| safe(&line) + "\n").collect()
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     let model = match args {
         Args { default: true, .. } => Some(download(remote, out).map(|()| Model::Default)?),
-        Args { folder: Some(path), .. } => Some(Model::Folder { path: text_of(path.canonicalize().doing(format_args!("find {}", path.display()))?)? }),
+        Args { folder: Some(path), .. } => Some(Model::Folder {
+            path: text_of(path.canonicalize().doing(format_args!("find {}", path.display()))?)?,
+        }),
         Args { endpoint: Some(name), url, key, .. } => Some(Model::Endpoint { name, url, key }),
         Args { off, .. } => off.then_some(Model::Off),
     };

@@ -2,7 +2,10 @@ use tendle_api::memory::{Hit, Recall};
 use tendle_core::{Code, Result, memory::Tier};
 
 use super::{Place, entry::body, model};
-use crate::{output::{Printer, notice, safe}, remote::Remote};
+use crate::{
+    output::{Printer, notice, safe},
+    remote::Remote,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,10 +29,12 @@ pub struct Args {
 
 pub async fn execute(args: Args, place: &Place, remote: &Remote, out: Printer) -> Result<()> {
     let Args { cue, k, tier, all_scopes, archived, explain } = args;
-    let recall = place.with(Recall { cue, k, tier: tier.parse::<Tier>().ok(), all_scopes, archived });
+    let recall =
+        place.with(Recall { cue, k, tier: tier.parse::<Tier>().ok(), all_scopes, archived });
     let ask = async || remote.persist(async |client| client.recall(&recall).await).await;
     let mut recalled = ask().await?;
-    let lacks_model = recalled.meaning.problem.as_ref().is_some_and(|it| it.code == Code::ModelMissing);
+    let lacks_model =
+        recalled.meaning.problem.as_ref().is_some_and(|it| it.code == Code::ModelMissing);
     if lacks_model && recalled.meaning.pending > 0 && model::provide(remote, out).await? {
         model::await_vectors(remote, out).await?;
         recalled = ask().await?;
@@ -41,9 +46,12 @@ pub async fn execute(args: Args, place: &Place, remote: &Remote, out: Printer) -
         model::shortfall(&recalled.meaning).iter().for_each(|text| notice(text));
     }
     let show = |Hit { entry, scope, score, parts }: &Hit| {
-        let mut head = format!("{}  {score:.2}  {}  {}  {:.10}", entry.id, entry.tier, entry.kind, entry.at);
+        let mut head =
+            format!("{}  {score:.2}  {}  {}  {:.10}", entry.id, entry.tier, entry.kind, entry.at);
         head.extend(all_scopes.then(|| format!("  in {scope}")));
-        head.extend(parts.iter().filter(|_| explain).map(|(name, part)| format!("  {name} {part:+.2}")));
+        head.extend(
+            parts.iter().filter(|_| explain).map(|(name, part)| format!("  {name} {part:+.2}")),
+        );
         safe(&head) + "\n" + &body(entry)
     };
     out.print(&recalled, |recalled| recalled.hits.iter().map(show).collect())

@@ -1,12 +1,19 @@
 //! Import and export.
 
-use std::{fs::File, io::{self, Read}, path::Path};
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
 use tendle_api::memory::{MAX_IMPORT_BYTES, Record};
 use tendle_core::{Code, Context, Error, Result};
 
 use super::{Place, model};
-use crate::{output::{Printer, indented, json_line, notice, safe, to_stdout}, remote::Remote};
+use crate::{
+    output::{Printer, indented, json_line, notice, safe, to_stdout},
+    remote::Remote,
+};
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -29,8 +36,15 @@ pub async fn import(path: &Path, place: &Place, remote: &Remote, out: Printer) -
     imported.meaning = model::await_vectors(remote, out).await?.meaning;
     model::shortfall(&imported.meaning).iter().filter(|_| !out.json).for_each(|text| notice(text));
     out.print(&imported, |it| {
-        let masked = if it.masked > 0 { format!("; masked a credential in {}", it.masked) } else { String::new() };
-        format!("added {}, revised {}, had {} already{masked}\n", it.added, it.revised, it.unchanged)
+        let masked = if it.masked > 0 {
+            format!("; masked a credential in {}", it.masked)
+        } else {
+            String::new()
+        };
+        format!(
+            "added {}, revised {}, had {} already{masked}\n",
+            it.added, it.revised, it.unchanged
+        )
     })
 }
 
@@ -45,8 +59,17 @@ pub async fn export(Export { format }: Export, place: &Place, remote: &Remote) -
 
 /// What agents wrote is in code blocks, where it stays text.
 fn markdown(Record { entry, .. }: &Record) -> String {
-    let id: String = safe(&entry.id).chars().flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c])).collect();
+    let id: String = safe(&entry.id)
+        .chars()
+        .flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]))
+        .collect();
     let sources = entry.sources.iter().map(|source| format!("\nsource: {}", source.name));
     let text = format!("{}\n\ntype: {}{}", entry.text, entry.kind, sources.collect::<String>());
-    format!("## {id}\n\n{}, {}, {}\n\n{}\n", entry.at, entry.tier, entry.state, indented(&text, "    "))
+    format!(
+        "## {id}\n\n{}, {}, {}\n\n{}\n",
+        entry.at,
+        entry.tier,
+        entry.state,
+        indented(&text, "    ")
+    )
 }

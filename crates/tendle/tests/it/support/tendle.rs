@@ -81,7 +81,7 @@ impl Tendle {
         command
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
-.env("HF_HUB_OFFLINE", "1")
+            .env("HF_HUB_OFFLINE", "1")
             .env("HOME", self.scratch.path())
             .env("TENDLE_HOME", &self.home);
         command.envs(self.variables.clone()).current_dir(self.scratch.path());

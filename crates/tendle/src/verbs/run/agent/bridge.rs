@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, DirBuilder, File},
-    io::{self, IsTerminal},
+    io,
     os::unix::fs::DirBuilderExt,
     path::Path,
     process::Command,
@@ -79,9 +79,12 @@ impl Shelf<'_> {
     }
 
     fn is_agreed(&self, package: &str, shelf: &Path) -> bool {
-        let question = format!("the agent needs a bridge to ACP. Install {package} with npm in {}?", shelf.display());
+        let question = format!(
+            "the agent needs a bridge to ACP. Install {package} with npm in {}?",
+            shelf.display()
+        );
         !self.out.json && terminal::agrees(&question)
-}
+    }
 }
 
 /// A power cut can leave files empty. Syncing thousands of them costs far more than this check.
