@@ -15,7 +15,6 @@ use std::{fmt, path::Path};
 use tendle_core::{Code, Error};
 
 pub use encoder::{Encoder, Role};
-pub use model::identity;
 
 fn unusable(file: &Path, cause: impl fmt::Display) -> Error {
     Error::new(

@@ -9,17 +9,8 @@ use tendle_core::{Context, Result};
 
 use crate::{hub, unusable, weights::Weights, wordpiece};
 
-/// Raise this when the same files come to give vectors that do not compare with older ones.
-const METHOD: u8 = 1;
 /// Attention costs the square of this.
 const MOST_TOKENS: usize = 512;
-
-/// Names the vectors that the model in `folder` gives, without loading it.
-///
-/// The small files count by their contents, and the weights by their size and time of change.
-pub fn identity(folder: &Path) -> Result<String> {
-    Model::read(folder).map(|model| model.identity)
-}
 
 #[derive(Clone, Copy, Deserialize)]
 pub struct Shape {
@@ -47,12 +38,11 @@ pub struct Model {
     pub entry_prefix: String,
     pub tokenizer: wordpiece::Rules,
     pub weights: Weights,
-    identity: String,
 }
 
 impl Model {
     pub fn read(folder: &Path) -> Result<Self> {
-        let mut files = Files { folder, seen: digest::Context::new(&SHA256) };
+        let files = Files { folder };
         let shape = files.shape()?;
         let pooling = files.pooling()?;
         let (cue_prefix, entry_prefix) = files.prefixes()?;
@@ -62,24 +52,12 @@ impl Model {
         let tokenizer = files.json(wordpiece::FILE)?;
         let weights = Weights::open(&folder.join("model.safetensors"))?;
 
-        files.seen.update(format!("{METHOD} {cue_prefix} {}", weights.stamp()?).as_bytes());
-        let identity = format!("bert-{}", hex::encode(&files.seen.finish().as_ref()[..12]));
-        Ok(Self {
-            shape,
-            pooling,
-            most_tokens,
-            cue_prefix,
-            entry_prefix,
-            tokenizer,
-            weights,
-            identity,
-        })
+        Ok(Self { shape, pooling, most_tokens, cue_prefix, entry_prefix, tokenizer, weights })
     }
 }
 
 struct Files<'a> {
     folder: &'a Path,
-    seen: digest::Context,
 }
 
 impl Files<'_> {
@@ -91,17 +69,17 @@ impl Files<'_> {
         fs::read(&path).doing(format!("read {}", path.display()))
     }
 
-    fn json<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+    fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let bytes = self.bytes(name)?;
-        self.seen.update(&bytes);
+
         serde_json::from_slice(&bytes).map_err(|cause| unusable(&self.folder.join(name), cause))
     }
 
-    fn optional(&mut self, name: &str) -> Result<Value> {
+    fn optional(&self, name: &str) -> Result<Value> {
         if self.folder.join(name).exists() { self.json(name) } else { Ok(Value::Null) }
     }
 
-    fn shape(&mut self) -> Result<Shape> {
+    fn shape(&self) -> Result<Shape> {
         let config: Value = self.json("config.json")?;
         let path = self.folder.join("config.json");
         for (key, wanted) in [
@@ -124,7 +102,7 @@ impl Files<'_> {
         Ok(shape)
     }
 
-    fn pooling(&mut self) -> Result<Pooling> {
+    fn pooling(&self) -> Result<Pooling> {
         for module in self.optional("modules.json")?.as_array().into_iter().flatten() {
             let kind = module["type"].as_str().and_then(|kind| kind.rsplit('.').next());
             let kind = kind.unwrap_or("nameless");
@@ -148,7 +126,7 @@ impl Files<'_> {
         }
     }
 
-    fn prefixes(&mut self) -> Result<(String, String)> {
+    fn prefixes(&self) -> Result<(String, String)> {
         let config = self.optional("config_sentence_transformers.json")?;
         let prompt = |name| config["prompts"][name].as_str().filter(|text| !text.is_empty());
         let (cue, entry) = match (prompt("query"), prompt("passage").or(prompt("document"))) {

@@ -6,7 +6,7 @@
 use std::{
     fs::File,
     ops::Range,
-    os::unix::fs::{FileExt, MetadataExt},
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
@@ -53,12 +53,6 @@ impl Weights {
             return Err(damaged());
         }
         Ok(Self { path: path.into(), file, tensors, data_start })
-    }
-
-    /// Changes when the file is written.
-    pub fn stamp(&self) -> Result<String> {
-        let status = self.file.metadata().doing(format!("examine {}", self.path.display()))?;
-        Ok(format!("{} {}.{}", status.len(), status.mtime(), status.mtime_nsec()))
     }
 
     pub fn find(&self, name: &str, shape: &[usize]) -> Result<Tensor> {

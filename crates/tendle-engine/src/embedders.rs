@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use tendle_api::memory::Model;
@@ -18,6 +19,10 @@ use crate::Engine;
 /// In the state directory.
 pub const MODELS: &str = "models";
 const BACKGROUND_NICENESS: i32 = 10;
+/// Somebody waits for a cue, and keywords can answer instead.
+const CUE_PATIENCE: Duration = Duration::from_secs(5);
+/// A local server may have to load its model first.
+const ENTRY_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Embedders {
@@ -100,7 +105,7 @@ impl Embedder for Local {
 }
 
 impl Embedder for Endpoint {
-    fn embed(&self, _: Role, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+    fn embed(&self, role: Role, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         let engine = self
             .host
             .engine
@@ -123,6 +128,7 @@ impl Embedder for Endpoint {
                 ));
             }
         };
-        self.host.runtime.block_on(engine.gateway.embed(&upstream, &self.name, texts))
+        let patience = if let Role::Cue = role { CUE_PATIENCE } else { ENTRY_PATIENCE };
+        self.host.runtime.block_on(engine.gateway.embed(&upstream, &self.name, texts, patience))
     }
 }

@@ -43,6 +43,8 @@ const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
 pub(crate) const LAST_BYTES: Duration = Duration::from_millis(50);
 /// Agents that finish together would otherwise all dump their memory at once.
 const IDLE_SAVES: usize = 4;
+/// Each takes a thread of the pool that the gateway needs too.
+const MEMORY_CALLS: usize = 16;
 const SNAPSHOTS: &str = "store";
 
 pub type Clock = Arc<dyn Fn() -> Moment + Send + Sync>;
@@ -84,6 +86,7 @@ pub struct Engine {
     pub(crate) notifiers: Notifiers,
     /// Opened when it is first used.
     pub(crate) memory: OnceCell<Arc<tendle_memory::Memory>>,
+    pub(crate) memory_calls: Arc<Semaphore>,
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) spawner: Arc<Spawner>,
     /// Also locked to give a name to a pool, since sessions and pools share their names.
@@ -132,6 +135,7 @@ impl Engine {
             keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
             notifiers: Notifiers::default(),
             memory: OnceCell::new(),
+            memory_calls: Semaphore::new(MEMORY_CALLS).into(),
             gateway: Arc::default(),
             spawner: Spawner::start(&options)?,
             sessions: Mutex::default(),

@@ -13,9 +13,6 @@ use crate::{
     upstream::{Upstream, root_cause},
 };
 
-/// A local server may have to load its model first.
-const TIMEOUT: Duration = Duration::from_secs(60);
-
 #[derive(Deserialize)]
 struct Answer {
     data: Vec<Embedding>,
@@ -34,6 +31,7 @@ impl Gateway {
         upstream: &Upstream,
         model: &str,
         texts: &[&str],
+        patience: Duration,
     ) -> Result<Vec<Vec<f32>>> {
         let failed = |cause: &dyn Display| {
             let message = format!("{} gives no embeddings: {cause}", upstream.base_url);
@@ -62,7 +60,7 @@ impl Gateway {
             Ok::<_, Error>((head.status, body.to_bytes()))
         };
         let (status, body) =
-            tokio::time::timeout(TIMEOUT, exchange).await.map_err(|error| failed(&error))??;
+            tokio::time::timeout(patience, exchange).await.map_err(|error| failed(&error))??;
         let Some(Answer { mut data }) =
             serde_json::from_slice(&body).ok().filter(|_| status.is_success())
         else {

@@ -14,7 +14,6 @@ CREATE TABLE entries (
 ) STRICT;
 CREATE INDEX entries_in_order ON entries (owner, scope, row);
 CREATE INDEX entries_by_likeness ON entries (owner, scope, likeness);
-CREATE INDEX entries_by_thread ON entries (owner, scope, thread, row) WHERE thread NOT NULL;
 
 CREATE TABLE edges (
     number INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -81,6 +81,7 @@ fn propose(
 
 fn judge(
     sql: &Connection,
+    place: &Place,
     (mut edge, ends): (Edge, [i64; 2]),
     review: Review,
     changed: &mut Vec<i64>,
@@ -88,9 +89,8 @@ fn judge(
     let below = "WITH RECURSIVE below (row) AS (VALUES (?2) UNION
         SELECT target FROM edges JOIN below ON source = row WHERE relation = 'supersedes' AND review = 'accepted')
         SELECT 1 FROM below WHERE row = ?1";
-    if (edge.relation, review) == (Relation::Supersedes, Review::Accepted)
-        && sql.prepare_cached(below)?.exists(ends)?
-    {
+    let supersedes = (edge.relation, review) == (Relation::Supersedes, Review::Accepted);
+    if supersedes && sql.prepare_cached(below)?.exists(ends)? {
         let message =
             format!("{} supersedes {} already, so both would leave recall", edge.to, edge.from);
         return Err(Error::new(
@@ -105,12 +105,19 @@ fn judge(
         "UPDATE edges SET review = ? WHERE source = ? AND relation = ? AND target = ?",
         (review.as_str(), ends[0], edge.relation.as_str(), ends[1]),
     )?;
+    // Or the fact would be lost altogether once its successor had faded.
+    if let (true, Some(mut new), Some(old)) =
+        (supersedes, Stored::at(sql, ends[0])?, Stored::at(sql, ends[1])?)
+    {
+        new.trace.tier = new.trace.tier.max(old.trace.tier);
+        new.put(sql, place, changed)?;
+    }
     changed.push(ends[1]);
     edge.state = review;
     Ok((edge, ends))
 }
 
-/// Of an export.
+/// Of an export. What has been decided here stays so.
 pub fn restore(
     sql: &Connection,
     place: &Place,
@@ -118,13 +125,9 @@ pub fn restore(
     changed: &mut Vec<i64>,
 ) -> Outcome<()> {
     check_label("author of an edge", &edge.by)?;
-    judge(
-        sql,
-        propose(sql, place, [&edge.from, &edge.to], edge.relation, &edge.by)?,
-        edge.state,
-        changed,
-    )
-    .map(drop)
+    let found = propose(sql, place, [&edge.from, &edge.to], edge.relation, &edge.by)?;
+    let is_open = found.0.state == Review::Proposed;
+    is_open.then(|| judge(sql, place, found, edge.state, changed)).transpose().map(drop)
 }
 
 fn graph(sql: &Connection, rows: &[i64], edges: Vec<Edge>, now: Moment) -> Outcome<Graph> {
@@ -163,6 +166,7 @@ impl Memory {
                     .ok_or_else(missing)?;
                     judge(
                         sql,
+                        &asker.place,
                         found,
                         if let Link::Accept { .. } = link {
                             Review::Accepted

@@ -116,7 +116,7 @@ impl Memory {
             None => {
                 *loaded = None;
                 let embedder = self.host.load(&model)?;
-                identity.as_ref().map(|_| self.recognise(&*embedder)).transpose()?;
+                identity.as_ref().map(|_| self.recognise(&*embedder, Role::Entry)).transpose()?;
                 loaded
                     .insert(Loaded { model, identity: identity.clone(), embedder })
                     .embedder
@@ -125,14 +125,16 @@ impl Memory {
         };
         drop(loaded);
         if identity.is_none() {
-            self.recognise(&*embedder)?;
+            self.recognise(&*embedder, role)?;
         }
         checked(embedder.embed(role, texts)?, texts.len())
     }
 
-    fn recognise(&self, embedder: &dyn Embedder) -> Result<()> {
-        let probe = checked(embedder.embed(Role::Entry, &[PROBE])?, 1)?.remove(0);
+    /// Only a server is asked with each call, and to it `role` says no more than how long to wait.
+    fn recognise(&self, embedder: &dyn Embedder, role: Role) -> Result<()> {
+        let probe = checked(embedder.embed(role, &[PROBE])?, 1)?.remove(0);
         let mut state = self.state.lock();
+        state.work.end_outage().then(|| self.changed.notify_all());
         if !setting::<Vec<f32>>(&state.sql, "probe")?.is_some_and(|known| is_same(&known, &probe)) {
             state.start_over(Some(&probe))?;
             self.changed.notify_all();

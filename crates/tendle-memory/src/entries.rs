@@ -19,6 +19,7 @@ use crate::{
 };
 
 const MAX_SOURCES: usize = 32;
+const PLAIN_TYPE: &str = "note";
 
 pub fn check_text(what: &str, text: &str) -> Result<()> {
     match text.len() {
@@ -81,7 +82,7 @@ pub fn draft(mut write: Write, default_tier: Tier, asker: &Asker) -> Result<(Sto
         trace: Trace { tier, at, touched, reinforcements: 0 },
         text: write.text,
         details: Details {
-            kind: write.kind.unwrap_or_else(|| "note".into()),
+            kind: write.kind.unwrap_or_else(|| PLAIN_TYPE.into()),
             sources: write.sources,
             history: Vec::new(),
         },
@@ -108,15 +109,21 @@ pub fn store(
     let place = &asker.place;
     let found = match has_own_id {
         true => Stored::with_id(sql, place, &new.id)?,
-        false => Stored::like(sql, place, &new.text)?,
+        false => new.like(sql, place)?,
     };
     let Some(old) = found else {
         return Ok(new.put(sql, place, changed).map(|()| (new, Effect::Added))?);
     };
-    let (mut entry, is_revision) = (old.clone(), has_own_id && new.text != old.text);
+    let differs = (&new.text, new.trace.tier, &new.details.kind)
+        != (&old.text, old.trace.tier, &old.details.kind);
+    let (mut entry, is_revision) = (old.clone(), has_own_id && differs);
+    if is_revision || old.details.kind == PLAIN_TYPE {
+        entry.details.kind = new.details.kind;
+    }
     if is_revision {
         entry.note(asker, "revised", Some(old.text.clone()));
-        (entry.text, entry.trace.touched) = (new.text, new.trace.touched);
+        (entry.text, entry.trace.touched, entry.trace.tier) =
+            (new.text, new.trace.touched, new.trace.tier);
     } else if new.text != old.text
         && old.details.history.iter().all(|it| it.text.as_ref() != Some(&new.text))
     {
@@ -130,7 +137,9 @@ pub fn store(
     for source in new.details.sources {
         let sources = &mut entry.details.sources;
         match sources.iter().position(|known| known.name == source.name) {
-            Some(at) => sources[at] = source,
+            Some(at) if is_revision => sources[at] = source,
+            // It may have been written back unchecked, and must stay flagged.
+            Some(_) => {}
             None => sources.extend((sources.len() < MAX_SOURCES).then_some(source)),
         }
     }

@@ -32,6 +32,8 @@ struct Read {
     number: usize,
     entry: Stored,
     has_own_id: bool,
+    /// Then it says when it was last changed.
+    is_exported: bool,
     edges: Vec<Edge>,
 }
 
@@ -49,7 +51,7 @@ fn read(number: usize, bytes: &[u8], asker: &Asker) -> Result<(Read, bool)> {
         Error::new(
             Code::InvalidValue,
             cause,
-            r#"save the file as UTF-8, with an object such as {"text": "…"} on each line"#,
+            r#"each line is an object such as {"text": "…", "tier": "ltm"}, in UTF-8"#,
         )
     };
     let text = str::from_utf8(bytes)
@@ -75,6 +77,9 @@ fn read(number: usize, bytes: &[u8], asker: &Asker) -> Result<(Read, bool)> {
             _ => return Err(invalid(&format!("its {name} is not text"))),
         }
     }
+    if fields.get("schema_version").is_some_and(|version| version != 1) {
+        return Err(invalid("it is from a later version of tendle"));
+    }
     let has_text = fields.contains_key("text");
     let cause = if has_text {
         "its sources, history or edges are not as `export` writes them"
@@ -91,7 +96,10 @@ fn read(number: usize, bytes: &[u8], asker: &Asker) -> Result<(Read, bool)> {
     line.history.iter_mut().filter_map(|it| it.text.as_mut()).for_each(|text| _ = mask(text));
     entry.details.history = line.history;
     entry.note(asker, "imported", None);
-    Ok((Read { number, entry, has_own_id, edges: line.edges }, is_masked))
+    Ok((
+        Read { number, entry, has_own_id, is_exported: line.touched.is_some(), edges: line.edges },
+        is_masked,
+    ))
 }
 
 impl Memory {
@@ -119,13 +127,21 @@ impl Memory {
         }
         self.write(&asker.place, |sql, changed| {
             let mut all_edges = Vec::new();
-            for Read { number, entry, has_own_id, edges } in lines {
+            for Read { number, entry, has_own_id, is_exported, edges } in lines {
                 all_edges.extend(
                     edges
                         .into_iter()
                         .filter(|edge| edge.from == entry.id)
                         .map(|edge| (number, edge)),
                 );
+                let known = is_exported
+                    .then(|| Stored::with_id(sql, &asker.place, &entry.id))
+                    .transpose()?;
+                // An old backup must not undo what has been learnt since.
+                if known.flatten().is_some_and(|known| known.trace.touched > entry.trace.touched) {
+                    imported.unchanged += 1;
+                    continue;
+                }
                 *match store(sql, asker, entry, has_own_id, changed)?.1 {
                     Effect::Added => &mut imported.added,
                     Effect::Revised => &mut imported.revised,
@@ -138,6 +154,8 @@ impl Memory {
             };
             all_edges.into_iter().try_for_each(restore)
         })?;
+        self.lock().work.end_outage();
+        self.changed.notify_all();
         Ok(Imported { meaning: self.meaning()?, ..imported })
     }
 }

@@ -8,21 +8,30 @@ const FILLERS: [&str; 14] = [
 ];
 
 pub fn likeness(text: &str) -> i64 {
-    let is_dressing = |c: char| ".,;:!?\"'`()*“”‘’。、！？".contains(c);
+    let is_dressing = |c: char| ".,;:!\"'`()*“”‘’。、！".contains(c);
     let (mut hasher, mut has_words) = (blake3::Hasher::new(), false);
-    let words = text.split_whitespace().map(|word| {
-        // `.env`, `!x` and `*.rs` need their first characters.
-        word.trim_start_matches(|c| is_dressing(c) && !".!*".contains(c))
-            .trim_end_matches(|c| is_dressing(c) && c != '*')
-    });
-    for (at, word) in words.filter(|word| !word.is_empty()).enumerate() {
-        // `-r` is not `-R`, and plan A is not a plan.
-        let is_plain = word.chars().all(char::is_alphabetic) && (word.len() > 1 || at == 0);
-        let word = if is_plain { word.to_lowercase() } else { word.into() };
+    for (at, word) in text.split_whitespace().enumerate() {
+        // `.env`, `!x` and `*.rs` need their first characters, and `"$x"` or `..` all of them.
+        let bare = word
+            .trim_start_matches(|c| is_dressing(c) && !".!*".contains(c))
+            .trim_end_matches(|c| is_dressing(c) && c != '*');
+        let is_word =
+            bare.starts_with(char::is_alphanumeric) && bare.ends_with(char::is_alphanumeric);
+        let word = if is_word { bare } else { word };
+        // `Makefile` is not `makefile`, and plan A is not a plan.
+        let begins = !has_words
+            && word.chars().skip(1).all(char::is_lowercase)
+            && (word.len() > 1 || at == 0);
+        let word = if begins { word.to_lowercase() } else { word.into() };
         if !FILLERS.contains(&word.as_str()) {
             hasher.update(word.as_bytes()).update(b" ");
             has_words = true;
         }
+    }
+    // It has a meaning in YAML and Python.
+    for (at, line) in text.trim().lines().enumerate().filter(|(_, it)| it.starts_with([' ', '\t']))
+    {
+        hasher.update(format!("\n{at} {}", line.len() - line.trim_start().len()).as_bytes());
     }
     let hash = if has_words { hasher.finalize() } else { blake3::hash(text.as_bytes()) };
     i64::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes"))
@@ -36,7 +45,7 @@ mod tests {
     fn only_wording_may_differ() {
         assert_eq!(
             likeness("The tests need `Docker` running."),
-            likeness("Note:  tests need docker running!\n")
+            likeness("Note:  Tests need Docker running!\n")
         );
         for (one, other) in [
             ("listen on port 8080", "listen on port 8081"),
@@ -48,6 +57,12 @@ mod tests {
             ("api calls auth", "auth calls api"),
             ("follow plan A", "follow plan"),
             ("?", "!"),
+            ("cd ..", "cd ."),
+            ("x is safe?", "x is safe."),
+            ("10 MB", "10 Mb"),
+            ("a:\n  b: 1\nc: 2", "a:\n  b: 1\n  c: 2"),
+            ("echo \"$x\"", "echo '$x'"),
+            ("edit Makefile", "edit makefile"),
         ] {
             assert_ne!(likeness(one), likeness(other), "{one}");
         }

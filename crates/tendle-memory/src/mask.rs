@@ -8,8 +8,11 @@ use regex_lite::{Captures, Regex};
 const MASK: &str = "****";
 
 /// Each with the words of which one has to be there. The first group is the secret.
-const SHAPES: [(&[&str], &str); 6] = [
-    (&["PRIVATE KEY"], r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))"),
+const SHAPES: [(&[&str], &str); 8] = [
+    (
+        &["PRIVATE KEY"],
+        r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.{0,200}?[A-Za-z0-9+/]{40}.*?(?:-----END [A-Z ]*-----|$))",
+    ),
     (
         &[
             "sk-",
@@ -28,18 +31,23 @@ const SHAPES: [(&[&str], &str); 6] = [
             "pypi-",
             "AIza",
         ],
-        r"\b((?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|pypi-|AIza)[\w-]{16,}|(?:hf|npm)_[A-Za-z0-9]{30,})",
+        r"\b(sk-[a-z-]*[A-Z0-9_][\w-]{16,}|(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|pypi-|AIza)[\w-]{16,}|(?:hf|npm)_[A-Za-z0-9]{30,})",
     ),
     (&["AKIA", "ASIA", "eyJ"], r"\b(A[KS]IA[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
-    (&["://"], r"://[^\s/:@]*:([^\s/@]+)@"),
+    (&["://"], r"://[^\s/:@]*:([^\s/]+)@"),
+    (&["passw"], r#"(?:PASSW(?:OR)?D=|--password=)["']?([^\s"'`<{]{4,})"#),
+    (
+        &["--passw", "curl"],
+        r#"(?:--password\s+|curl\b.*?\s(?:-u|--user)\s*["']?[^\s:]+:)([^\s"'<{-]*[\dA-Z][^\s"']*)"#,
+    ),
     (&["bearer", "basic"], r"(?i)\b(?:bearer|authorization:\s*basic)\s+([\w.~+/=-]{16,})"),
     (
         &["passw", "pwd", "secret", "token", "key"],
-        r#"(?i)(?:passw(?:or)?d|pwd|secret|token|(?:api|access|private|secret)[_ -]?key)["']?(?:\s*[:=]\s*|\s+is\s+)["'`]?([^\s"'`,;]{6,})"#,
+        r#"(?i)(?:passw(?:or)?d|pwd|secret|token|(?:api|access|private|secret)[_ -]?key|secret_key_base)["']?(?:\s*[:=]\s*|\s+is\s+)["'`]?([^\s"'`,;]{6,})"#,
     ),
 ];
 
-static PATTERNS: LazyLock<[(AhoCorasick, Regex); 6]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[(AhoCorasick, Regex); 8]> = LazyLock::new(|| {
     SHAPES.map(|(words, shape)| {
         let words = AhoCorasick::builder().ascii_case_insensitive(true).build(words);
         (words.expect("they are few"), Regex::new(shape).expect("a test compiles each"))
@@ -56,7 +64,11 @@ fn is_random(value: &str) -> bool {
     let is_jumbled = value.len() >= 24
         && value.contains(char::is_lowercase)
         && value.matches(char::is_uppercase).count() > 7;
-    !is_reference && (is_jumbled || (has_digit && value.contains(char::is_alphabetic)))
+    let is_name = value.contains('_')
+        && value.split('_').all(|part| {
+            part.trim_end_matches(|c: char| c.is_ascii_digit()).chars().all(char::is_lowercase)
+        });
+    !is_reference && !is_name && (is_jumbled || (has_digit && value.contains(char::is_alphabetic)))
 }
 
 /// Returns whether anything was masked.
@@ -99,11 +111,19 @@ mod tests {
             "postgres://app:****@db/x, DB_PASSWORD='****'"
         );
         assert_eq!(
-            masked(&format!("Bearer {filler}\n-----BEGIN RSA PRIVATE KEY-----\nabc")),
+            masked(&format!("Bearer {filler}\n-----BEGIN RSA PRIVATE KEY-----\n{filler}{filler}")),
             "Bearer ****\n****"
+        );
+        assert_eq!(
+            masked(
+                "SECRET_KEY_BASE=4f2a9c1e0b PASSWORD=correcthorse --password hunter22 x://u:p@ss@host curl -u bob:Hunter2 x"
+            ),
+            "SECRET_KEY_BASE=**** PASSWORD=**** --password **** x://u:****@host curl -u bob:**** x"
         );
         for text in [
             "the token is expired",
+            "sk-learn-pipeline-for-classification-tasks with token: refresh_token_v2",
+            "they begin with -----BEGIN RSA PRIVATE KEY----- and stay out of git",
             "token = read_token(2)",
             "API_KEY=$KEY2 in task-runner-configuration-file",
             "commit 4f2a9c1e0b7d4f2a9c1e0b7d4f2a9c1e0b7d4f2a",

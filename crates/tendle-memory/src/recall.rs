@@ -15,6 +15,7 @@ use tendle_recall::Vector;
 use crate::{
     Asker, Memory, Outcome, Place, Role, State,
     entries::{check_text, scopes},
+    mask::mask,
     rows::Stored,
     shelf::Shelf,
 };
@@ -24,7 +25,8 @@ const MAX_HITS: usize = 1000;
 /// What has just been written is worth waiting for. A large import is not.
 const MAX_AWAITED: u64 = 64;
 const PATIENCE: Duration = Duration::from_secs(2);
-const MAX_SCOPES_TRIED: usize = 20;
+/// Of other scopes, so that an explanation does not hold writes up.
+const MAX_ENTRIES_TRIED: u64 = 20_000;
 
 impl Memory {
     /// It changes nothing, so what is recalled often does not rise for that.
@@ -34,9 +36,11 @@ impl Memory {
         let k = k.ok_or_else(|| {
             Error::new(Code::Usage, format!("k is from 1 to {MAX_HITS}"), "ask for another number")
         })?;
-        let vector = self
-            .embed(Role::Cue, &[&recall.cue])
-            .map(|mut vectors| Vector::new(&vectors.remove(0)));
+        // It may go to a server.
+        let mut cue = recall.cue.clone();
+        mask(&mut cue);
+        let vector =
+            self.embed(Role::Cue, &[&cue]).map(|mut vectors| Vector::new(&vectors.remove(0)));
         let mut meaning = self.meaning()?;
         if vector.is_ok() && (1..=MAX_AWAITED).contains(&meaning.pending) {
             meaning = self.embedded(PATIENCE)?;
@@ -54,10 +58,18 @@ impl Memory {
         }
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         hits.truncate(k);
-        let explanation = hits
-            .is_empty()
-            .then(|| state.explain(asker, &recall, vector.as_ref().ok()))
-            .transpose()?;
+        let has_words =
+            |hit: &Hit| ["keywords", "literal"].iter().any(|part| hit.parts.contains_key(*part));
+        let explanation = match &hits[..] {
+            [] => Some(state.explain(asker, &recall, vector.as_ref().ok())?),
+            // By meaning something is always nearest, which must not hide a better match.
+            found if found.iter().any(has_words) => None,
+            _ => state.match_aside(asker, &recall, None)?.or(state.match_elsewhere(
+                asker,
+                &recall,
+                MAX_ENTRIES_TRIED / 10,
+            )?),
+        };
         Ok(Recalled { schema_version: Version, scope: own.clone(), hits, explanation, meaning })
     }
 }
@@ -98,33 +110,64 @@ impl State {
         vector: Option<&Vector>,
     ) -> Outcome<String> {
         let (all, own) = (scopes(&self.sql, asker)?, &asker.place.scope);
-        let wider = Recall { tier: None, archived: true, ..recall.clone() };
-        let here = match (
-            self.search(asker, own, &wider, vector, 1)?.pop().map(|hit| hit.entry),
-            all.get(own),
-        ) {
-            (Some(entry), _) if entry.state == Presence::Archived => {
-                "only archived entries match; `--archived` shows them".into()
+        let here = self.match_aside(asker, recall, vector)?.unwrap_or_else(|| match all.get(own) {
+            Some(count) => format!("none of the {count} entries in the scope {own} matches"),
+            None if all.is_empty() && !asker.is_confined => "the store is empty".into(),
+            None => format!("the scope {own} is empty"),
+        });
+        let elsewhere = self.match_elsewhere(asker, recall, MAX_ENTRIES_TRIED)?;
+        Ok(elsewhere.map_or(here.clone(), |elsewhere| format!("{here}, but {elsewhere}")))
+    }
+
+    /// Among what the recall has left out of its own scope.
+    fn match_aside(
+        &mut self,
+        asker: &Asker,
+        recall: &Recall,
+        vector: Option<&Vector>,
+    ) -> Outcome<Option<String>> {
+        let best = self.search(asker, &asker.place.scope, &widened(recall), vector, 1)?.pop();
+        Ok(best.and_then(|Hit { entry, .. }| match entry.state {
+            Presence::Archived if !recall.archived => {
+                Some("an archived entry matches; `--archived` shows it".into())
             }
-            (Some(entry), _) => {
-                format!("only entries of the tier {0} match; `--tier {0}` shows them", entry.tier)
+            _ => recall.tier.filter(|tier| *tier != entry.tier).map(|_| {
+                format!("an entry of the tier {0} matches; `--tier {0}` shows it", entry.tier)
+            }),
+        }))
+    }
+
+    /// Loads up to `most` entries to find out.
+    fn match_elsewhere(
+        &mut self,
+        asker: &Asker,
+        recall: &Recall,
+        most: u64,
+    ) -> Outcome<Option<String>> {
+        if asker.is_confined || recall.all_scopes {
+            return Ok(None);
+        }
+        let (all, wider) = (scopes(&self.sql, asker)?, widened(recall));
+        let mut tried = 0;
+        for (other, count) in all.iter().filter(|(other, _)| **other != asker.place.scope) {
+            let place = Place { owner: asker.place.owner, scope: other.clone() };
+            let is_loaded = self.shelves.contains_key(&place);
+            if !is_loaded && tried + count > most {
+                continue;
             }
-            (None, Some(count)) => {
-                format!("none of the {count} entries in the scope {own} matches")
+            let found = self.search(asker, other, &wider, None, 1)?;
+            if !is_loaded {
+                self.shelves.remove(&place);
+                tried += count;
             }
-            (None, None) if all.is_empty() && !asker.is_confined => "the store is empty".into(),
-            (None, None) => format!("the scope {own} is empty"),
-        };
-        for other in
-            all.keys().filter(|other| *other != own && !asker.is_confined).take(MAX_SCOPES_TRIED)
-        {
-            // By keywords, since by meaning something is always nearest.
-            if !self.search(asker, other, &wider, None, 1)?.is_empty() {
-                return Ok(format!(
-                    "{here}, but the scope {other} has a match; `--all-scopes` shows it"
-                ));
+            if !found.is_empty() {
+                return Ok(Some(format!("the scope {other} has a match; `--all-scopes` shows it")));
             }
         }
-        Ok(here)
+        Ok(None)
     }
+}
+
+fn widened(recall: &Recall) -> Recall {
+    Recall { tier: None, archived: true, ..recall.clone() }
 }

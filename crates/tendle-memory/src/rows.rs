@@ -12,7 +12,6 @@ use tendle_store::database::{from_json, key, to_json};
 use crate::{Asker, Outcome, Place, likeness::likeness};
 
 const COLUMNS: &str = "row, id, thread, trace, text, details, EXISTS (SELECT 1 FROM superseded s WHERE s.row = entries.row)";
-/// The first is kept too.
 const MAX_HISTORY: usize = 50;
 
 #[derive(Clone, PartialEq)]
@@ -81,20 +80,17 @@ impl Stored {
 
     pub fn find(sql: &Connection, place: &Place, id: &str) -> Outcome<Self> {
         let message = || format!("there is no entry '{id:.60}' in the scope {}", place.scope);
-        let hint = "find its id with `tendle memory recall`, and give the same --scope";
+        let hint = "recall it to find its id and its scope";
         Ok(Self::with_id(sql, place, id)?
             .ok_or_else(|| Error::new(Code::NotFound, message(), hint))?)
     }
 
-    /// One that says the same as `text`.
-    pub fn like(sql: &Connection, place: &Place, text: &str) -> Result<Option<Self>> {
+    /// One that says the same, unless the two are in different threads.
+    pub fn like(&self, sql: &Connection, place: &Place) -> Result<Option<Self>> {
         let (owner, scope) = place.key();
-        Ok(select(
-            sql,
-            "owner = ? AND scope = ? AND likeness = ? LIMIT 1",
-            (owner, scope, likeness(text)),
-        )?
-        .pop())
+        let condition =
+            "owner = ?1 AND scope = ?2 AND likeness = ?3 AND (?4 IS NULL OR thread = ?4) LIMIT 1";
+        Ok(select(sql, condition, (owner, scope, likeness(&self.text), &self.thread))?.pop())
     }
 
     /// In the order of writing.
@@ -171,8 +167,15 @@ impl Stored {
                 text,
             });
         }
-        (history.len() > MAX_HISTORY)
-            .then(|| history.drain(1..=history.len() - MAX_HISTORY).count());
+        // The first record stays, and so does the first wording.
+        let original = history.iter().position(|it| it.text.is_some());
+        let (mut surplus, mut places) = (history.len().saturating_sub(MAX_HISTORY), 0..);
+        history.retain(|_| {
+            let at = places.next();
+            let goes = surplus > 0 && at != Some(0) && at != original;
+            surplus -= usize::from(goes);
+            !goes
+        });
     }
 
     pub fn presence(&self, now: Moment) -> Presence {

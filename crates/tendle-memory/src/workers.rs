@@ -45,6 +45,11 @@ impl Retry {
 }
 
 impl Work {
+    /// Returns whether there was one.
+    pub fn end_outage(&mut self) -> bool {
+        self.outage.take().is_some()
+    }
+
     pub fn forget_failures(&mut self) {
         (self.failed, self.outage, self.problem) = Default::default();
     }
@@ -180,10 +185,11 @@ impl Memory {
                 .map(|it| it.at)
                 .filter(|at| *at > now)
                 .min();
-            let Some(until) = retry.or(work.used_at.map(|at| at + LINGER).filter(|end| *end > now))
-            else {
+            // What still fails by then is tried again at the next use.
+            let Some(end) = work.used_at.map(|at| at + LINGER).filter(|end| *end > now) else {
                 break;
             };
+            let until = retry.map_or(end, |retry| retry.min(end));
             self.changed.wait_until(&mut state, until);
         }
         state.work.workers -= 1;

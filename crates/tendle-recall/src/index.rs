@@ -5,7 +5,6 @@ use tendle_core::{Day, Moment};
 use crate::keywords::{Keywords, Term};
 use crate::literal::Bytes;
 use crate::meanings::Meanings;
-use crate::resemble::Sketch;
 use crate::threads::Threads;
 use crate::{Vector, shape};
 
@@ -23,7 +22,6 @@ pub struct Document<'a> {
 pub struct Index {
     /// By slot. A removed entry leaves a gap.
     pub(crate) entries: Vec<Option<Entry>>,
-    pub(crate) sketches: Vec<Sketch>,
     pub(crate) keywords: Keywords,
     pub(crate) meanings: Meanings,
     pub(crate) threads: Threads,
@@ -44,7 +42,6 @@ impl Index {
     pub fn add(&mut self, document: Document) -> Slot {
         let slot = self.entries.len() as Slot;
         self.entries.push(None);
-        self.sketches.push(Sketch::default());
         self.replace(slot, document);
         slot
     }
@@ -58,9 +55,7 @@ impl Index {
         let label = shape::label(text)
             .and_then(|label| self.keywords.learn(label, |_| ()).first().copied());
         let mut tells_when = false;
-        let terms =
-            self.keywords.insert(slot, text, |word| tells_when |= shape::is_time_word(word));
-        self.sketches[slot as usize] = Sketch::of(&terms);
+        self.keywords.insert(slot, text, |word| tells_when |= shape::is_time_word(word));
         self.threads.join(slot, thread);
         self.latest = self.latest.max(at.day());
         self.entries[slot as usize] = Some(Entry {

@@ -47,7 +47,7 @@ pub struct Keywords {
 
 impl Keywords {
     /// Shows each word to `see`, and gives the entry's distinct terms.
-    pub fn insert(&mut self, slot: Slot, text: &str, see: impl FnMut(&str)) -> Vec<Term> {
+    pub fn insert(&mut self, slot: Slot, text: &str, see: impl FnMut(&str)) {
         let mut terms = self.learn(text, see);
         if self.lengths.len() <= slot as usize {
             self.lengths.resize(slot as usize + 1, 0);
@@ -66,8 +66,6 @@ impl Keywords {
             };
             postings.insert(at, Posting { slot, count: repeats.len() as u32 });
         }
-        terms.dedup();
-        terms
     }
 
     /// `text` is what was inserted.
@@ -100,17 +98,8 @@ impl Keywords {
         Terms { known, unknown: unknown.len() }
     }
 
-    /// The one term of an entry that has only signs and stop words, if `text` is that entry's.
-    pub fn look_up_wordless(&self, text: &str) -> Option<Term> {
-        self.stems.get(&wordless(text)).copied()
-    }
-
     pub fn postings(&self, term: Term) -> &[Posting] {
         &self.postings[term as usize]
-    }
-
-    pub fn holds(&self, slot: Slot, term: Term) -> bool {
-        self.position(term, slot).is_some()
     }
 
     pub fn length(&self, slot: Slot) -> u32 {

@@ -9,7 +9,6 @@ mod keywords;
 mod literal;
 mod matching;
 mod meanings;
-mod resemble;
 mod search;
 mod shape;
 mod threads;
@@ -18,4 +17,4 @@ mod words;
 
 pub use index::{Document, Index, Slot};
 pub use search::{Found, Prior};
-pub use vector::{Vector, passage};
+pub use vector::Vector;

@@ -26,11 +26,3 @@ impl Vector {
         (square > 0).then(|| (square as f32).sqrt().recip())
     }
 }
-
-/// The text to embed for an entry, given the one before it in its thread.
-///
-/// That is the entry alone. A search mixes in its neighbours, which ranks as well, takes half the
-/// embedding, and leaves no trace of a neighbour that was revised or forgotten.
-pub fn passage(text: &str, _previous: Option<&str>) -> String {
-    text.to_owned()
-}

@@ -1,8 +1,8 @@
 //! What all clones and worktrees of a repository have in common.
 
-use std::path::Path;
+use std::{fs, os::unix::fs::DirBuilderExt, path::Path};
 
-use tendle_core::Result;
+use tendle_core::{Context, Moment, Result};
 
 use crate::git::{Config, Repository};
 
@@ -11,20 +11,42 @@ pub fn top_of(folder: &Path) -> Option<&Path> {
 }
 
 /// Its origin, or else its first commit, or else where it lies. `None` outside a repository.
-pub fn identity(folder: &Path) -> Result<Option<String>> {
+///
+/// One that gains a commit or an origin keeps the name that it had, which is noted in `notes`.
+pub fn identity(folder: &Path, notes: &Path) -> Result<Option<String>> {
     let Some((_, repository)) = Repository::enclosing(folder) else { return Ok(None) };
     let config = Config::read(Some(&repository), None)?;
-    let origin = config.get("remote.origin.url").map(String::from_utf8_lossy);
+    let origin = || address(&String::from_utf8_lossy(config.get("remote.origin.url")?));
     let root = || {
-        let listed = repository
-            .command()
-            .args(["rev-list", "--first-parent", "--max-parents=0", "HEAD"])
-            .output()
-            .ok()?;
+        let mut git = repository.command();
+        let listed =
+            git.args(["rev-list", "--first-parent", "--max-parents=0", "HEAD"]).output().ok()?;
         Some(format!("commit:{}", str::from_utf8(listed.stdout.get(..16)?).ok()?))
     };
-    let place = || repository.common.to_string_lossy().into();
-    Ok(Some(origin.and_then(|url| address(&url)).or_else(root).unwrap_or_else(place)))
+    // Another repository may come to lie there.
+    let place = || {
+        let born = repository.common.metadata().and_then(|it| it.created()).map(Moment::from);
+        Some(format!("{}@{}", repository.common.display(), born.unwrap_or_default()))
+    };
+    let ways: [&dyn Fn() -> Option<String>; 3] = [&origin, &root, &place];
+    let mut names = ways.into_iter().filter_map(|way| way());
+    let note = |name: &str| notes.join(&blake3::hash(name.as_bytes()).to_hex()[..32]);
+    let read = |name: &str| fs::read_to_string(note(name)).ok().filter(|it| !it.is_empty());
+    let best = names.next().unwrap_or_default();
+    if let Some(known) = read(&best) {
+        return Ok(Some(known));
+    }
+    let former = names.find_map(|name| Some((read(&name)?, note(&name))));
+    let name = former.as_ref().map_or(&best, |(name, _)| name);
+    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(notes);
+    let draft = made.and_then(|()| tempfile::NamedTempFile::new_in(notes));
+    let noted = draft.and_then(|draft| {
+        fs::write(&draft, name).and(draft.persist(note(&best)).map_err(Into::into))
+    });
+    noted.and_then(|file| file.sync_all()).doing("note the repository's scope")?;
+    // Repositories that were made from one template share a first commit, and nothing else.
+    former.iter().for_each(|(_, old)| drop(fs::remove_file(old)));
+    Ok(Some(name.clone()))
 }
 
 /// Without the scheme, login and port, which differ from clone to clone. `None` for a local path.

@@ -130,7 +130,7 @@ pub struct Recalled {
     pub scope: Scope,
     /// Best first.
     pub hits: Vec<Hit>,
-    /// Why there are none.
+    /// Why there are none, or where a better one is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<String>,
     pub meaning: Meaning,

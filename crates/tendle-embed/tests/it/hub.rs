@@ -77,7 +77,7 @@ fn an_install_replaces_remains_and_reports_progress() {
     hub::install(models.path(), Some(&endpoint), &progress).unwrap();
     assert_eq!(last.get().0, last.get().1);
     assert_eq!(fs::read_dir(models.path()).unwrap().count(), 1);
-    tendle_embed::identity(&hub::folder(models.path())).unwrap();
+    tendle_embed::Encoder::load(&hub::folder(models.path())).unwrap();
 }
 
 fn failure(endpoint: &str) -> String {

@@ -1,12 +1,8 @@
-use std::{
-    fs::{self, File},
-    os::unix::fs::symlink,
-    time::SystemTime,
-};
+use std::{fs, os::unix::fs::symlink};
 
 use tempfile::TempDir;
 use tendle_core::Code;
-use tendle_embed::{Encoder, Role, identity};
+use tendle_embed::{Encoder, Role};
 
 use crate::{FILES, default_model, dot};
 
@@ -40,10 +36,9 @@ fn a_model_that_would_give_wrong_vectors_is_refused_with_the_cause() {
         (edited("config.json", "heads\": 12", "heads\": 0"), "sizes do not fit"),
         (edited("tokenizer.json", "BertPreTokenizer", "Metaspace"), "Metaspace"),
     ] {
-        let error = identity(folder.path()).unwrap_err();
+        let error = Encoder::load(folder.path()).err().unwrap();
         assert_eq!(error.code, Code::InvalidValue);
         assert!(error.message.contains(cause), "{error}");
-        assert!(Encoder::load(folder.path()).is_err());
     }
 }
 
@@ -52,21 +47,6 @@ fn weights_must_have_the_stated_shapes() {
     let folder = edited("config.json", "1536", "1024");
     let error = Encoder::load(folder.path()).err().unwrap();
     assert!(error.message.contains("has the shape [1536], not [1024]"), "{error}");
-}
-
-#[test]
-fn identity_follows_the_files_and_not_the_folder() {
-    let of = |folder: &TempDir| identity(folder.path()).unwrap();
-    let original = identity(&default_model()).unwrap();
-    assert_eq!(of(&variant("", None)), original);
-    assert_ne!(of(&edited("tokenizer.json", "\"house\"", "\"hovse\"")), original);
-
-    let folder = variant("model.safetensors", None);
-    let weights = folder.path().join("model.safetensors");
-    fs::copy(default_model().join("model.safetensors"), &weights).unwrap();
-    let before = of(&folder);
-    File::open(&weights).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
-    assert_ne!(of(&folder), before);
 }
 
 #[test]

@@ -20,7 +20,8 @@ impl Engine {
             blocking(move || Memory::open(&home, Box::new(host)))
         };
         let memory = self.memory.get_or_try_init(open).await?.clone();
-        blocking(move || work(&memory)).await
+        let turn = self.memory_calls.clone().acquire_owned().await;
+        blocking(move || (work(&memory), turn).0).await
     }
 
     pub fn asker(&self, owner: Owner, scope: Scope) -> Asker {

@@ -24,7 +24,10 @@ pub fn list() -> Value {
     let text = |description: &str| json!({"type": "string", "description": description});
     let tool = |name: &str, description: &str, properties: Value, required: &[&str]| {
         let annotations = json!({"readOnlyHint": name == "memory_recall", "destructiveHint": false, "openWorldHint": false});
-        json!({"name": name, "description": description, "annotations": annotations, "inputSchema": {"type": "object", "properties": properties, "required": required}})
+        // Or Claude Code spends a turn on looking the tool up.
+        let meta =
+            json!({"anthropic/alwaysLoad": matches!(name, "memory_recall" | "memory_write")});
+        json!({"name": name, "_meta": meta, "description": description, "annotations": annotations, "inputSchema": {"type": "object", "properties": properties, "required": required}})
     };
     let files = json!({"type": "array", "items": {"type": "string"}, "description": "Files that it is about, from the top of the repository. It is flagged when they change"});
     let id = text("An entry's id");

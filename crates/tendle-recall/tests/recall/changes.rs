@@ -18,36 +18,7 @@ fn a_removed_entry_is_gone_and_its_slot_is_not_used_again() {
     index.remove(0);
     index.set_vector(0, &about(0, 4));
     assert!(slots(&index, "*", Some(&about(0, 4))).is_empty());
-    assert!(index.resembling("Builds use make *").is_empty());
     assert_eq!(index.add(note("Builds use cargo")), 1);
-}
-
-#[test]
-fn entries_with_nearly_the_same_words_resemble_a_text_most_alike_first() {
-    let index = index_of(&[
-        "The nightly backup job writes archives to cold storage",
-        "The nightly backup job writes compressed archives to cold storage",
-        "The nightly backup failed",
-        "So it is",
-    ]);
-    assert_eq!(
-        index.resembling("nightly backup jobs write compressed archives to cold storage!"),
-        [1, 0]
-    );
-    assert_eq!(index.resembling("so it is"), [3]);
-    assert!(index.resembling("The nightly build writes logs").is_empty());
-}
-
-#[test]
-fn a_duplicate_is_found_among_many_of_one_pattern() {
-    let texts: Vec<_> = (0..2000)
-        .map(|n| format!("Worker {} drains queue {} every hour", n % 50, n / 50))
-        .collect();
-    let index = index_of(&texts.iter().map(String::as_str).collect::<Vec<_>>());
-    for slot in [0, 777, 1999] {
-        let alike = index.resembling(&texts[slot as usize]);
-        assert!(alike[0] == slot && alike.len() <= 8, "{alike:?}");
-    }
 }
 
 proptest! {

@@ -102,7 +102,6 @@ proptest! {
         prop_assume!(!text.trim().is_empty());
         let index = index_of(&[&text]);
         prop_assert_eq!(slots(&index, &text, None), [0]);
-        prop_assert_eq!(index.resembling(&text), [0]);
     }
 
     #[test]

@@ -17,10 +17,12 @@ use tendle_core::{
 };
 use tendle_memory::cite::Folder;
 
-use crate::{cli, output::Printer, remote::Remote};
+use crate::{cli, home::Home, output::Printer, remote::Remote};
 
 /// Outside any repository.
 const DEFAULT_SCOPE: &str = "default";
+/// In the state directory.
+const SCOPES: &str = "scopes";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -105,8 +107,11 @@ impl Place {
 
     pub fn of(start: Option<&Path>, named: Option<Scope>) -> Result<Self> {
         let folder = repository(start)?;
-        let own =
-            || tendle_workspace::identity(&folder.0)?.unwrap_or(DEFAULT_SCOPE.into()).try_into();
+        let own = || {
+            tendle_workspace::identity(&folder.0, &Home::locate()?.0.join(SCOPES))?
+                .unwrap_or(DEFAULT_SCOPE.into())
+                .try_into()
+        };
         Ok(Self { scope: named.map_or_else(own, Ok)?, folder })
     }
 

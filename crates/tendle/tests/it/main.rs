@@ -16,6 +16,7 @@ mod fleet;
 mod gateway;
 mod keys;
 mod look;
+mod memory;
 mod network;
 mod notify;
 mod observed;

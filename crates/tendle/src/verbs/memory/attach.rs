@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use tendle_api::{memory::Attach, session::Target};
 use tendle_core::{Result, manifest::MemoryKind, memory::Scope};
 
@@ -23,7 +25,17 @@ pub async fn attach(
     remote: &Remote,
     out: Printer,
 ) -> Result<()> {
-    let scope = if kind == MemoryKind::Recall { Some(Place::find(scope)?.scope) } else { scope };
+    let scope = match scope {
+        None if kind == MemoryKind::Recall => {
+            let instance = remote.persist(async |client| client.show(&name).await).await?.instance;
+            // An adapter works in its home, which says nothing.
+            let own =
+                instance.workspace.or(Some(instance.directory)
+                    .filter(|it| !Path::new(it).starts_with(&remote.home.0)));
+            Some(Place::of(own.as_deref().map(Path::new), None)?.scope)
+        }
+        named => named,
+    };
     let attach = Attach { kind, scope };
     let attached =
         remote.persist(async |client| client.attach_memory(&name, &attach).await).await?;

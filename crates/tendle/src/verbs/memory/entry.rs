@@ -8,7 +8,7 @@ use std::{
 use tendle_api::memory::{self, Change, Entry, Record, Which};
 use tendle_core::{
     Context, Result,
-    memory::{MAX_TEXT_BYTES, Source, Tier},
+    memory::{MAX_TEXT_BYTES, Presence, Source, Tier},
 };
 use tendle_memory::cite::Folder;
 
@@ -17,6 +17,8 @@ use crate::{
     output::{Printer, indented, notice, safe, table},
     remote::Remote,
 };
+
+const MASKED: &str = "what looked like a credential has been masked";
 
 #[derive(clap::Args)]
 struct Content {
@@ -88,7 +90,11 @@ pub async fn write(
     let written = remote.persist(async |client| client.remember(&write).await).await?;
     for (applies, text) in [
         (written.merged, "that was remembered already"),
-        (written.masked, "what looked like a credential has been masked"),
+        (
+            written.entry.state == Presence::Superseded,
+            "it is superseded, and stays out of recall until `tendle memory reject` undoes that edge",
+        ),
+        (written.masked, MASKED),
     ] {
         (applies && !out.json).then(|| notice(text));
     }
@@ -97,7 +103,11 @@ pub async fn write(
 
 pub async fn change(change: Change, place: &Place, remote: &Remote, out: Printer) -> Result<()> {
     let is_gone = matches!(change, Change::Forget { .. });
+    let given = if let Change::Revise { text, .. } = &change { Some(text.clone()) } else { None };
     let record = remote.live().await?.change_entry(&place.with(change)).await?;
+    if given.is_some_and(|text| text != record.entry.text) && !out.json {
+        notice(MASKED);
+    }
     out.print(&record, |Record { entry, .. }| match is_gone {
         true => format!("forgot {}\n", safe(&entry.id)),
         false => format!(
