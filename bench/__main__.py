@@ -4,10 +4,11 @@ import argparse
 import signal
 import sys
 import time
+from pathlib import Path
 
 from . import machine, report
 from .options import Options
-from .parts import agents, checkpoints, gateway, keepers, ledger, streams, supervision
+from .parts import agents, checkpoints, gateway, keepers, ledger, memory, streams, supervision
 from .process import Failure
 
 PARTS = {
@@ -18,6 +19,7 @@ PARTS = {
     "supervision": supervision.run,
     "checkpoints": checkpoints.run,
     "agents": agents.run,
+    "memory": memory.run,
 }
 # For work on one of them. They run by default as a whole.
 PIECES = {
@@ -27,6 +29,8 @@ PIECES = {
     "agents.latency": agents.run_latency,
     "agents.turns": agents.run_turns,
     "agents.fleet": agents.run_fleet,
+    "memory.quality": memory.run_quality,
+    "memory.speed": memory.run_speed,
 }
 
 
@@ -41,7 +45,8 @@ def parse() -> tuple[list[str], Options]:
         prog="scripts/bench",
         description="Measures tendle beside its peers, and prints Markdown.",
         epilog="A failed request or check ends the run with an error; a missed target does not. "
-        "TENDLE_BIN and SCRIPTED_AGENT name binaries to use instead of building them. "
+        "TENDLE_BIN and SCRIPTED_AGENT name binaries to use instead of building them, "
+        "and MODELS a folder that has e5-small-v2. "
         "In TMPDIR (default /var/tmp) the ledger part needs 2 GB, and checkpoints 6 GB.",
     )
     choices = ", ".join(PARTS | PIECES)
@@ -50,13 +55,18 @@ def parse() -> tuple[list[str], Options]:
         ("--rounds", 5, "interleaved rounds to take the median of"),
         ("--seconds", 3, "length of each timed load"),
         ("--calls", 10_000_000, "size of the full ledger"),
+        ("--entries", 100_000, "size of the larger scope of memory"),
     ]:
         parser.add_argument(flag, type=positive, default=default, help=f"{meaning} ({default})")
-    args = parser.parse_args()
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the sets that memory needs")
+    args = parser.parse_intermixed_args()
     for name in args.parts:
         if name not in PARTS | PIECES:
             parser.error(f"no part is called {name!r}; choose from {choices}")
-    return args.parts or list(PARTS), Options(args.rounds, args.seconds, args.calls)
+        if name.startswith("memory") and not args.data:
+            parser.error(f"{name} needs --data; docs/performance.md says what it holds")
+    names = args.parts or [name for name in PARTS if name != "memory" or args.data]
+    return names, Options(args.rounds, args.seconds, args.calls, args.entries, args.data)
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,6 +13,8 @@ class Options:
     rounds: int
     seconds: int
     calls: int
+    entries: int
+    data: Path | None
 
     def interleave(self, contenders: Sequence[T]) -> Iterator[T]:
         """Each round starts one further on, so that drift and order favour nobody."""

@@ -54,14 +54,15 @@ def scratch() -> Iterator[Path]:
 def spawn(
     arguments: Arguments,
     variables: Mapping[str, str],
-    stdout: IO[bytes],
+    stdout: IO[bytes] | int,
     stderr: IO[bytes],
+    stdin: int = subprocess.DEVNULL,
 ) -> Iterator[subprocess.Popen[bytes]]:
     child = subprocess.Popen(
         arguments,
         env={"PATH": os.environ["PATH"], **variables},
         cwd=variables.get("HOME"),
-        stdin=subprocess.DEVNULL,
+        stdin=stdin,
         stdout=stdout,
         stderr=stderr,
         start_new_session=True,

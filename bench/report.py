@@ -16,6 +16,10 @@ def under(measure: str, value: float, limit: float, unit: str, digits: int = 1) 
     return Target(measure, f"{value:.{digits}f} {unit}", f"under {limit:g} {unit}", value < limit)
 
 
+def at_least(measure: str, value: float, least: float) -> Target:
+    return Target(measure, f"{value:.1f}", f"at least {least:g}", value >= least)
+
+
 def ratio(value: float, base: float) -> str:
     # On a noisy machine an added latency can come out as nothing, or less.
     return f"{value / base:.2f}x" if base > 0 else "n/a"

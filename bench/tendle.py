@@ -108,9 +108,10 @@ class Tendle:
 
 
 @contextmanager
-def start() -> Iterator[Tendle]:
+def start(**variables: str) -> Iterator[Tendle]:
     with scratch() as home:
         tendle = Tendle(home)
+        tendle.variables |= variables
         try:
             tendle.run("daemon", "start")
             yield tendle
