@@ -46,10 +46,11 @@ def test_every_message_to_an_agent_is_valid(tendle: Tendle) -> None:
     # A bridge on PATH is used as it is, and only a known kind is given a mode.
     for program in ("claude", "claude-agent-acp"):
         put_program(tendle, program, f"exec {' '.join(LISTENER)}")
-    converse(tendle, "known", "--agent", "claude", "--env", "RELOAD=load")
+    converse(tendle, "known", "--agent", "claude", "--memory", "--env", "RELOAD=load")
     converse(tendle, "other", "--agent", "acp", "--env", "RELOAD=resume", "--", *LISTENER)
 
     schema, seen, answers = json.loads(SCHEMA.read_text()), set(), set()
+    servers = set()
     for line in (tendle.workspace / "heard.jsonl").read_text().splitlines():
         message = json.loads(line)
         Draft202012Validator(schema).validate(message)
@@ -59,8 +60,10 @@ def test_every_message_to_an_agent_is_valid(tendle: Tendle) -> None:
         own = {"$defs": schema["$defs"], "$ref": f"#/$defs/{TYPES[sort]}"}
         Draft202012Validator(own).validate(message[part])
         seen.add(sort)
+        servers |= {(sort, server["name"]) for server in message[part].get("mcpServers", [])}
         if part != "params":
             answers.add(message[part].get("code") or message[part]["outcome"].get("optionId"))
 
     assert seen == set(TYPES)
+    assert servers == {("session/new", "tendle"), ("session/load", "tendle")}
     assert answers == {"allow_once", "reject_once", None, -32601, -32602, -32800}
