@@ -54,6 +54,9 @@ const COMMON: [&str; 8] = [
     "--network-lock=skip",
     "-v1",
 ];
+/// On a busy machine, CRIU often miscounts the stops of a stopped process. It gives up early then, and does no harm.
+const LOST_RACE: &str = "task interruption";
+const DUMP_ATTEMPTS: u32 = 30;
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// What a restore needs besides CRIU's images.
@@ -180,10 +183,17 @@ impl Sandbox {
         // Where to look for the files that inotify watches.
         let watched = [&self.enclosure.workspace, &self.enclosure.home, "/tmp"];
         arguments.extend(watched.map(|path| format!("--irmap-scan-path={path}")));
-        let mut criu = self.criu(image, &arguments, Entry::with(CAPABILITIES), None)?;
-        if !criu.wait()?.stopped() {
-            return Err(criu.failure());
-        }
+        let mut attempts = 1..DUMP_ATTEMPTS;
+        let mut criu = loop {
+            let criu = self.criu(image, &arguments, Entry::with(CAPABILITIES), None)?;
+            if criu.wait()?.stopped() {
+                break criu;
+            }
+            let failure = criu.failure();
+            if !failure.to_string().contains(LOST_RACE) || attempts.next().is_none() {
+                return Err(failure);
+            }
+        };
         if let Some(notebook) = criu.notebook.take() {
             self.probes = notebook.read(criu.pid);
         }
