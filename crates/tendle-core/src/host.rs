@@ -168,7 +168,7 @@ impl FromStr for HostPattern {
 
     fn from_str(text: &str) -> Result<Self, String> {
         Self::parse(text.trim()).ok_or_else(|| {
-            "expected a host and an optional port, such as pypi.org, '*.github.com', \
+            "expected a host and an optional port, such as example.org, '*.github.com', \
              10.0.0.5:5432 or '[::1]:8080', or '*' for the public internet"
                 .into()
         })

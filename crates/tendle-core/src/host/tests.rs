@@ -10,9 +10,9 @@ fn reach(patterns: &str, target: &str) -> Option<Reach> {
 #[test]
 fn a_pattern_has_one_spelling() {
     for (typed, shown) in [
-        (" PyPI.org. ", "pypi.org"),
-        ("pypi.org/", "pypi.org"),
-        ("https://pypi.org/", "pypi.org"),
+        (" Example.org. ", "example.org"),
+        ("example.org/", "example.org"),
+        ("https://example.org/", "example.org"),
         ("HTTP://localhost:8080/simple?page=a:b", "localhost:8080"),
         ("*.Example.com.:443", "*.example.com:443"),
         ("*", "*"),
