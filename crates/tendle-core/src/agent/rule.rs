@@ -69,8 +69,7 @@ impl Rule {
     /// The rules that cover this request and no other. `None` if there can be none.
     pub fn exactly(allows: bool, tool: &Tool) -> Option<Vec<String>> {
         // A title says nothing of the input that it may come with the next time.
-        if allows && tool.subjects.is_empty() && (tool.is_about_files() || !tool.detail.is_empty())
-        {
+        if allows && tool.subjects.is_empty() && (tool.is_about_files() || tool.has_input) {
             return None;
         }
         let verb = if allows { "allow" } else { "deny" };

@@ -214,7 +214,7 @@ fn an_exact_rule_covers_its_request_and_no_other() {
         None
     );
     assert_eq!(Rule::exactly(true, &Tool::default()), None);
-    let vague = Tool { title: "Run tool".into(), detail: "{}".into(), ..Tool::default() };
+    let vague = Tool { title: "Run tool".into(), has_input: true, ..Tool::default() };
     assert_eq!(Rule::exactly(true, &vague), None);
     let push = json!({"kind": "execute", "rawInput": {"command": "git", "args": ["push"]}});
     assert_eq!(Bench::verdict(&[("rule.a", "allow execute git")], &push), None);

@@ -45,6 +45,8 @@ pub struct Tool {
     pub subjects: Vec<String>,
     /// There was more of them, or of the title that stands in for them, than is kept.
     pub is_cut: bool,
+    /// The agent has said what it passes to the tool.
+    pub has_input: bool,
     /// A diff, or else the tool's input.
     pub detail: Arc<str>,
 }
@@ -96,6 +98,7 @@ impl Tool {
             .raw_input
             .as_ref()
             .filter(|input| input.as_object().is_none_or(|it| !it.is_empty()));
+        self.has_input |= input.is_some();
         let field = |names: &[&str]| names.iter().find_map(|name| words(input?.get(name)?));
 
         let mut subjects = Vec::new();
