@@ -1,9 +1,9 @@
 use std::path::Path;
 
 use tendle_api::{memory::Attach, session::Target};
-use tendle_core::{Result, manifest::MemoryKind, memory::Scope};
+use tendle_core::{Error, Result, manifest::MemoryKind, memory::Scope};
 
-use super::{Place, model};
+use super::{DEFAULT_SCOPE, Place, model};
 use crate::{
     cli,
     output::{Printer, safe},
@@ -26,14 +26,7 @@ pub async fn attach(
     out: Printer,
 ) -> Result<()> {
     let scope = match scope {
-        None if kind == MemoryKind::Recall => {
-            let instance = remote.persist(async |client| client.show(&name).await).await?.instance;
-            // An adapter works in its home, which says nothing.
-            let own =
-                instance.workspace.or(Some(instance.directory)
-                    .filter(|it| !Path::new(it).starts_with(&remote.home.0)));
-            Some(Place::of(own.as_deref().map(Path::new), None)?.scope)
-        }
+        None if kind == MemoryKind::Recall => Some(own_scope(&name, remote).await?),
         named => named,
     };
     let attach = Attach { kind, scope };
@@ -48,6 +41,24 @@ pub async fn attach(
         (.., true) => format!("{name} gets {} at its next start\n", safe(&attached.dir)),
         (.., false) => format!("made {}, but {name} is not told of it: its adapter does not map memory.dir\n", safe(&attached.dir)),
     })
+}
+
+/// That of the session's own folder, wherever this command is run.
+async fn own_scope(name: &Target, remote: &Remote) -> Result<Scope> {
+    let instance = remote.persist(async |client| client.show(name).await).await?.instance;
+    let folder = match instance.workspace {
+        Some(_) => remote.persist(async |client| client.destination(name).await).await?.original,
+        // An adapter works in its home, which says nothing.
+        None if Path::new(&instance.directory).starts_with(&remote.home.0) => {
+            return Ok(Place::find(None)?.scope);
+        }
+        None => Some(instance.directory),
+    };
+    let Some(folder) = folder else { return DEFAULT_SCOPE.parse() };
+    let place = Place::of(Some(folder.as_ref()), None);
+    place
+        .map(|it| it.scope)
+        .map_err(|error| Error { hint: "name one with `--scope`".into(), ..error })
 }
 
 pub async fn detach(name: Target, remote: &Remote, out: Printer) -> Result<()> {

@@ -54,3 +54,18 @@ fn on_the_host_the_tools_need_the_sessions_token() {
     tendle.ok(&format!("run --memory=ours -- {write}"));
     assert_eq!(tendle.recalled("--scope ours", "needle"), ["needle"]);
 }
+
+#[test]
+fn a_session_gets_the_scope_of_its_own_workspace() {
+    let tendle = Tendle::sandboxed();
+    let made = std::process::Command::new("git")
+        .args(["init", "-q"])
+        .arg(tendle.path("repo"))
+        .env_clear()
+        .status();
+    assert!(made.unwrap().success());
+    tendle.ok("run --detach --name empty -- sleep 600");
+    tendle.ok("run --detach --name copy --workspace repo -- sleep 600");
+    assert!(tendle.ok("memory attach empty --kind recall").contains("the scope default "));
+    assert!(tendle.ok("memory attach copy --kind recall").contains("/repo/.git@"));
+}
