@@ -1,10 +1,15 @@
 //! The command line: its verbs, and the parsers that they share.
 
-use std::{ffi::OsString, fmt::Write, time::Duration};
+use std::{
+    ffi::OsString,
+    fmt::Write,
+    io::{self, Read},
+    time::Duration,
+};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tendle_api::session::Target;
-use tendle_core::{Id, Name};
+use tendle_core::{Context, Id, Name};
 
 use crate::verbs;
 
@@ -199,6 +204,14 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .ok_or("expected seconds, such as 30 or 0.5")
+}
+
+/// `text`, or stdin for `-`. Reads past `limit`, so that the daemon refuses what is too long.
+pub fn text_or_stdin(text: String, limit: usize, doing: &str) -> tendle_core::Result<String> {
+    match text.as_str() {
+        "-" => io::read_to_string(io::stdin().take(4 * limit as u64)).doing(doing),
+        _ => Ok(text),
+    }
 }
 
 #[cfg(test)]

@@ -1,14 +1,12 @@
 mod reply;
 
-use std::io::{self, Read};
-
 use serde_json::json;
 use tendle_api::{
     agent::{Tell, Told, Which},
     session::Target,
 };
 use tendle_core::{
-    Code, Context, Error, Result,
+    Code, Error, Result,
     agent::{Activity, MAX_TEXT_BYTES, Progress},
 };
 use tokio::signal::ctrl_c;
@@ -36,11 +34,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
-    let text = match args.text.as_str() {
-        "-" => io::read_to_string(io::stdin().take(4 * MAX_TEXT_BYTES as u64))
-            .doing("read the instruction")?,
-        _ => args.text,
-    };
+    let text = cli::text_or_stdin(args.text, MAX_TEXT_BYTES, "read the instruction")?;
     let told = tell(&args.name, text, remote).await?;
     if args.wait {
         return follow(&told, remote, out).await;

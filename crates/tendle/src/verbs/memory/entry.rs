@@ -1,9 +1,6 @@
 //! One entry: writing, changing and showing it.
 
-use std::{
-    io::{self, Read},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use tendle_api::memory::{self, Change, Entry, Record, Which};
 use tendle_core::{
@@ -14,6 +11,7 @@ use tendle_memory::cite::Folder;
 
 use super::{Place, overview::edge_row};
 use crate::{
+    cli,
     output::{Printer, indented, notice, safe, table},
     remote::Remote,
 };
@@ -57,11 +55,7 @@ pub struct Revise {
 
 impl Content {
     fn read(self, folder: &Folder) -> Result<(String, Vec<Source>)> {
-        let text = match self.text.as_str() {
-            "-" => io::read_to_string(io::stdin().take(4 * MAX_TEXT_BYTES as u64))
-                .doing("read the text")?,
-            _ => self.text,
-        };
+        let text = cli::text_or_stdin(self.text, MAX_TEXT_BYTES, "read the text")?;
         let files = self
             .file
             .iter()
