@@ -11,10 +11,11 @@ use tendle_core::{
     Code, Error, Moment, Result,
     memory::{Relation, Review, check_label},
 };
+use tendle_store::database::rows;
 
 use crate::{
     Asker, Fault, Memory, Outcome, Place,
-    rows::{Stored, all, run},
+    rows::{Stored, run},
 };
 
 const MAX_GRAPH_ENTRIES: usize = 200;
@@ -29,7 +30,7 @@ fn select(
         "SELECT number, a.id, relation, b.id, review, author, source, target FROM edges
          JOIN entries a ON a.row = source JOIN entries b ON b.row = target WHERE {condition} ORDER BY number"
     );
-    Ok(all(sql, &query, values, |row| {
+    Ok(rows(sql, &query, values, |row| {
         let edge = Edge {
             id: format!("e{}", row.get::<_, i64>(0)?),
             from: row.get(1)?,

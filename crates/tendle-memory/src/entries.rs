@@ -11,11 +11,12 @@ use tendle_core::{
     Code, Error, Moment, Result,
     memory::{MAX_TEXT_BYTES, Presence, Source, Tier, Trace, check_label},
 };
+use tendle_store::database::rows;
 
 use crate::{
     Asker, Fault, Memory, Outcome, edges,
     mask::mask,
-    rows::{Details, Stored, all},
+    rows::{Details, Stored},
 };
 
 const MAX_SOURCES: usize = 32;
@@ -290,7 +291,7 @@ pub fn scopes(
     asker: &Asker,
 ) -> Outcome<BTreeMap<tendle_core::memory::Scope, u64>> {
     let query = "SELECT scope, count(*) FROM entries WHERE owner = ? GROUP BY scope";
-    let counts = all(sql, query, [asker.place.key().0], |row| {
+    let counts = rows(sql, query, [asker.place.key().0], |row| {
         Ok((row.get::<_, String>(0)?, row.get::<_, u32>(1)?))
     })?;
     Ok(counts

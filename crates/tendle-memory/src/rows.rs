@@ -7,7 +7,7 @@ use tendle_core::{
     Code, Error, Moment,
     memory::{Presence, Source, Trace},
 };
-use tendle_store::database::{from_json, key, to_json};
+use tendle_store::database::{from_json, key, rows, to_json};
 
 use crate::{Asker, Outcome, Place, likeness::likeness};
 
@@ -33,15 +33,6 @@ pub struct Details {
     pub history: Vec<Revision>,
 }
 
-pub fn all<T>(
-    sql: &Connection,
-    query: &str,
-    values: impl Params,
-    read: impl FnMut(&Row) -> Result<T>,
-) -> Result<Vec<T>> {
-    sql.prepare_cached(query)?.query_map(values, read)?.collect()
-}
-
 pub fn run(sql: &Connection, statement: &str, values: impl Params) -> Result<usize> {
     sql.prepare_cached(statement)?.execute(values)
 }
@@ -65,7 +56,7 @@ fn read(row: &Row) -> Result<Stored> {
 }
 
 fn select(sql: &Connection, condition: &str, values: impl Params) -> Result<Vec<Stored>> {
-    all(sql, &format!("SELECT {COLUMNS} FROM entries WHERE {condition}"), values, read)
+    rows(sql, &format!("SELECT {COLUMNS} FROM entries WHERE {condition}"), values, read)
 }
 
 impl Stored {
@@ -147,9 +138,12 @@ impl Stored {
 
     /// What it has superseded comes back.
     pub fn delete(&self, sql: &Connection, changed: &mut Vec<i64>) -> Result<()> {
-        changed.extend(all(sql, "SELECT target FROM edges WHERE source = ?", [self.row], |row| {
-            row.get::<_, i64>(0)
-        })?);
+        changed.extend(rows(
+            sql,
+            "SELECT target FROM edges WHERE source = ?",
+            [self.row],
+            |row| row.get::<_, i64>(0),
+        )?);
         changed.push(self.row);
         run(sql, "DELETE FROM entries WHERE row = ?", [self.row]).map(drop)
     }

@@ -65,3 +65,12 @@ pub fn from_json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Res
         rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
     })
 }
+
+pub fn rows<T>(
+    sql: &Connection,
+    query: &str,
+    values: impl rusqlite::Params,
+    read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
+) -> rusqlite::Result<Vec<T>> {
+    sql.prepare_cached(query)?.query_map(values, read)?.collect()
+}

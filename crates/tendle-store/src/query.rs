@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rusqlite::{Connection, Params, Result, Row};
+use rusqlite::{Connection, Result, Row};
 use tendle_core::{
     Day, Id, Money, Owner,
     account::Spent,
@@ -16,7 +16,7 @@ use crate::{
     Change, Cursor, KeyRecord, NotifierRecord, Part, PoolRecord, SessionRecord,
     change::forks_of,
     commit::TALLY_COLUMNS,
-    database::{from_json, key},
+    database::{from_json, key, rows},
 };
 
 const EVENTS_PER_PAGE: u32 = 1000;
@@ -43,15 +43,6 @@ pub struct EventFilter {
     pub session: Option<Id>,
     /// The sequence number of the last event that is not wanted.
     pub after: u64,
-}
-
-fn rows<T>(
-    sql: &Connection,
-    query: &str,
-    values: impl Params,
-    read: impl FnMut(&Row) -> Result<T>,
-) -> Result<Vec<T>> {
-    sql.prepare_cached(query)?.query_map(values, read)?.collect()
 }
 
 fn unsigned(row: &Row, column: usize) -> Result<u64> {
