@@ -73,7 +73,7 @@ fn nothing_that_git_would_run_or_obey_is_planted() {
         ("git config core.hooksPath hooks", "mkdir hooks; touch hooks/pre-commit"),
         ("git config core.hooksPath a/hooks", "ln -s dir a"),
         ("ln -s ../../tool .git/hooks/pre-commit", "echo evil >tool"),
-        ("git config include.path ../shared", "touch shared"),
+        ("git config include.path ../included", "touch included"),
         (":", "mkdir -p x/objects x/refs; touch x/HEAD x/config x/objects/a x/refs/a"),
         (":", "mkdir x; touch x/HEAD; echo ../.git >x/commondir"),
     ] {

@@ -49,20 +49,20 @@ fn exec_never_wakes_a_session_and_works_on_the_files_of_a_stopped_one() {
 #[test]
 fn work_can_be_got_out_when_the_start_folder_or_a_mount_is_gone() {
     let tendle = Tendle::saving();
-    ["project/sub", "project/build", "shared"]
+    ["project/sub", "project/build", "mounted"]
         .iter()
         .for_each(|path| fs::create_dir_all(tendle.path(path)).unwrap());
     fs::write(tendle.path("project/.gitignore"), "build").unwrap();
     let run = |folder| {
         let flags =
-            "--name a --workspace .. --mount ../../shared -- echo work >file; mv ../sub ../lib";
+            "--name a --workspace .. --mount ../../mounted -- echo work >file; mv ../sub ../lib";
         tendle.command(&format!("run {flags}")).current_dir(tendle.path(folder)).output().unwrap()
     };
     assert!(text(&run("project/build").stderr).contains("--include ."));
     assert!(run("project/sub").status.success());
     assert_eq!(tendle.ok("exec a -- cat lib/file"), "work\n");
     assert!(tendle.fails("start a", 1, "start_failed").contains("process.directory"));
-    fs::remove_dir(tendle.path("shared")).unwrap();
+    fs::remove_dir(tendle.path("mounted")).unwrap();
     assert!(tendle.fails("start a", 1, "start_failed").contains("no longer exists"));
     tendle.ok("cp a:lib/file copy");
     assert_eq!(tendle.read("copy"), "work\n");
