@@ -54,6 +54,11 @@ crate::words! {
         AgentMissing = "agent_missing",
         InstructionFailed = "instruction_failed",
         NotifyFailed = "notify_failed",
+        InvalidPolicy = "invalid_policy",
+        ForgeToken = "forge_token_refused",
+        ForgeUnavailable = "forge_unavailable",
+        ForgeRefused = "forge_refused",
+        Halted = "autopilot_halted",
     }
 }
 

@@ -1,0 +1,1 @@
+//! An engineer for a repository that cannot exceed its policy.

@@ -1,0 +1,1 @@
+//! Reaches the daemon, and outlasts it.

@@ -1,0 +1,1 @@
+//! GitHub, Gitea and Forgejo, as the autopilot needs them.

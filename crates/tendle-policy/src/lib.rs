@@ -1,0 +1,1 @@
+//! The autopilot's policy file, and what it allows.
