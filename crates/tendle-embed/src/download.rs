@@ -6,21 +6,11 @@ use std::{
     io::{Read, Write},
     os::unix::fs::OpenOptionsExt,
     path::Path,
-    sync::Arc,
-    time::Duration,
 };
 
 use aws_lc_rs::digest::{self, SHA256};
 use tendle_core::{Code, Context, Error, Result};
-use ureq::{
-    Agent, Proxy,
-    http::Uri,
-    tls::{Certificate, RootCerts, TlsConfig},
-};
-
-const TO_CONNECT: Duration = Duration::from_secs(5);
-/// A slow download may take as long as it needs, but not a silent one.
-const SILENCE: Duration = Duration::from_secs(10);
+use ureq::Agent;
 
 pub struct Pinned {
     pub name: &'static str,
@@ -31,27 +21,8 @@ pub struct Pinned {
 pub struct Client(Agent);
 
 impl Client {
-    /// Honours the proxy variables, `SSL_CERT_FILE` and `SSL_CERT_DIR`.
     pub fn new(endpoint: &str) -> Self {
-        // A proxy could not reach a mirror on this machine.
-        let local = endpoint
-            .parse::<Uri>()
-            .is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")));
-        let roots = rustls_native_certs::load_native_certs().certs;
-        let roots = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
-        let crypto = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::Specific(Arc::new(roots)))
-            .unversioned_rustls_crypto_provider(crypto);
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .proxy(Proxy::try_from_env().filter(|_| !local))
-            .user_agent(concat!("tendle/", env!("CARGO_PKG_VERSION")))
-            .timeout_resolve(Some(TO_CONNECT))
-            .timeout_connect(Some(TO_CONNECT))
-            .timeout_per_read(Some(SILENCE))
-            .timeout_per_write(Some(SILENCE));
-        Self(config.build().new_agent())
+        Self(tendle_web::config(endpoint).build().new_agent())
     }
 
     /// After an error, what is at `path` must not be used.
