@@ -1,8 +1,10 @@
 //! The autopilot's policy file, and what it allows. Nothing here does I/O.
 
 mod detect;
+mod diff;
 mod glob;
 mod judge;
+mod kubernetes;
 mod links;
 mod names;
 mod network;
@@ -14,8 +16,10 @@ mod template;
 mod trust;
 
 pub use detect::{Detected, detect};
-pub use judge::{Edit, Node, Violation, touches_migrations};
-pub use names::{is_dependency_file, is_kubernetes};
+pub use diff::{Edit, Node, Violation};
+pub use judge::touches_migrations;
+pub use kubernetes::is_kubernetes;
+pub use names::is_dependency_file;
 pub use network::with_hosts;
 pub use policy::{
     Action, Agent, Behavior, Branches, Check, Dreams, Forge, ForgeKind, Freshness, Gates,

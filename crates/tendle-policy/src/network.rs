@@ -1,5 +1,7 @@
 //! `network.allow`: what two lists have in common, and adding to one.
 
+use std::collections::HashSet;
+
 use tendle_core::{
     Result,
     host::{Host, HostPattern, Target, is_public},
@@ -13,12 +15,14 @@ use crate::{
 
 pub(crate) fn common(ours: &[HostPattern], theirs: &[HostPattern]) -> Vec<HostPattern> {
     let (mut both, theirs) = (Vec::new(), Vec::from_iter(theirs.iter().map(parts)));
+    let mut seen = HashSet::new();
     for (host, port) in ours.iter().map(parts) {
         for (other_host, other_port) in &theirs {
             let Some(host) = narrower(&host, other_host, covers_host) else { continue };
             let covers_port = |wide: &str, narrow: &str| wide.is_empty() || wide == narrow;
             let Some(port) = narrower(&port, other_port, covers_port) else { continue };
-            both.extend(format!("{host}{port}").parse().ok().filter(|it| !both.contains(it)));
+            let text = format!("{host}{port}");
+            both.extend(text.parse().ok().filter(|_| seen.insert(text)));
         }
     }
     both
