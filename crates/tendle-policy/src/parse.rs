@@ -125,6 +125,7 @@ fn syntax(text: &str, error: &TomlError) -> Problem {
         _ if line.contains(['\u{a0}', '\u{202f}', '\u{200b}', '\u{feff}', '\u{3000}']) => {
             "retype that line: it has a no-break or invisible space"
         }
+        _ if line.starts_with("```") => "remove the Markdown fence around the policy",
         _ if line.starts_with("<<<<<<<") => "resolve the merge conflict",
         cause if cause.contains("duplicate") => "keep one of the two",
         cause if cause.contains("carriage return") => "save it with LF or CRLF line endings",

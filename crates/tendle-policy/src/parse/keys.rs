@@ -53,7 +53,8 @@ pub const KEYS: &[Key] = keys! { |p, it|
         p.permissions.security_fixes = it.flag()?;
 
     "scope.include" = "[]", "If any are listed, it edits only these, as in [\"src\", \"**/*.md\"].",
-        p.scope.includes = Vec::from_iter(Some(it.list(Glob::including)?).filter(|l| !l.is_empty()));
+        p.scope.includes =
+            Vec::from_iter(Some(it.list(Glob::including)?).filter(|l| !l.is_empty()));
     "scope.exclude" = r#"[".github/workflows/**", "terraform/**", "*.tfvars"]"#,
         "It never edits these, whatever else is allowed.",
         p.scope.exclude = it.list(Glob::excluding)?;
@@ -66,7 +67,8 @@ pub const KEYS: &[Key] = keys! { |p, it|
         p.behavior.max_cost_per_day = it.dollars()?;
     "behavior.min_sleep" = "10", "The shortest pause after a turn, in seconds.",
         p.behavior.min_sleep = it.seconds()?;
-    "behavior.deploy_verification" = "\"full\"", "How a merge is followed: full, workflow_only or off.",
+    "behavior.deploy_verification" = "\"full\"",
+        "How a merge is followed: full, workflow_only or off.",
         p.behavior.deploy_verification =
             it.word(&[("fast", Verification::Workflows), ("disabled", Verification::Off)])?;
 
@@ -83,19 +85,23 @@ pub const KEYS: &[Key] = keys! { |p, it|
         p.gates.actions = it.list(str::parse)?.into_iter().collect();
     "gates.timeout_minutes" = "60", "How long an approval is awaited. 0 is for ever.",
         p.gates.timeout = it.minutes_or_never()?;
-    "gates.timeout_policy" = "\"requeue\"", "After that, requeue asks again and auto_deny gives up.",
+    "gates.timeout_policy" = "\"requeue\"",
+        "After that, requeue asks again and auto_deny gives up.",
         p.gates.on_timeout = it.word(&[("deny", OnTimeout::Deny)])?;
 
     "agent.kind" = "\"claude\"", "Which agent works; acp is any other that speaks that protocol.",
-        p.agent.kind = it.text_as(|kind| Kind::named(kind).map(|_| kind.into()).map_err(|e| e.hint))?;
+        p.agent.kind =
+            it.text_as(|kind| Kind::named(kind).map(|_| kind.into()).map_err(|e| e.hint))?;
     "agent.command" = r#"#["my-agent", "--acp"]"#, "What starts an agent of the kind acp.",
         p.agent.command = it.command()?;
     "agent.model" = "#\"MODEL\"", "In place of the agent's usual model.",
         p.agent.model = it.text_if_any()?;
 
-    "check.setup" = "#\"npm ci\"", "Installs dependencies, and is cached. Left out, it is detected.",
+    "check.setup" = "#\"npm ci\"",
+        "Installs dependencies, and is cached. Left out, it is detected.",
         p.check.setup = Some(it.text()?);
-    "check.command" = "#\"make test\"", "Must pass before a push. Left out, it is detected; \"\" is none.",
+    "check.command" = "#\"make test\"",
+        "Must pass before a push. Left out, it is detected; \"\" is none.",
         p.check.command = Some(it.text()?);
     "check.tries" = "3", "Attempts at passing in one turn, from 1 to 10.",
         p.check.tries = it.count(1..=10)? as u32;
@@ -107,7 +113,8 @@ pub const KEYS: &[Key] = keys! { |p, it|
 
     "forge.kind" = "#\"github\"", "github, gitea, forgejo, or none for local branches only.",
         p.forge.kind = Some(it.word(&[("forgejo", ForgeKind::Gitea)])?);
-    "forge.url" = "#\"https://git.example.org\"", "The forge's address, if the remote does not give it.",
+    "forge.url" = "#\"https://git.example.org\"",
+        "The forge's address, if the remote does not give it.",
         p.forge.url = Some(it.text_as(value::url)?);
     "forge.label" = "\"tendle\"", "It takes up issues that have this label.",
         p.forge.label = it.text_as(value::label)?;
