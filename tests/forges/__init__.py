@@ -1,0 +1,1 @@
+"""Forges on loopback: a real Gitea, and a stand-in for GitHub."""
