@@ -213,7 +213,8 @@ def test_a_workflow_counts_by_its_last_run_even_without_jobs(hub: GitHub, forge:
 def test_checks_that_the_token_cannot_see_are_not_green(hub: GitHub, forge: Client) -> None:
     hub.withheld.add("checks/list-for-ref")
     hub.set_status("abc", "success")
-    assert forge("checks", "abc")["signal"] == "pending"
+    checks = forge("checks", "abc")
+    assert checks["signal"] == "pending" and "may not read check runs" in checks["failures"][0]
     hub.set_workflow_run("abc", "failure")
     assert forge("checks", "abc")["signal"] == "red"
 
@@ -260,6 +261,16 @@ def test_an_old_merged_pull_is_found_without_its_branch(
         assert forge("ensure_pull", f"later-{n}", "main", "Later", "")["number"] != pull
     found = forge("ensure_pull", BRANCH, "main", "Again", "")
     assert found["state"] == {"merged": {"commit": hub.head_of("main")}}
+
+
+def test_an_old_pull_is_found_whose_target_has_a_slash(
+    hub: Hub, forge: Client, checkout: Checkout, head: str
+) -> None:
+    checkout.git("push", hub.push_url, "main:release/1", *(f"{BRANCH}:b{n}" for n in range(3)))
+    calls = [("ensure_pull", it, "release/1", "Change", "") for it in (BRANCH, "b0", "b1", "b2")]
+    numbers = [forge(*call)["number"] for call in calls]
+    hub.close(numbers[0])
+    assert forge(*calls[0])["number"] == numbers[0]
 
 
 def test_a_forks_pull_is_not_ours(hub: GitHub | Gitea, forge: Client, head: str) -> None:
@@ -373,7 +384,8 @@ def test_a_conflict_or_a_closed_pull_is_refused(
     hub: Hub, forge: Client, checkout: Checkout, head: str, pull: int
 ) -> None:
     base = checkout.push("main", "other\n")
-    assert "refused" in forge("merge", pull, head)
+    for _ in range(2):
+        assert "refused" in forge("merge", pull, head)
     hub.close(pull)
     assert "closed" in forge("merge", pull, head)["refused"]
     assert hub.head_of("main") == base

@@ -4,7 +4,9 @@ import subprocess
 from pathlib import Path
 
 from forges.front import Answer, Call
-from harness.waiting import PATIENCE_SECONDS
+
+# Not the harness's, which imports pytest.
+PATIENCE_SECONDS = 60
 
 
 class Bare:

@@ -80,3 +80,23 @@ impl Cache {
         self.folder.join(format!("{}.answer", &hash[..32]))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_answers_make_room_and_other_files_stay() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::new(folder.path(), &Secret("a".into()));
+        for name in ["old.answer", "other"] {
+            let file = File::create(folder.path().join(name)).unwrap();
+            file.set_len(MOST_BYTES).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        }
+        cache.put("new", &1);
+        assert_eq!(cache.get("new"), Some(1));
+        assert!(!folder.path().join("old.answer").exists() && folder.path().join("other").exists());
+        assert_eq!(Cache::new(folder.path(), &Secret("b".into())).get::<u8>("new"), None);
+    }
+}

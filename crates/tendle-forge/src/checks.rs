@@ -9,6 +9,7 @@ use crate::{Checks, Forge, Kind, Signal, access::AN_HOUR, address::encode};
 
 const MOST_FAILURES: usize = 20;
 const LONGEST_FAILURE: usize = 4000;
+const BLIND: &str = "the token may not read check runs; use a classic token, or that of `gh`";
 
 impl Forge {
     /// Statuses, check runs, and workflow runs that have not yet reported all of theirs.
@@ -60,11 +61,8 @@ impl Forge {
         };
 
         let list = self.list(&format!("/commits/{commit}/check-runs")).within("check_runs");
-        let runs: Vec<Value> = self.all_if_shown(list, AN_HOUR)?.unwrap_or_else(|| {
-            // What the token may not see could be red.
-            checks.signal = checks.signal.max(Signal::Pending);
-            Vec::new()
-        });
+        let runs: Option<Vec<Value>> = self.all_if_shown(list, AN_HOUR)?;
+        let (is_blind, runs) = (runs.is_none(), runs.unwrap_or_default());
         for run in runs.iter().filter(|run| !replaced.iter().any(|it| is_of(run, it))) {
             let signal = outcome(run);
             let is_told = signal == Signal::Red && checks.failures.len() < MOST_FAILURES;
@@ -79,6 +77,11 @@ impl Forge {
             if !runs.iter().any(|run| is_of(run, workflow) && outcome(run) == Signal::Red) {
                 checks.add(signal, &workflow["name"], word, &workflow["html_url"]);
             }
+        }
+        // What the token may not see could be red.
+        if is_blind && checks.signal != Signal::Red {
+            checks.signal = Signal::Pending;
+            checks.failures.push(BLIND.into());
         }
         Ok(())
     }

@@ -48,3 +48,22 @@ impl Limit {
         is_refusal
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_without_a_time_doubles_until_a_request_passes() {
+        let mut limit = Limit::default();
+        let mut wait = |status, message: &str| {
+            let body = serde_json::json!({ "message": message }).to_string();
+            let reply = Reply { status, body, ..Reply::default() };
+            limit.note(&reply, &HeaderMap::new(), Moment(0)).then_some(limit.until.0 / 1000)
+        };
+        let waits = [(); 8].map(|()| wait(403, "a secondary rate limit").unwrap());
+        assert_eq!(waits, [60, 120, 240, 480, 960, 1920, 3840, 3840]);
+        assert_eq!(wait(403, "no such right"), None);
+        assert_eq!(wait(429, ""), Some(60));
+    }
+}

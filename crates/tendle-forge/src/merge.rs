@@ -48,12 +48,18 @@ impl Forge {
                 reason = "the forge has not finished the merge".into();
                 break;
             }
+            // Gitea's answers to a conflict: 500 until it has noticed it, then that it is busy.
+            let is_busy = reply.message().contains("try again later");
+            if self.place.kind == Kind::Gitea && (reply.status == 500 || is_busy) {
+                reason = "there is a conflict, or the forge is not ready yet".into();
+                break;
+            }
             if !matches!(reply.status, 405 | 409 | 422 | 423) {
                 return Err(self.failure(&reply));
             }
             reason = reply.message();
             // A branch's rules may forbid a method that the repository's settings allow.
-            if !reason.to_lowercase().contains(method) {
+            if !reason.contains("not allowed") {
                 break;
             }
         }

@@ -73,6 +73,7 @@ pub enum Signal {
 pub struct Checks {
     pub signal: Signal,
     /// For each, its name, what it reported and its URL, in at most 4 KB.
+    /// With `Pending`, it is empty unless it says why that will not end.
     pub failures: Vec<String>,
 }
 

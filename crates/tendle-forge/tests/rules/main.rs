@@ -1,0 +1,11 @@
+//! What needs no server. `tests/test_forge_client.py` has the rest.
+
+mod inert;
+mod place;
+mod token;
+
+use std::collections::BTreeMap;
+
+fn variables(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+    pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
+}
