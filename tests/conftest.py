@@ -14,6 +14,8 @@ from harness.tendle import BINARY, SESSION, Tendle
 from harness.terminal import Opener, Terminal
 from provider.server import Provider
 
+pytest_plugins = ["forges.fixtures"]
+
 # It has no account, and so no name, groups or files.
 ORDINARY_USER = 54_321
 

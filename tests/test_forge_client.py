@@ -19,8 +19,6 @@ from forges.github_state import APP
 from forges.hub import BOT, MAINTAINER, OWNER, PILOT, STRANGER, Hub
 from harness.waiting import wait_until
 
-pytest_plugins = ["forges.fixtures"]
-
 BRANCH = "tendle/naïve#1+x"
 TOKEN, UNAVAILABLE, REFUSED = "forge_token_refused", "forge_unavailable", "forge_refused"
 on_github = pytest.mark.parametrize("hub", ["github"], indirect=True)

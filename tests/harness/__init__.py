@@ -3,5 +3,5 @@
 import pytest
 
 pytest.register_assert_rewrite(
-    "harness.agents", "harness.checks", "harness.tendle", "harness.terminal"
+    "autopilot.project", "harness.agents", "harness.checks", "harness.tendle", "harness.terminal"
 )

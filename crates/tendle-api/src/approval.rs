@@ -1,12 +1,14 @@
 //! Requests that wait for a person.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Name, Result,
     agent::{Decision, ToolKind},
 };
 
-use crate::{Client, Version};
+use crate::{Client, Version, session::Target};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Approval {
@@ -52,7 +54,52 @@ pub struct Decided {
     pub rules: Vec<String>,
 }
 
+/// A step that the program of a session wants a person's leave for. It outlasts the program.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Gate {
+    /// The same for the same step, and for no other.
+    pub id: Name,
+    pub action: String,
+    /// What follows "asks to".
+    pub title: String,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EndGate {
+    pub id: Name,
+    pub expired: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    /// Ids with commas between. The answer comes once one of them does not wait.
+    pub waiting: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Gates {
+    pub schema_version: Version<1>,
+    /// By id. One that waits has no decision.
+    pub gates: BTreeMap<String, Option<Decision>>,
+}
+
 impl Client {
+    pub async fn gates(&mut self, session: &Target, watch: &Watch) -> Result<Gates> {
+        self.get(format_args!("sessions/{session}/gates"), watch).await
+    }
+
+    pub async fn open_gate(&mut self, session: &Target, gate: &Gate) -> Result<Gates> {
+        self.post(format_args!("sessions/{session}/gates"), gate).await
+    }
+
+    pub async fn end_gate(&mut self, session: &Target, end: &EndGate) -> Result<Gates> {
+        self.delete(format_args!("sessions/{session}/gates"), end).await
+    }
+
     pub async fn approvals(&mut self, query: &Query) -> Result<List> {
         self.get("approvals", query).await
     }

@@ -41,6 +41,8 @@ pub struct Run {
     pub config: BTreeMap<String, String>,
     pub pools: Vec<Name>,
     pub keys: Vec<Name>,
+    /// No stored key is bound unless it is named.
+    pub only_named_keys: bool,
     /// Keys for this session alone.
     pub credentials: Vec<Credential>,
     /// The client is going to read the output, so none is rotated away before it has.
@@ -60,6 +62,9 @@ pub struct Sandbox {
     /// It has an original at that path, which `apply` can change.
     pub is_copy: bool,
     pub mounts: Vec<Mount>,
+    /// What this session had added to its own files by its last checkpoint is added to these.
+    #[serde(default)]
+    pub additions_of: Option<Id>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use tendle_core::{
     Error, Id, Name, Provider, Result,
     agent::Activity,
     budget::{BreachAction, Unit, Window},
+    headroom::Headroom,
     lifecycle::{Isolation, StateName},
     manifest::{MemoryKind, Metering},
     restart::Policy,
@@ -87,6 +88,9 @@ pub struct Instance {
     /// The name of each bound key: `env` if it came from the environment.
     pub keys: BTreeMap<Provider, String>,
     pub usage: Usage,
+    /// Of an agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate_limits: Option<Headroom>,
     pub metering_source: Metering,
     pub agent_home: String,
 }

@@ -1,1 +1,128 @@
 //! An engineer for a repository that cannot exceed its policy.
+//!
+//! ```text
+//!        ┌─► situation ─► tend ─► choose ─► turn ─► rest ─┐
+//!        │   policy and   push,   a job     agent,        │
+//!        │   target       merge             judge, check  │
+//!        └────────────────────────────────────────────────┘
+//! ```
+//!
+//! The loop is a session on the host and a client of the daemon. It may die at any instant: each
+//! step is written in the book before it is taken, and can be taken twice. Calls block.
+
+mod book;
+mod choose;
+mod control;
+mod daemon;
+mod dream;
+pub mod eval;
+mod memory;
+mod pace;
+mod pilot;
+mod prompt;
+pub mod records;
+mod repository;
+mod sandbox;
+pub mod setup;
+mod situation;
+pub mod status;
+mod tend;
+mod text;
+mod turn;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+pub use control::Launch;
+pub use dream::review::Stats;
+use tendle_api::{
+    run::{Run, Start},
+    session::Target,
+};
+use tendle_client::{home::Home, remote::Remote};
+use tendle_core::{Code, Context, Error, Name, Result, memory::Scope, sandbox::Mount};
+use tendle_policy::Agent;
+use tendle_snapshot::Listing;
+
+use crate::{book::Book, daemon::Daemon, records::Orders};
+
+const FOLDER: &str = "autopilot";
+
+/// What only the command knows of this machine.
+pub trait Host {
+    fn variables(&self) -> &BTreeMap<String, String>;
+
+    /// What any program gets, which includes no token.
+    fn start(&self) -> Result<Start>;
+
+    /// Makes `run` that of `agent`, adds to its home, and returns the tools that it is to see.
+    fn fit(&self, run: &mut Run, files: &mut Listing, agent: Option<&Agent>) -> Result<Vec<Mount>>;
+
+    /// Tells whoever watches. The text may be an agent's.
+    fn say(&self, line: &str);
+}
+
+/// The autopilot of one repository, whether it runs or not. Clones share it, and so its caps.
+pub struct Autopilot {
+    /// Also that of the loop's session.
+    pub name: Name,
+    folder: PathBuf,
+    book: Book,
+    daemon: Daemon,
+}
+
+impl Autopilot {
+    /// `scope` is that of the repository's memory.
+    pub fn name_for(scope: &Scope) -> Name {
+        let last = scope.as_str().rsplit_once('/').map(|(_, last)| last);
+        let stem = last.filter(|it| !it.contains('@')).map(Name::resembling);
+        let stem = stem.map_or(String::new(), |stem| format!("{stem}-"));
+        let name = format!("autopilot-{stem}{:.6}", text::hash(&[scope.as_str()]).to_string());
+        name.parse().expect("its parts are names")
+    }
+
+    /// Those that have been set up or started.
+    pub fn names(home: &Home) -> Vec<Name> {
+        let entries = fs::read_dir(home.0.join(FOLDER)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    }
+
+    pub fn open(home: &Home, name: Name) -> Result<Self> {
+        let folder = home.0.join(FOLDER).join(name.as_str());
+        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        made.doing(format_args!("create {}", folder.display()))?;
+        let daemon = Daemon::new(Remote { home: home.clone() })?;
+        Ok(Self { name, book: Book::open(&folder)?, folder, daemon })
+    }
+
+    /// `checkout` becomes its own, unless it has one already.
+    pub fn of(home: &Home, checkout: &Path, scope: Scope) -> Result<Self> {
+        let autopilot = Self::open(home, Self::name_for(&scope))?;
+        autopilot.book.update(|orders: &mut Orders| {
+            if !orders.checkout.is_dir() {
+                orders.checkout = checkout.into();
+            }
+            orders.scope = Some(scope);
+        })?;
+        Ok(autopilot)
+    }
+
+    /// For a command that has calls of its own to make.
+    pub fn with_daemon<T>(&self, calls: impl AsyncFnOnce(&Remote) -> T) -> T {
+        self.daemon.block_on(calls(&self.daemon.remote))
+    }
+
+    pub fn session(&self) -> Target {
+        Target::Name(self.name.clone())
+    }
+
+    fn scope(&self) -> Result<Scope> {
+        self.book.only::<Orders>()?.scope.ok_or_else(|| {
+            Error::new(Code::NotFound, "it has never run", "run `tendle autopilot start`")
+        })
+    }
+}

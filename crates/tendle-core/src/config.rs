@@ -8,7 +8,7 @@ use crate::{
     Code, Error, Name, Result,
     agent::{Mode, Rule},
     budget::{BreachAction, Limit, Unit, Window},
-    config_value::{absolute, list, names, positive, seconds, seconds_or_off, size, url},
+    config_value::{absolute, flag, list, names, positive, seconds, seconds_or_off, size, url},
     host::HostPattern,
     rates::Overrides,
     restart,
@@ -37,6 +37,9 @@ pub struct Settings {
     pub rates: Overrides,
     pub stall_timeout: Duration,
     pub upstream_base_url: Option<String>,
+    /// An agent's calls are held while the provider would refuse them.
+    pub waits_for_reset: bool,
+    pub notifies: bool,
     pub restart: restart::Rules,
     pub health: Health,
     pub process: Process,
@@ -113,6 +116,8 @@ impl Default for Settings {
             // The official SDKs give up after ten minutes too.
             stall_timeout: Duration::from_secs(600),
             upstream_base_url: None,
+            waits_for_reset: false,
+            notifies: true,
             restart: restart::Rules::default(),
             health: Health {
                 command: None,
@@ -152,9 +157,7 @@ const KEYS: &[(&str, Apply)] = &[
     ("budget.dollars.per_day", |s, v| limit(s, Unit::Dollars, Window::Day, v)),
     ("budget.dollars.cumulative", |s, v| limit(s, Unit::Dollars, Window::Total, v)),
     ("budget.breach_action", |s, v| put(&mut s.breach_action, v.parse()?)),
-    ("budget.auto_resume", |s, v| {
-        put(&mut s.auto_resume, v.parse().or(Err("expected true or false"))?)
-    }),
+    ("budget.auto_resume", |s, v| put(&mut s.auto_resume, flag(v)?)),
     ("budget.output_floor", |s, v| put(&mut s.output_floor, Unit::Tokens.parse(v)?)),
     ("checkpoint.interval", |s, v| put(&mut s.checkpoints.interval, seconds_or_off(v)?)),
     ("checkpoint.keep", |s, v| put(&mut s.checkpoints.keep, positive(v)?)),
@@ -171,6 +174,7 @@ const KEYS: &[(&str, Apply)] = &[
     ("health.stall_timeout", |s, v| put(&mut s.health.stall_timeout, Some(seconds(v)?))),
     (ALLOW_KEY, |s, v| put(&mut s.network.allowed, list(v)?)),
     (PUBLISH_KEY, |s, v| put(&mut s.network.published, list(v)?)),
+    ("notify.enabled", |s, v| put(&mut s.notifies, flag(v)?)),
     ("park.idle", |s, v| put(&mut s.checkpoints.park_when_idle, seconds_or_off(v)?)),
     ("park.wait_for_calls", |s, v| put(&mut s.checkpoints.call_patience, seconds(v)?)),
     ("process.directory", |s, v| put(&mut s.process.directory, Some(absolute(v)?))),
@@ -189,6 +193,7 @@ const KEYS: &[(&str, Apply)] = &[
     (MEMORY_KEY, |_, _| Ok(())),
     ("metering.upstream_base_url", |s, v| put(&mut s.upstream_base_url, Some(url(v)?))),
     ("metering.stall_timeout", |s, v| put(&mut s.stall_timeout, seconds(v)?)),
+    ("metering.wait_for_reset", |s, v| put(&mut s.waits_for_reset, flag(v)?)),
 ];
 
 fn put<T>(place: &mut T, value: T) -> Result<(), String> {

@@ -14,6 +14,10 @@ pub fn seconds(text: &str) -> Result<Duration> {
         .ok_or("expected seconds or a duration such as 5m, from 10ms to 24h")
 }
 
+pub fn flag(text: &str) -> Result<bool> {
+    text.parse().or(Err("expected true or false"))
+}
+
 pub fn positive(text: &str) -> Result<u64> {
     text.parse().ok().filter(|count| *count > 0).ok_or("expected a whole number above zero")
 }

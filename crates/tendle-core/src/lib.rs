@@ -11,6 +11,7 @@ pub mod digest;
 pub mod error;
 pub mod event;
 pub mod exec;
+pub mod headroom;
 pub mod host;
 pub mod id;
 pub mod lifecycle;

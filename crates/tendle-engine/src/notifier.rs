@@ -7,7 +7,11 @@ pub mod channels;
 mod command;
 pub mod wording;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use serde_json::json;
@@ -98,7 +102,13 @@ impl Engine {
             if page.is_empty() {
                 return Ok(());
             }
-            page.into_iter().for_each(|(seq, event)| backlog.read(seq, event));
+            let sessions = self.sessions_of(owner).into_iter().map(|it| it.record());
+            let quiet: HashSet<_> =
+                sessions.filter(|it| !it.config.settings().notifies).map(|it| it.id).collect();
+            for (seq, mut event) in page {
+                event.session.take_if(|(id, _)| quiet.contains(id));
+                backlog.read(seq, event);
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::json;
 use tendle_core::{
-    Code, Error, Provider, Result,
+    Code, Error, Moment, Provider, Result,
     admission::{Demand, Verdict, admit},
     budget::{Amount, Breach, BreachAction},
     event::EventKind,
@@ -16,7 +16,7 @@ use tendle_core::{
 };
 use tendle_gateway::{Grant, Ledger, Quote, Terms, upstream::Upstream};
 use tendle_store::{Change, Posting};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
     Engine,
@@ -29,6 +29,9 @@ use crate::{
 /// A client that timed out while it was frozen hangs up as soon as it runs again. Its held call
 /// waits this long for that, since nobody would read the reply.
 const THAW_GRACE: Duration = Duration::from_secs(1);
+
+/// A held call looks this often whether its session has ended, or the machine has slept.
+const RESET_STEP: Duration = Duration::from_secs(10);
 
 pub struct Purse {
     engine: Arc<Engine>,
@@ -129,6 +132,14 @@ impl Purse {
         }
     }
 
+    /// Agents retry sooner than a provider asks them to.
+    fn time_to_reset(&self) -> Option<Duration> {
+        let view = self.session.view.borrow();
+        let until = view.desk.standing.headroom.as_ref()?.blocked_until?;
+        let wait = Moment(until.as_millisecond()).since(self.engine.now());
+        (view.record.config.settings().waits_for_reset && !wait.is_zero()).then_some(wait)
+    }
+
     /// Waits out a pause or park. An error if the session is not going to go on.
     async fn until_running(&self, arrived: Instant, place: &mut Place<'_>) -> Result<()> {
         let is_held = |view: &View| view.is_parking || view.record.state.name().is_suspended();
@@ -193,6 +204,11 @@ impl Ledger for Purse {
             Place { purse: self, call: self.engine.books.lock().next_call(), is_taken: false };
         loop {
             self.until_running(arrived, &mut place).await?;
+            if let Some(wait) = self.time_to_reset() {
+                place.leave();
+                sleep(wait.min(RESET_STEP)).await;
+                continue;
+            }
             if *self.engine.closing.borrow() {
                 // The connection ends with this process, and the client's retry waits for the next.
                 std::future::pending::<()>().await;
@@ -229,6 +245,22 @@ impl Ledger for Purse {
             pages.charge(scope, &tally, today)
         });
         self.engine.post(&self.session, vec![Change::Settle { call, posting }], crossings);
+    }
+
+    fn answered(&self, answer: tendle_gateway::Answer) {
+        if !self.session.is_agent {
+            return;
+        }
+        let _only_writer = self.session.desk_lock.lock();
+        let old = self.session.desk();
+        let heard = answer.headroom(self.engine.now());
+        let (is_refused, mut desk) = (heard.blocked_until.is_some(), (*old).clone());
+        desk.standing.headroom = Some(heard.after(old.standing.headroom.as_ref()));
+        // The rest goes on record with the agent's next line.
+        if is_refused {
+            self.engine.store.record(Change::between(self.session.scope.session, &old, &desk));
+        }
+        self.session.view.send_modify(|view| view.desk = desk.into());
     }
 
     fn truncated(&self, model: &str, limit: u64) {

@@ -9,6 +9,7 @@ mod config;
 pub mod events;
 pub mod exec;
 mod fork;
+mod gate;
 mod key;
 pub mod logs;
 mod memory;

@@ -127,6 +127,7 @@ impl Engine {
                 .filter_map(|(provider, id)| Some((*provider, key_name(*id)?)))
                 .collect(),
             usage,
+            rate_limits: view.desk.standing.headroom.clone(),
             metering_source: record.manifest().map_or(by_conduct, |manifest| manifest.metering),
             agent_home: session.home().to_string_lossy().into(),
         };

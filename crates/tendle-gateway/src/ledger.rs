@@ -6,7 +6,7 @@ use tendle_core::{
     Error, Moment, Provider, Result, admission::Demand, rates::Overrides, usage::Charge,
 };
 
-use crate::upstream::Upstream;
+use crate::{Answer, upstream::Upstream};
 
 /// The session's settings, as they are now.
 #[derive(Clone, Copy)]
@@ -49,6 +49,9 @@ pub trait Ledger: Send + Sync + 'static {
     ) -> impl Future<Output = Result<Grant<Self::Ticket>>> + Send;
 
     fn settle(&self, ticket: Self::Ticket, charge: Charge);
+
+    /// The provider has begun to answer a call to a model.
+    fn answered(&self, answer: Answer);
 
     /// A reply ran into an output limit that the budget had lowered.
     fn truncated(&self, model: &str, limit: u64);

@@ -16,6 +16,7 @@ mod meter;
 mod object;
 pub mod prices;
 mod pricing;
+mod rate_limits;
 mod refusal;
 mod relay;
 mod reply;
@@ -26,6 +27,7 @@ pub mod upstream;
 pub mod webhook;
 
 pub use ledger::{Grant, Ledger, Quote, Terms};
+pub use rate_limits::Answer;
 pub use route::{base_url, observed_url};
 
 /// The most that a request, a decoded reply or one event of a stream may take.

@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use crate::{
-    Ledger,
+    Answer, Ledger,
     call::{Call, rejection},
     dialect::Output,
     encoding::Decoder,
@@ -150,6 +150,9 @@ impl<L: Ledger> Relay<L> {
             };
         self.call.connection.take_if(|_| !head.status.is_success());
         self.upstream.redact_headers(&mut head.headers);
+        if self.call.pricing().is_some() {
+            self.call.door.ledger.answered(Answer(&head));
+        }
         // The client would follow it past the meter.
         if let Some(location) =
             head.headers.get(header::LOCATION).filter(|_| head.status.is_redirection())

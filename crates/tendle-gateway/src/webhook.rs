@@ -1,18 +1,14 @@
 //! Posting JSON to an address that is itself a secret, and so is in no error.
 
-use std::{
-    fmt,
-    net::IpAddr,
-    time::{Duration, SystemTime},
-};
+use std::{fmt, net::IpAddr, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, StatusCode, Uri, header};
+use http::{Request, StatusCode, Uri, header};
 use http_body_util::Full;
 use tendle_core::{Code, Error, Result, provider::Secret};
 use tokio::time::{sleep, timeout};
 
-use crate::{Gateway, upstream::root_cause};
+use crate::{Gateway, rate_limits::retry_after, upstream::root_cause};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -91,13 +87,6 @@ impl Webhook {
     fn host(&self) -> &str {
         self.0.host().unwrap_or_default()
     }
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get(header::RETRY_AFTER)?.to_str().ok()?;
-    let until_date =
-        || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
-    value.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 impl fmt::Display for Webhook {

@@ -21,7 +21,7 @@ use crate::{
     lease::{Leases, Pins},
     objects::{Effort, Intake, Objects},
     record, remove_tree,
-    tree::{self, changes, content, pairs::Comparer, reach::Reach},
+    tree::{self, changes, content, graft::graft, pairs::Comparer, reach::Reach, trail::Trail},
     workers,
 };
 
@@ -119,6 +119,17 @@ impl Store {
     ) -> Result<Vec<Change>> {
         let _lease = self.lease();
         changes::between(self.objects()?, self.top(old)?, self.top(new)?, enter)
+    }
+
+    /// `onto`, with whatever has a name in `new` and none in `old` or in `onto`.
+    pub fn graft(&self, onto: Digest, old: Digest, new: Digest) -> Result<Digest> {
+        let (_lease, objects) = (self.lease(), self.objects()?);
+        let (intake, onto) = (&Intake::new(objects, Effort::Files), self.top(onto)?);
+        let sides = [Some(self.top(old)?), Some(self.top(new)?)];
+        let graft = || graft((objects, intake), onto, sides, &Trail::TOP)?.finish(intake);
+        let (tree, _) = workers::run(graft)?;
+        self.pins.pin(tree);
+        Ok(tree)
     }
 
     /// Follows no symlink and no `..`. The empty path is the top.

@@ -6,6 +6,7 @@
 pub mod changes;
 pub mod content;
 pub mod draft;
+pub mod graft;
 pub mod item;
 pub mod pairs;
 pub mod reach;

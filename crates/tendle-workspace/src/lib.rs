@@ -9,7 +9,7 @@ mod change_set;
 mod compare;
 mod copy;
 mod gather;
-mod git;
+pub mod git;
 mod identity;
 mod index;
 mod lines;

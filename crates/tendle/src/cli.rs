@@ -13,7 +13,7 @@ use tendle_core::{Context, Id, Name};
 
 use crate::verbs;
 
-const GROUPS: [(&str, &[&str]); 7] = [
+const GROUPS: [(&str, &[&str]); 8] = [
     (
         "Run",
         &[
@@ -41,6 +41,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ),
     ("Instruct", &["tell", "interrupt", "approvals", "approve", "deny", "queue"]),
     ("Remember", &["memory", "mcp"]),
+    ("Autopilot", &["autopilot"]),
     ("Serve", &["daemon", "version", "completions"]),
 ];
 
@@ -139,6 +140,8 @@ pub enum Verb {
     Memory(verbs::memory::Args),
     /// Serve the memory tools to an MCP client, over stdin and stdout
     Mcp(verbs::mcp::Args),
+    /// Keep an agent at work on a repository, within a policy that is enforced
+    Autopilot(verbs::autopilot::Args),
     /// Print the script that completes commands and session names
     Completions(verbs::completions::Args),
     /// Read and change a session's settings

@@ -2,11 +2,8 @@
 
 mod caller;
 mod cli;
-mod home;
-mod launcher;
 mod output;
 mod progress;
-mod remote;
 mod terminal;
 mod verbs;
 
@@ -14,6 +11,7 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use tendle_api::Failure;
+use tendle_client::{home, launcher, remote};
 use tendle_core::{Code, Error};
 
 fn main() -> ExitCode {

@@ -1,8 +1,8 @@
 //! The user's terminal, while a session has it.
 
 use std::{
-    io::{self, IsTerminal, Read, Write},
-    mem, thread,
+    io::{self, IsTerminal, Write},
+    mem,
 };
 
 use rustix::{
@@ -10,12 +10,10 @@ use rustix::{
     termios::{self, OptionalActions, SpecialCodeIndex, Termios},
 };
 use tendle_core::{Context, Result, exec::Size};
-use tokio::sync::mpsc;
 
 /// Ctrl-]
 const DETACH_KEY: u8 = 0x1d;
 const MAX_POSTPONED_BYTES: usize = 16 << 10;
-const CHUNK_BYTES: usize = 64 << 10;
 const ALTERNATE_SCREEN: &[u8] = b"\x1b[?1049";
 const CURSOR: &[u8] = b"\x1b[?25";
 /// Each screen has its own stack of keyboard protocols.
@@ -129,33 +127,17 @@ impl Drop for Taken {
     }
 }
 
-/// Reads on a thread of its own, one chunk ahead. The channel closes at the end.
-pub fn chunks(mut source: impl Read + Send + 'static) -> mpsc::Receiver<io::Result<Vec<u8>>> {
-    let (sender, receiver) = mpsc::channel(1);
-    thread::spawn(move || {
-        let mut buffer = vec![0; CHUNK_BYTES];
-        loop {
-            let chunk = match source.read(&mut buffer) {
-                Ok(0) => return,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                read => read.map(|length| buffer[..length].to_vec()),
-            };
-            let is_last = chunk.is_err();
-            if sender.blocking_send(chunk).is_err() || is_last {
-                return;
-            }
-        }
-    });
-    receiver
+/// `None` if there is nobody to ask, or they only press Enter.
+pub fn ask(question: &str) -> Option<String> {
+    if !is_ours() || !std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+        return None;
+    }
+    crate::output::notice(question);
+    Some(std::io::stdin().lines().next()?.ok()?.trim().to_owned()).filter(|it| !it.is_empty())
 }
 
 /// False if there is nobody to ask.
 pub fn agrees(question: &str) -> bool {
-    if !is_ours() || !std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-        return false;
-    }
-    crate::output::notice(&format!("{question} [y/N]"));
-    let answer =
-        std::io::stdin().lines().next().and_then(std::result::Result::ok).unwrap_or_default();
-    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    let answer = ask(&format!("{question} [y/N]")).unwrap_or_default();
+    matches!(answer.to_lowercase().as_str(), "y" | "yes")
 }

@@ -5,6 +5,7 @@ pub mod allow;
 pub mod apply;
 pub mod approval;
 pub mod attach;
+pub mod autopilot;
 pub mod batch;
 pub mod budget;
 pub mod checkpoints;
@@ -77,6 +78,10 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
     }
     // The doctor reports a bad state directory among its other findings.
     let home = if matches!(verb, Verb::Doctor) { Home::find()? } else { Home::locate()? };
+    // Its calls block, so it has a runtime of its own.
+    if let Verb::Autopilot(args) = verb {
+        return autopilot::execute(args, &home, out).map(|()| 0);
+    }
     let remote = &Remote { home };
     let runtime = runtime()?;
     let outcome = runtime.block_on(async {
@@ -125,7 +130,11 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Budget(args) => budget::execute(args, remote, out).await,
             Verb::Notify(args) => notify::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
-            Verb::Version | Verb::Canary | Verb::Completions(_) | Verb::Mcp(_) => Ok(()),
+            Verb::Version
+            | Verb::Canary
+            | Verb::Completions(_)
+            | Verb::Mcp(_)
+            | Verb::Autopilot(_) => Ok(()),
         }
         .map(|()| 0)
     });

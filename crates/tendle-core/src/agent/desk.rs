@@ -3,15 +3,15 @@
 mod asking;
 mod turns;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{
-    Approval, Decision, Entry, Hold, Progress, Queue, Talk, ToolKind, Verdict, talk::Heard,
+use super::{Approval, Decision, Entry, Hold, Progress, Queue, Talk, Verdict, talk::Heard};
+use crate::{
+    Code, Error, Id, Moment, Name, Result, config::Approvals, event::EventKind, headroom::Headroom,
 };
-use crate::{Code, Error, Id, Moment, Name, Result, config::Approvals, event::EventKind};
 
 const MAX_ANSWER_BYTES: usize = 1000;
 const MAX_FINDING_BYTES: usize = 4096;
@@ -92,9 +92,14 @@ pub struct Standing {
     pub parked_as: Option<u64>,
     /// Why the process has to be ended.
     pub fault: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headroom: Option<Headroom>,
+    /// Gates that have been decided, until whoever asked has taken note.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub answers: BTreeMap<String, Decision>,
 }
 
-/// A session without an agent has one too, for the hosts that it was refused.
+/// A session without an agent has one too, for its gates and the hosts that it was refused.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Desk {
     pub queue: Queue,
@@ -130,7 +135,7 @@ impl Desk {
 
     /// For a person's decision.
     pub fn is_waiting(&self) -> bool {
-        self.approvals.iter().any(|approval| approval.tool.kind != ToolKind::Host)
+        self.approvals.iter().any(|approval| approval.tool.kind.is_agents())
     }
 
     pub fn has_work(&self) -> bool {

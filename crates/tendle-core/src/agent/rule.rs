@@ -24,7 +24,7 @@ crate::words! {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
     allows: bool,
-    /// `None` for any but a host.
+    /// `None` for any but a host or a gate.
     kind: Option<ToolKind>,
     /// The text between its stars.
     pattern: Option<Vec<String>>,
@@ -68,6 +68,10 @@ fn subjects(tool: &Tool) -> &[String] {
 impl Rule {
     /// The rules that cover this request and no other. `None` if there can be none.
     pub fn exactly(allows: bool, tool: &Tool) -> Option<Vec<String>> {
+        // The next one is of another commit, which nobody has seen.
+        if tool.kind == ToolKind::Gate {
+            return None;
+        }
         // A title says nothing of the input that it may come with the next time.
         if allows && tool.subjects.is_empty() && (tool.is_about_files() || tool.has_input) {
             return None;
@@ -81,7 +85,7 @@ impl Rule {
     }
 
     fn covers(&self, tool: &Tool, subject: &str) -> bool {
-        if self.kind.map_or(tool.kind == ToolKind::Host, |kind| kind != tool.kind) {
+        if self.kind.map_or(!tool.kind.is_agents(), |kind| kind != tool.kind) {
             return false;
         }
         let Some([first, others @ ..]) = self.pattern.as_deref() else { return true };
@@ -134,7 +138,7 @@ impl Approvals {
         let by_mode = match self.mode {
             Mode::Ask => false,
             Mode::Edits => tool.kind == ToolKind::Think || (tool.is_about_files() && is_inside),
-            Mode::Sandbox => tool.kind != ToolKind::Host,
+            Mode::Sandbox => tool.kind.is_agents(),
         };
         let by_rules = subjects(tool).iter().try_fold("", |_, subject| covering(true, subject));
         by_rules.or(by_mode.then_some(MODE_KEY)).map(|key| (true, key))

@@ -19,7 +19,7 @@ const MAX_COMPARED_BYTES: usize = 2 << 20;
 const TOLD_FIELDS: [&str; 5] = ["command", "cmd", "args", "description", "timeout"];
 
 crate::words! {
-    /// Those of ACP, and one for the egress proxy.
+    /// Those of ACP, one for the egress proxy, and one for a step that a program wants a person's leave for.
     #[derive(Default)]
     pub enum ToolKind {
         Read = "read",
@@ -34,6 +34,14 @@ crate::words! {
         #[default]
         Other = "other",
         Host = "host",
+        Gate = "gate",
+    }
+}
+
+impl ToolKind {
+    /// An agent waits for the answer, and the request ends with its turn.
+    pub fn is_agents(self) -> bool {
+        !matches!(self, Self::Host | Self::Gate)
     }
 }
 
@@ -61,6 +69,17 @@ impl Tool {
         }
     }
 
+    /// `action` is what a rule matches, so that one can cover every step of a kind.
+    pub fn gate(action: &str, title: &str, detail: &str) -> Self {
+        Self {
+            kind: ToolKind::Gate,
+            title: cut(title, MAX_TITLE_BYTES),
+            subjects: vec![cut(action, MAX_TITLE_BYTES)],
+            detail: cut(detail, MAX_DETAIL_BYTES).into(),
+            ..Self::default()
+        }
+    }
+
     pub fn is_about_files(&self) -> bool {
         use ToolKind::*;
         matches!(self.kind, Read | Edit | Delete | Move | Search)
@@ -68,6 +87,9 @@ impl Tool {
 
     /// What follows "it" or a session's name.
     pub fn request(&self) -> String {
+        if self.kind == ToolKind::Gate {
+            return format!("asks to {}", visible(&self.title));
+        }
         match self.summary().strip_prefix("other: ") {
             Some(what) => format!("asks to use a tool: {what}"),
             None => format!("asks to {}", self.summary()),
@@ -78,13 +100,17 @@ impl Tool {
     pub fn summary(&self) -> String {
         let what =
             if self.subjects.is_empty() { self.title.clone() } else { self.subjects.join(", ") };
-        cut(&format!("{}: {}", self.kind, visible(&what)), MAX_TITLE_BYTES)
+        let line = match self.kind {
+            ToolKind::Gate => format!("{what}: {}", self.title),
+            kind => format!("{kind}: {what}"),
+        };
+        cut(&visible(&line), MAX_TITLE_BYTES)
     }
 
     /// Takes in the fields that an update has.
     pub(super) fn update(&mut self, call: &ToolCall, scene: &Scene) {
         let kind =
-            call.kind.as_ref().map(|kind| kind.parse().ok().filter(|it| *it != ToolKind::Host));
+            call.kind.as_ref().map(|kind| kind.parse().ok().filter(|it: &ToolKind| it.is_agents()));
         self.kind = kind.map_or(self.kind, Option::unwrap_or_default);
         self.title = call
             .title

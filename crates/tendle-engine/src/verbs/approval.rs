@@ -42,11 +42,10 @@ impl Engine {
         let sessions = match session {
             Some(name) => {
                 let session = self.find(caller, &Target::Name(name))?;
-                // A plain sandbox can ask for hosts.
-                session
-                    .sandbox(&session.record())
-                    .map(drop)
-                    .or_else(|_| session.require_agent())?;
+                // A plain sandbox can ask for hosts, and any session can have gates.
+                if session.record().sandbox.is_none() && session.desk().approvals.is_empty() {
+                    session.require_agent()?;
+                }
                 vec![session]
             }
             None => self.sessions_of(caller),

@@ -13,12 +13,12 @@ use tendle_api::{
     session::Target,
 };
 use tendle_core::{
-    Code, Context, Error, Name, Owner, Result,
+    Code, Context, Digest, Error, Name, Owner, Result,
     agent::{GENERIC, Kind},
     lifecycle::State,
     sandbox::{Mount, MountKind},
 };
-use tendle_store::{AgentRecord, Program, SandboxRecord, SessionRecord};
+use tendle_store::{AgentRecord, KeyRecord, Program, SandboxRecord, SessionRecord};
 
 use super::{key::Bindings, register::Beginning};
 use crate::{
@@ -47,6 +47,12 @@ impl Engine {
             session.until(|view| view.record.state != State::Starting).await?;
             return Ok(self.started(&session, Vec::new()));
         }
+        // Nothing else keeps the tree until the session is on record.
+        let _lease =
+            run.sandbox.as_ref().and_then(|it| it.additions_of).map(|_| self.snapshots.lease());
+        if let Some(sandbox) = &mut run.sandbox {
+            sandbox.files = self.with_additions(caller, sandbox).await?;
+        }
         let kind = run.agent.as_ref().map(|agent| Kind::named(&agent.kind)).transpose()?;
         let alternatives = kind.map(Kind::providers).unwrap_or_default();
         let mut bindings = self.choose_keys(
@@ -55,6 +61,12 @@ impl Engine {
             std::mem::take(&mut run.credentials),
             &alternatives,
         )?;
+        if run.only_named_keys {
+            let is_named =
+                |key: &KeyRecord| key.name.as_ref().is_none_or(|it| run.keys.contains(it));
+            bindings.by_provider.retain(|_, key| is_named(key));
+            bindings.notices.clear();
+        }
         self.withhold_keys(&mut run, &mut bindings)?;
         let Some(executable) = run.command.first().filter(|_| run.directory.starts_with('/'))
         else {
@@ -115,8 +127,17 @@ impl Engine {
         Ok(self.started(&session, bindings.notices))
     }
 
+    async fn with_additions(&self, caller: Owner, sandbox: &Sandbox) -> Result<Digest> {
+        let Some(id) = sandbox.additions_of else { return Ok(sandbox.files) };
+        let source = self.find(caller, &Target::Id(id))?;
+        let view = source.view.borrow().clone();
+        let (origin, files) = (source.sandbox(&view.record)?.origin, sandbox.files);
+        let last = view.checkpoints.last().map_or(origin, |it| it.files);
+        self.with_store(&source, move |store, _, _| store.graft(files, origin, last)).await
+    }
+
     fn sandbox_record(&self, sandbox: Sandbox, home: Option<&str>) -> Result<SandboxRecord> {
-        let Sandbox { files, workspace, is_copy, mut mounts } = sandbox;
+        let Sandbox { files, workspace, is_copy, mut mounts, .. } = sandbox;
         if let Some(path) =
             mounts.iter().map(|mount| &mount.path).chain([&workspace]).find(|path| !is_place(path))
         {

@@ -11,6 +11,7 @@ use tendle_api::{
 use tendle_core::{
     Owner,
     account::WARNING_PERCENT,
+    agent::ToolKind,
     budget::{Amount, Breach, Standing},
     lifecycle::State,
 };
@@ -152,13 +153,15 @@ fn concerns(instance: &Instance, view: &View) -> Vec<(String, String)> {
             (message, format!("run `tendle {verb} {name}`"))
         }));
     }
+    let approvals = view.desk.approvals.iter();
+    let open = approvals.filter(|it| !instance.state.is_idle() || it.tool.kind == ToolKind::Gate);
+    found.extend(open.map(|it| {
+        (
+            format!("it {}", it.tool.request()),
+            format!("see `tendle approvals {name}`, then `tendle approve {}`", it.id),
+        )
+    }));
     if !instance.state.is_idle() {
-        found.extend(view.desk.approvals.iter().map(|it| {
-            (
-                format!("it {}", it.tool.request()),
-                format!("see `tendle approvals {name}`, then `tendle approve {}`", it.id),
-            )
-        }));
         found.extend(
             view.save_failure.iter().map(|error| {
                 (format!("its last save failed: {}", error.message), error.hint.clone())

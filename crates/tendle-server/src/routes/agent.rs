@@ -9,7 +9,7 @@ use axum::{
 };
 use tendle_api::{
     agent::{Steer, Tell, Which},
-    approval::{self, Decide},
+    approval::{self, Decide, EndGate, Gate, Watch},
     session::Target,
 };
 use tendle_core::Name;
@@ -27,6 +27,7 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/v1/sessions/{session}/outcome", get(outcome))
         .route("/v1/sessions/{session}/interrupt", post(interrupt))
         .route("/v1/sessions/{session}/queue", get(queue).post(steer))
+        .route("/v1/sessions/{session}/gates", get(gates).post(open_gate).delete(end_gate))
         .route("/v1/approvals", get(approvals))
         .route("/v1/approvals/{id}", post(decide))
 }
@@ -59,6 +60,33 @@ async fn steer(
     steer: Json<Steer>,
 ) -> Reply {
     document(server.engine.steer(caller.0, &session.0, steer.0).await)
+}
+
+async fn gates(
+    server: Shared,
+    caller: Caller,
+    session: Named<Target>,
+    watch: Query<Watch>,
+) -> Reply {
+    document(server.engine.gates(caller.0, &session.0, watch.0).await)
+}
+
+async fn open_gate(
+    server: Shared,
+    caller: Caller,
+    session: Named<Target>,
+    gate: Json<Gate>,
+) -> Reply {
+    document(server.engine.open_gate(caller.0, &session.0, gate.0).await)
+}
+
+async fn end_gate(
+    server: Shared,
+    caller: Caller,
+    session: Named<Target>,
+    end: Query<EndGate>,
+) -> Reply {
+    document(server.engine.end_gate(caller.0, &session.0, end.0).await)
 }
 
 async fn approvals(server: Shared, caller: Caller, query: Query<approval::Query>) -> Reply {

@@ -10,10 +10,10 @@ use tendle_api::{
     exec::{Access, Exec},
     session::Target,
 };
+use tendle_client::exec::pipe;
 use tendle_core::{Code, Error, Name, Result};
 use tendle_workspace::{Branch, Original, Outcome, Receipt, quoted};
 
-use super::{diff, exec::pipe};
 use crate::{
     cli,
     output::{Printer, notice, safe, table},
@@ -56,7 +56,7 @@ async fn merge(Pair { target, name, root }: Pair<'_>, remote: &Remote, out: Prin
     if let Some(receipt) = original.recover()? {
         settle(&original, receipt, remote).await?;
     }
-    let set = diff::fetch(&target, remote).await?;
+    let set = remote.changes(&target).await?;
     let home = env::var_os("HOME").map(PathBuf::from);
     let outcomes = original.apply(&set, home.as_deref(), &remote.home.0)?;
     if !set.changes.is_empty() {
@@ -96,7 +96,7 @@ async fn settle(original: &Original, Receipt { id, span }: Receipt, remote: &Rem
 
 async fn make_branch(pair: Pair<'_>, name: &str, remote: &Remote, out: Printer) -> Result<()> {
     let branch = Branch::prepare(pair.root, name, &pair.name)?;
-    let (known, packed) = (Cursor::new(branch.input()?), diff::spool(remote)?);
+    let (known, packed) = (Cursor::new(branch.input()?), remote.spool()?);
     let exec =
         Exec { command: branch.command("/workspace"), access: Access::Read, ..Exec::default() };
     let (exit, said) = pipe(remote, &pair.target, &exec, known, &packed).await?;

@@ -122,7 +122,7 @@ pub async fn attend(
 
 /// Returns at the detach key, and not at the end of the input.
 async fn pass_keys(target: &Target, remote: &Remote, has_interrupted: &Cell<bool>) -> Result<()> {
-    let (mut typed, mut client) = (terminal::chunks(io::stdin()), remote.live().await?);
+    let (mut typed, mut client) = (tendle_client::exec::chunks(io::stdin()), remote.live().await?);
     while let Some(Ok(mut keys)) = typed.recv().await {
         let detach_at = terminal::find_detach_key(&keys);
         keys.truncate(detach_at.unwrap_or(keys.len()));

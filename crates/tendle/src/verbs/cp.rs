@@ -10,11 +10,11 @@ use tendle_api::{
     exec::{Access, Exec},
     session::Target,
 };
+use tendle_client::exec::pipe;
 use tendle_core::{Code, Context, Error, Name, Result};
 use tendle_workspace::{Copied, pack, quoted, unpack};
 use tokio::task::spawn_blocking;
 
-use super::exec::pipe;
 use crate::{
     output::{Printer, notice},
     remote::Remote,

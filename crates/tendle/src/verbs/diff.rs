@@ -4,7 +4,7 @@ use std::{
 };
 
 use serde::Serialize;
-use tendle_api::{Client, Version, session::Target};
+use tendle_api::{Version, session::Target};
 use tendle_core::{Context, Name, Result};
 use tendle_workspace::{ChangeSet, Status, Style, quoted};
 
@@ -41,21 +41,8 @@ struct Counted<'a> {
     removed: Option<usize>,
 }
 
-/// A nameless file for what a session sends. It is not in /tmp, which may be memory.
-pub fn spool(remote: &Remote) -> Result<std::fs::File> {
-    tempfile::tempfile_in(&remote.home.0).doing("make a file in the state directory")
-}
-
-pub async fn fetch(session: &Target, remote: &Remote) -> Result<ChangeSet> {
-    let receive = async |client: &mut Client| {
-        let mut spool = spool(remote)?;
-        client.changes(session, &mut spool).await.map(|()| spool)
-    };
-    ChangeSet::read(remote.persist(receive).await?)
-}
-
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
-    let set = fetch(&args.name, remote).await?;
+    let set = remote.changes(&args.name).await?;
     if out.json || args.stat {
         let report = report(&set, args.stat).doing("read the changes")?;
         return out.print(&report, |report| stat(&set, report));

@@ -1,22 +1,18 @@
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 
 use tendle_api::{
-    Duplex,
     exec::{Access, Exec},
     run::{Follow, Output},
     session::Target,
 };
+use tendle_client::exec::converse;
 use tendle_core::{
-    Code, Context, Error, Result,
-    exec::{Reply, Request},
+    Context, Result,
+    exec::Request,
     lifecycle::{Exit, Isolation},
-    message,
     output::{Frame, Stream},
 };
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    signal::unix::{SignalKind, signal},
-};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     cli,
@@ -24,9 +20,6 @@ use crate::{
     remote::Remote,
     terminal::{self, Taken},
 };
-
-const READ_BYTES: usize = 256 << 10;
-const MAX_COMPLAINT_BYTES: usize = 4096;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -97,67 +90,4 @@ async fn show_notices(mut output: Output) -> ! {
         }
     }
     std::future::pending().await
-}
-
-/// Runs a command for our own ends. Returns how it ended, and the beginning of its stderr.
-pub async fn pipe(
-    remote: &Remote,
-    target: &Target,
-    exec: &Exec,
-    input: impl Read + Send + 'static,
-    mut output: impl Write,
-) -> Result<(Exit, String)> {
-    let (stream, mut complaint) = (remote.live().await?.exec(target, exec).await?, Vec::new());
-    let keep = |stream, bytes: &[u8]| match stream {
-        Stream::Err => {
-            complaint.extend(bytes.iter().take(MAX_COMPLAINT_BYTES - complaint.len()));
-            Ok(())
-        }
-        _ => output.write_all(bytes),
-    };
-    let exit = converse(stream, input, keep, std::future::pending).await?;
-    Ok((exit, String::from_utf8_lossy(&complaint).trim().into()))
-}
-
-async fn converse(
-    mut stream: Duplex,
-    input: impl Read + Send + 'static,
-    mut output: impl FnMut(Stream, &[u8]) -> io::Result<()>,
-    mut other_requests: impl AsyncFnMut() -> Request,
-) -> Result<Exit> {
-    let (mut input, mut received) = (terminal::chunks(input), Vec::new());
-    let (mut may_send, mut has_ended) = (true, false);
-    loop {
-        while let Some((reply, bytes)) =
-            message::decode(&mut received).doing("read the command's output")?
-        {
-            match reply {
-                Reply::Output(stream) => output(stream, &bytes).doing("pass the output on")?,
-                Reply::Taken { closed } => may_send = !closed && !has_ended,
-                Reply::Ended(exit) => return Ok(exit),
-                Reply::Failed(error) => return Err(error),
-            }
-        }
-        received.reserve(READ_BYTES);
-        let request = tokio::select! {
-            read = stream.read_buf(&mut received) => match read {
-                Ok(1..) => continue,
-                _ => return Err(cut_off()),
-            },
-            chunk = input.recv(), if may_send => {
-                (may_send, has_ended) = (false, chunk.is_none());
-                let bytes = chunk.transpose().doing("read the command's input")?.unwrap_or_default();
-                message::encode(&Request::Input { last: has_ended }, &bytes)
-            }
-            request = other_requests() => message::encode(&request, &[]),
-        };
-        // Reading is what notices a broken connection, once it has had the command's end.
-        let _ = stream.write_all(&request).await;
-    }
-}
-
-fn cut_off() -> Error {
-    let message =
-        "the command was cut off, since its session was parked or stopped, or the daemon ended";
-    Error::new(Code::ProgramLost, message, "see `tendle list`, and run it again")
 }

@@ -1,11 +1,11 @@
-mod agent;
+pub mod agent;
 mod env_file;
 mod environment;
 pub mod feed;
 mod foreground;
 pub mod sandbox;
 pub mod signals;
-mod tools;
+pub mod tools;
 
 use std::{
     collections::BTreeMap,
@@ -181,6 +181,7 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
         config,
         pools: args.setup.pool,
         keys,
+        only_named_keys: false,
         credentials: passed.credentials.into_values().collect(),
         foreground: !args.detach,
         terminal_input: args.detach || io::stdin().is_terminal(),

@@ -12,13 +12,14 @@ use crate::{
 
 /// Further hosts are still refused, and in the log.
 const MAX_HOSTS: usize = 20;
+const MAX_GATES: usize = 500;
 
 impl Desk {
     pub(super) fn consider(&mut self, approval: Approval, scene: &mut Scene) {
         let (id, request, kind) =
             (approval.id.clone(), approval.tool.request(), approval.tool.kind);
         self.approvals.push(approval.into());
-        if self.is_cancelling() && kind != ToolKind::Host {
+        if self.is_cancelling() && kind.is_agents() {
             return self.withdraw_all("the end of its turn", scene);
         }
         self.apply_rules(scene);
@@ -47,6 +48,31 @@ impl Desk {
         {
             self.consider(Approval { id: (scene.fresh_id)(), at: scene.now, tool }, scene);
         }
+    }
+
+    pub fn knows_gate(&self, id: &str) -> bool {
+        self.standing.answers.contains_key(id) || self.approvals.iter().any(|it| it.id == id)
+    }
+
+    /// Asking again changes nothing.
+    pub fn open_gate(&mut self, id: &str, tool: Tool, scene: &mut Scene) -> Result<()> {
+        if self.knows_gate(id) {
+            return Ok(());
+        }
+        if self.approvals.len() + self.standing.answers.len() >= MAX_GATES {
+            let message = format!("session '{}' has {MAX_GATES} gates open", scene.name);
+            return Err(Error::new(Code::WrongState, message, "run `tendle approvals`"));
+        }
+        self.consider(Approval { id: id.into(), at: scene.now, tool }, scene);
+        Ok(())
+    }
+
+    /// Ends it if it still waits, and forgets its answer.
+    pub fn end_gate(&mut self, id: &str, decision: Decision, scene: &mut Scene) {
+        if self.approvals.iter().any(|it| it.id == id && it.tool.kind == ToolKind::Gate) {
+            self.close(id, decision, "the program that asked", scene);
+        }
+        self.standing.answers.remove(id);
     }
 
     /// Also to those that were waiting when a rule came.
@@ -82,7 +108,11 @@ impl Desk {
 
     pub fn close(&mut self, id: &str, decision: Decision, by: &str, scene: &mut Scene) {
         let Some(at) = self.approvals.iter().position(|it| it.id == id) else { return };
-        let summary = self.approvals.remove(at).tool.summary();
+        let tool = &self.approvals.remove(at).tool;
+        if tool.kind == ToolKind::Gate {
+            self.standing.answers.insert(id.into(), decision);
+        }
+        let summary = tool.summary();
         let data = json!({"id": id, "decision": decision, "by": by, "summary": summary});
         record(
             EventKind::ApprovalDecided,
@@ -94,14 +124,14 @@ impl Desk {
 
     pub(super) fn withdraw_all(&mut self, by: &str, scene: &mut Scene) {
         self.standing.talk.drop_questions();
-        for approval in self.approvals.clone().iter().filter(|it| it.tool.kind != ToolKind::Host) {
+        for approval in self.approvals.clone().iter().filter(|it| it.tool.kind.is_agents()) {
             self.close(&approval.id, Decision::Withdrawn, by, scene);
         }
     }
 
     /// The request that expires first, and when.
     pub fn next_expiry(&self, settings: &Approvals) -> Option<(String, Moment)> {
-        let oldest = self.approvals.iter().find(|it| it.tool.kind != ToolKind::Host)?;
+        let oldest = self.approvals.iter().find(|it| it.tool.kind.is_agents())?;
         Some((oldest.id.clone(), oldest.at.plus(settings.timeout?)))
     }
 

@@ -62,6 +62,7 @@ pub async fn checks(remote: &Remote) -> Vec<Check> {
             directory: "/".into(),
             start: Caller::new(&remote.home).start(&Default::default())?,
             sandbox: Some(Sandbox {
+                additions_of: None,
                 files,
                 workspace: "/workspace".into(),
                 is_copy: false,

@@ -42,6 +42,10 @@ pub struct Flags {
 }
 
 impl Flags {
+    pub fn of_kind(kind: &str, install_bridge: bool) -> Self {
+        Self { agent: Some(kind.into()), install_bridge, ..Self::default() }
+    }
+
     pub fn add_to(&self, config: &mut BTreeMap<String, String>) {
         config.extend(self.approve.map(|mode| (MODE_KEY.into(), mode.to_string())));
     }

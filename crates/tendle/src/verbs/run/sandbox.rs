@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use tendle_api::run::{Run, Sandbox, Upload};
+use tendle_api::run::{Run, Sandbox};
 use tendle_core::{
     Code, Context, Digest, Error, Result,
     agent::Kind,
@@ -16,10 +16,9 @@ use tendle_core::{
 };
 use tendle_snapshot::{Listing, Progress};
 use tendle_workspace::{Belongings, Gathered, Request, gather};
-use tokio_util::io::SyncIoBridge;
 
 use super::{text_of, tools};
-use crate::{output::Printer, progress, remote::Remote};
+use crate::{caller::Variables, output::Printer, progress, remote::Remote};
 
 /// Where a workspace is that has no original.
 const EMPTY_WORKSPACE: &str = "/workspace";
@@ -62,12 +61,7 @@ impl Flags {
         out: Printer,
     ) -> Result<Vec<String>> {
         let mut mounts = self.mount.iter().map(|flag| mount(flag)).collect::<Result<Vec<_>>>()?;
-        let variables: BTreeMap<_, _> = run
-            .start
-            .environment
-            .iter()
-            .map(|(name, value)| (name.clone(), value.0.clone()))
-            .collect();
+        let variables = variables_of(run);
         let here = PathBuf::from(&run.directory);
         let Gathered { root, is_copy, mut listing, mut left_out } = gather(Request {
             directory: here.clone(),
@@ -77,14 +71,6 @@ impl Flags {
             state_directory: remote.home.0.clone(),
             max_bytes: Config::try_from(run.config.clone())?.settings().max_workspace_bytes,
         })?;
-        // In an empty home, Claude Code insists on a first-time setup that goes round the gateway.
-        let settled = br#"{"hasCompletedOnboarding":true}"#.into();
-        listing.add_bytes(
-            &Path::new(HOME).join(".claude.json"),
-            settled,
-            0o600,
-            SystemTime::UNIX_EPOCH,
-        );
         let not_brought = bring(run, variables.get("HOME"), &mut listing)?;
         let workspace = if is_copy { text_of(root.clone())? } else { EMPTY_WORKSPACE.into() };
         if !is_copy || !here.starts_with(&root) {
@@ -99,10 +85,7 @@ impl Flags {
                 "add `--include .`, or run the command from another folder",
             ));
         }
-        let command = run.command.first().map(|command| match command.contains('/') {
-            true => Path::new(&run.directory).join(command).to_string_lossy().into(),
-            false => command.clone(),
-        });
+        let command = program_of(run);
         let inside = PathBuf::from(&workspace);
         let tools = tokio::task::spawn_blocking(move || {
             tools::mounts(&variables, &inside, command.as_deref())
@@ -110,7 +93,7 @@ impl Flags {
         let files = upload(listing, &root, remote, out).await?;
         // The user's own come last, and so lie on top.
         mounts.splice(..0, tools.await.doing("look for tools")?);
-        run.sandbox = Some(Sandbox { files, workspace, is_copy, mounts });
+        run.sandbox = Some(Sandbox { files, workspace, is_copy, mounts, additions_of: None });
 
         left_out.retain(|path| {
             !env_files
@@ -127,8 +110,28 @@ impl Flags {
     }
 }
 
-/// Adds an agent's instruction files and skills. Returns what the user should know.
-fn bring(run: &Run, home: Option<&String>, listing: &mut Listing) -> Result<Option<String>> {
+pub fn variables_of(run: &Run) -> Variables {
+    run.start.environment.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect()
+}
+
+/// A name, or an absolute path.
+pub fn program_of(run: &Run) -> Option<String> {
+    run.command.first().map(|command| match command.contains('/') {
+        true => Path::new(&run.directory).join(command).to_string_lossy().into(),
+        false => command.clone(),
+    })
+}
+
+/// Fills the home, for an agent with its instruction files and skills. Returns what the user should know.
+pub fn bring(run: &Run, home: Option<&String>, listing: &mut Listing) -> Result<Option<String>> {
+    // In an empty home, Claude Code insists on a first-time setup that goes round the gateway.
+    let settled = br#"{"hasCompletedOnboarding":true}"#.into();
+    listing.add_bytes(
+        &Path::new(HOME).join(".claude.json"),
+        settled,
+        0o600,
+        SystemTime::UNIX_EPOCH,
+    );
     let Some((agent, home)) = run.agent.as_ref().zip(home) else { return Ok(None) };
     let found = Belongings::find(home.as_ref(), &Kind::named(&agent.kind)?.brings);
     for file in found.files {
@@ -181,25 +184,8 @@ pub async fn upload(
     remote: &Remote,
     out: Printer,
 ) -> Result<Digest> {
-    let (shared, upload) = (
-        Arc::new((listing, Progress::default())),
-        Upload { source: source.to_string_lossy().into() },
-    );
-    let attempt = async || {
-        let (mut stream, shared) =
-            (SyncIoBridge::new(remote.connect().await?.upload(&upload).await?), shared.clone());
-        tokio::task::spawn_blocking(move || shared.0.send(&mut stream, &shared.1))
-            .await
-            .doing("send the workspace")?
-    };
-    let send = async {
-        loop {
-            match attempt().await {
-                Err(error) if error.code == Code::Unreachable => drop(remote.live().await?),
-                outcome => return outcome,
-            }
-        }
-    };
+    let shared = Arc::new((listing, Progress::default()));
+    let send = remote.upload(shared.clone(), source);
     let counts = async || Some((shared.1.files.load(Relaxed), shared.1.bytes.load(Relaxed)));
     progress::show("copying the workspace", out, counts, send).await
 }

@@ -1,0 +1,244 @@
+//! Starting and stopping the loop, and giving it work.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use jiff::Timestamp;
+use tendle_api::{
+    config,
+    run::{Run, Send},
+    session::{Instance, Target},
+};
+use tendle_core::{
+    Code, Error, Name, Result, agent::Kind, config::LABEL_PREFIX, lifecycle::StateName,
+    provider::Secret,
+};
+use tendle_policy::Policy;
+use tendle_snapshot::Listing;
+
+use crate::{
+    Autopilot, Host,
+    daemon::found,
+    prompt::brief::MAX_TASK_BYTES,
+    records::{Mode, Orders, Pace, Progress, Standing, Task, Turn},
+    situation::{guide, in_checkout, place},
+    text::random_id,
+};
+
+const PASSED_KEY: &str = "env.pass";
+/// Beside the forge's, what git may need to reach it.
+const GIT_VARIABLES: [&str; 3] = ["SSH_AUTH_SOCK", "GIT_SSL_CAINFO", "GIT_CONFIG_GLOBAL"];
+
+pub struct Launch {
+    pub checkout: PathBuf,
+    pub mode: Mode,
+    pub pace: Pace,
+    pub keys: Vec<Name>,
+    pub fresh: bool,
+    /// It has to call [`Autopilot::fly`], with the same state directory.
+    pub command: Vec<String>,
+}
+
+impl Autopilot {
+    /// The loop's session, unless it has ended.
+    pub fn running(&self) -> Result<Option<Instance>> {
+        Ok(self.daemon.show(&self.session())?.filter(|it| !it.state.is_idle()))
+    }
+
+    /// Returns what the user should know.
+    pub fn start(&self, host: &dyn Host, launch: Launch) -> Result<Vec<String>> {
+        if self.running()?.is_some() {
+            let hint = "see `tendle autopilot status`, or run `tendle autopilot stop`";
+            return Err(Error::new(
+                Code::WrongState,
+                "the autopilot of this repository is running",
+                hint,
+            ));
+        }
+        // Or a `--once` that a timer repeats would have no breaker.
+        if let Some(cause) = self
+            .book
+            .only::<Standing>()?
+            .halted
+            .filter(|_| launch.mode == Mode::Once && !launch.fresh)
+        {
+            return Err(cause);
+        }
+        let notices = self.rehearse(host, &launch);
+        self.book.update(|standing: &mut Standing| {
+            standing.problem = notices.as_ref().err().cloned();
+            if notices.is_ok() && launch.mode != Mode::Dream && standing.halted.take().is_some() {
+                (standing.failures, standing.barren_turns) = (0, 0);
+            }
+        })?;
+        let (notices, Launch { checkout, mode, pace, keys, fresh, command }) = (notices?, launch);
+        self.book.update(|orders: &mut Orders| {
+            let (scope, dream) = (orders.scope.take(), mode == Mode::Dream);
+            *orders = Orders { checkout, scope, mode, pace, keys, stop: false, fresh, dream };
+        })?;
+        self.start_session(host, command).map(|()| notices)
+    }
+
+    /// Finds now, while somebody is there to read it, what would keep the loop from working.
+    fn rehearse(&self, host: &dyn Host, launch: &Launch) -> Result<Vec<String>> {
+        let policy = guide(&launch.checkout, in_checkout(&launch.checkout)?.as_ref())?;
+        let mut notices = Vec::new();
+        match place(&launch.checkout, &policy, host.variables())? {
+            None => notices.push("there is no forge, so each result is a local branch".into()),
+            Some(place) => match self.open_forge(place, host.variables())?.check_access() {
+                Err(error) if error.code == Code::ForgeUnavailable && launch.mode == Mode::Loop => {
+                    notices.push(error.to_string())
+                }
+                outcome => outcome?,
+            },
+        }
+        self.check_keys(&policy, &launch.keys)?;
+        let mut run = Run {
+            start: host.start()?,
+            directory: launch.checkout.to_string_lossy().into(),
+            ..Run::default()
+        };
+        host.fit(&mut run, &mut Listing::default(), Some(&policy.agent)).map(|_| notices)
+    }
+
+    fn check_keys(&self, policy: &Policy, named: &[Name]) -> Result<()> {
+        let stored = self.daemon.call(async |client| client.keys().await)?.keys;
+        if let Some(name) = named.iter().find(|name| stored.iter().all(|key| key.name != **name)) {
+            let hint = "the autopilot takes only stored keys; see `tendle key list`";
+            return Err(Error::new(Code::NotFound, format!("there is no key '{name}'"), hint));
+        }
+        let wanted = Kind::named(&policy.agent.kind)?.providers();
+        match wanted.first().filter(|_| stored.is_empty()) {
+            Some(provider) => {
+                let hint = format!("run `tendle key add {provider} --provider {provider}`");
+                Err(Error::new(
+                    Code::NoKey,
+                    format!("{} needs a stored key", policy.agent.kind),
+                    hint,
+                ))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The session is kept from one start to the next, with its log and its gates.
+    fn start_session(&self, host: &dyn Host, command: Vec<String>) -> Result<()> {
+        let (session, mut start) = (&self.session(), host.start()?);
+        let own = tendle_forge::VARIABLES
+            .iter()
+            .chain(&GIT_VARIABLES)
+            .filter_map(|name| host.variables().get_key_value(*name));
+        start.environment.extend(own.map(|(name, value)| (name.clone(), Secret(value.clone()))));
+        let home = self.daemon.remote.home.0.to_string_lossy().into();
+        start.environment.insert(tendle_client::home::VARIABLE.into(), Secret(home));
+
+        let is_kept = self.daemon.show(session)?.is_some_and(|it| it.command == command);
+        if is_kept {
+            // A variable that is no longer set would keep its last value.
+            let query = config::Query { key: Some(PASSED_KEY.into()), references: false };
+            for entry in
+                self.daemon.call(async |client| client.config(session, &query).await)?.entries
+            {
+                for name in entry.value.split(',') {
+                    start.environment.entry(name.into()).or_insert(Secret(String::new()));
+                }
+            }
+        }
+        let names: BTreeSet<_> = start.environment.keys().cloned().collect();
+        let config = [
+            (PASSED_KEY.into(), Vec::from_iter(names).join(",")),
+            ("restart.policy".into(), "on-failure".into()),
+            (format!("{LABEL_PREFIX}autopilot"), self.name.to_string()),
+        ];
+        if is_kept {
+            config
+                .into_iter()
+                .try_for_each(|(key, value)| self.daemon.set(session, &key, Some(value)))?;
+            return self
+                .daemon
+                .block_on(async { self.daemon.remote.live().await?.start(session, &start).await })
+                .map(drop);
+        }
+        self.daemon.remove(session)?;
+        let (id, name) = (Some(random_id()), Some(self.name.clone()));
+        let run = Run {
+            id,
+            name,
+            command,
+            directory: "/".into(),
+            start,
+            config: config.into(),
+            only_named_keys: true,
+            ..Run::default()
+        };
+        self.daemon.call(async |client| client.run(&run).await).map(drop)
+    }
+
+    /// Returns the turn that it has yet to finish. With `now` that waits for the next start.
+    pub fn stop(&self, now: bool) -> Result<Option<Turn>> {
+        self.book.update(|orders: &mut Orders| orders.stop = true)?;
+        let is_live = self.running()?.is_some_and(|it| it.state == StateName::Running);
+        let turn = self.book.open_ones::<Turn>()?.pop();
+        if is_live && !now {
+            return self.ring().map(|()| turn);
+        }
+        self.daemon.end(&self.session())?;
+        for role in ["turn", "check", "deps"] {
+            self.daemon.end(&Target::Name(format!("{}-{role}", self.name).parse()?))?;
+        }
+        Ok(turn)
+    }
+
+    /// Ends the loop's sleep, if it has one.
+    fn ring(&self) -> Result<()> {
+        let ring = Send { text: String::new() };
+        match found(self.daemon.call(async |client| client.send_text(&self.session(), &ring).await))
+        {
+            Err(error) if error.code != Code::WrongState => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn add_task(&self, text: String) -> Result<Task> {
+        if text.trim().is_empty() || text.len() > MAX_TASK_BYTES {
+            let message =
+                format!("a task needs some words, and may have {} KiB", MAX_TASK_BYTES >> 10);
+            return Err(Error::new(
+                Code::InvalidValue,
+                message,
+                "say what to do, and name files for the rest",
+            ));
+        }
+        self.pin(text, None).and_then(|task| self.ring().map(|()| task))
+    }
+
+    pub(crate) fn pin(&self, text: String, evidence: Option<String>) -> Result<Task> {
+        self.book.atomically(|| {
+            let number = self.book.next_id::<Task>()?;
+            let task = Task { number, text, at: Timestamp::now(), state: Progress::Open, evidence };
+            self.book.put(&task).map(|()| task)
+        })
+    }
+
+    /// A turn that has it already goes on.
+    pub fn drop_task(&self, number: u64) -> Result<Task> {
+        let task = self.book.get::<Task>(number)?.filter(|it| it.state == Progress::Open);
+        let missing = || {
+            Error::new(
+                Code::NotFound,
+                format!("no task {number} is pinned"),
+                "run `tendle autopilot status`",
+            )
+        };
+        let task = Task { state: Progress::Dropped, ..task.ok_or_else(missing)? };
+        self.book.put(&task).map(|()| task)
+    }
+
+    /// For a loop that runs: its next turn is a dream.
+    pub fn ask_for_dream(&self) -> Result<()> {
+        self.book.update(|orders: &mut Orders| orders.dream = true).and_then(|()| self.ring())
+    }
+
+    pub fn orders(&self) -> Result<Orders> {
+        self.book.only()
+    }
+}

@@ -1,0 +1,36 @@
+//! Cutting and naming text.
+
+use tendle_core::Id;
+
+/// At most `most` bytes from the beginning, and a mark if that is not all.
+pub fn cut(text: &str, most: usize) -> String {
+    match text.len() > most {
+        true => format!("{}…", &text[..text.floor_char_boundary(most)]),
+        false => text.into(),
+    }
+}
+
+/// The same from the end.
+pub fn tail(text: &str, most: usize) -> String {
+    match text.len().checked_sub(most) {
+        Some(over @ 1..) => format!("…{}", &text[text.ceil_char_boundary(over)..]),
+        _ => text.into(),
+    }
+}
+
+pub fn line(text: &str, most: usize) -> String {
+    cut(&text.split_whitespace().collect::<Vec<_>>().join(" "), most)
+}
+
+pub fn hash(parts: &[&str]) -> Id {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&part.len().to_le_bytes()).update(part.as_bytes());
+    }
+    let [a, b, c, d, e, f, g, h, ..] = *hasher.finalize().as_bytes();
+    Id(u64::from_le_bytes([a, b, c, d, e, f, g, h]))
+}
+
+pub fn random_id() -> Id {
+    Id(getrandom::u64().expect("the system has a source of randomness"))
+}

@@ -1,0 +1,1 @@
+"""The autopilot on real repositories and forges, with a scripted model."""
