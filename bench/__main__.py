@@ -8,7 +8,17 @@ from pathlib import Path
 
 from . import machine, report
 from .options import Options
-from .parts import agents, checkpoints, gateway, keepers, ledger, memory, streams, supervision
+from .parts import (
+    agents,
+    autopilot,
+    checkpoints,
+    gateway,
+    keepers,
+    ledger,
+    memory,
+    streams,
+    supervision,
+)
 from .process import Failure
 
 PARTS = {
@@ -20,6 +30,7 @@ PARTS = {
     "checkpoints": checkpoints.run,
     "agents": agents.run,
     "memory": memory.run,
+    "autopilot": autopilot.run,
 }
 # For work on one of them. They run by default as a whole.
 PIECES = {

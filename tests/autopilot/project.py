@@ -144,7 +144,9 @@ class Project:
         return self.tendle.attempt("logs", self.status()["session"], "--tail", "80").stdout
 
     def kill_loop(self) -> None:
-        loop = os.pidfd_open(self.tendle.report("show", self.status()["session"])["instance"]["pid"])
+        loop = os.pidfd_open(
+            self.tendle.report("show", self.status()["session"])["instance"]["pid"]
+        )
         try:
             signal.pidfd_send_signal(loop, signal.SIGKILL)
             assert select.select([loop], [], [], PATIENCE_SECONDS)[0], "the loop lives on"

@@ -159,6 +159,7 @@ fn task_job(task: &Task) -> Job {
         brief: brief::task(task),
         cue: line(task.text.trim().split_once('\n').unwrap_or_default().1, CUE_BYTES),
         task: Some(task.number),
+        is_mend: task.evidence.is_some(),
         ..Job::default()
     }
 }

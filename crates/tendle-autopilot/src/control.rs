@@ -9,7 +9,7 @@ use tendle_api::{
     session::{Instance, Target},
 };
 use tendle_core::{
-    Code, Error, Name, Result, agent::Kind, config::LABEL_PREFIX, lifecycle::StateName,
+    Code, Error, Id, Name, Result, agent::Kind, config::LABEL_PREFIX, lifecycle::StateName,
     provider::Secret,
 };
 use tendle_policy::Policy;
@@ -19,9 +19,10 @@ use crate::{
     Autopilot, Host,
     daemon::found,
     prompt::brief::MAX_TASK_BYTES,
-    records::{Mode, Orders, Pace, Progress, Standing, Task, Turn},
-    situation::{guide, in_checkout, place},
-    text::random_id,
+    records::{Bearings, Change, Mode, Orders, Pace, Progress, Standing, Task, Turn},
+    sandbox::Role,
+    situation::{bearings, guide, in_checkout, place},
+    text::{hash, random_id},
 };
 
 const PASSED_KEY: &str = "env.pass";
@@ -36,6 +37,12 @@ pub struct Launch {
     pub fresh: bool,
     /// It has to call [`Autopilot::fly`], with the same state directory.
     pub command: Vec<String>,
+}
+
+struct Rehearsal {
+    notices: Vec<String>,
+    bearings: Bearings,
+    keys: Id,
 }
 
 impl Autopilot {
@@ -63,26 +70,51 @@ impl Autopilot {
         {
             return Err(cause);
         }
-        let notices = self.rehearse(host, &launch);
-        self.book.update(|standing: &mut Standing| {
-            standing.problem = notices.as_ref().err().cloned();
-            if notices.is_ok() && launch.mode != Mode::Dream && standing.halted.take().is_some() {
-                (standing.failures, standing.barren_turns) = (0, 0);
+        let note = |error: &Error| {
+            drop(self.book.update(|it: &mut Standing| it.problem = Some(error.clone())))
+        };
+        let Rehearsal { notices, bearings, keys: key_hash } =
+            self.rehearse(host, &launch).inspect_err(note)?;
+        let Launch { checkout, mode, pace, keys, fresh, command } = launch;
+        self.book.atomically(|| {
+            self.book.update(|standing: &mut Standing| {
+                standing.problem = None;
+                if mode != Mode::Dream && standing.halted.take().is_some() {
+                    (standing.failures, standing.barren_turns) = (0, 0);
+                }
+                if standing.headroom_of.replace(key_hash) != Some(key_hash) {
+                    standing.headroom = None;
+                }
+            })?;
+            // Whoever starts it may have mended what the forge refused.
+            for change in self.book.open_ones::<Change>()? {
+                self.book.put(&Change { retry_at: Timestamp::default(), ..change })?;
             }
-        })?;
-        let (notices, Launch { checkout, mode, pace, keys, fresh, command }) = (notices?, launch);
-        self.book.update(|orders: &mut Orders| {
-            let (scope, dream) = (orders.scope.take(), mode == Mode::Dream);
-            *orders = Orders { checkout, scope, mode, pace, keys, stop: false, fresh, dream };
+            self.book.update(|orders: &mut Orders| {
+                let (scope, bearings, dream) =
+                    (orders.scope.take(), Some(bearings), mode == Mode::Dream);
+                *orders = Orders {
+                    checkout,
+                    scope,
+                    mode,
+                    pace,
+                    keys,
+                    bearings,
+                    stop: false,
+                    fresh,
+                    dream,
+                };
+            })
         })?;
         self.start_session(host, command).map(|()| notices)
     }
 
     /// Finds now, while somebody is there to read it, what would keep the loop from working.
-    fn rehearse(&self, host: &dyn Host, launch: &Launch) -> Result<Vec<String>> {
+    fn rehearse(&self, host: &dyn Host, launch: &Launch) -> Result<Rehearsal> {
         let policy = guide(&launch.checkout, in_checkout(&launch.checkout)?.as_ref())?;
-        let mut notices = Vec::new();
-        match place(&launch.checkout, &policy, host.variables())? {
+        let place = place(&launch.checkout, &policy, host.variables())?;
+        let (bearings, mut notices) = (bearings(&policy, place.as_ref()), Vec::new());
+        match place {
             None => notices.push("there is no forge, so each result is a local branch".into()),
             Some(place) => match self.open_forge(place, host.variables())?.check_access() {
                 Err(error) if error.code == Code::ForgeUnavailable && launch.mode == Mode::Loop => {
@@ -91,16 +123,15 @@ impl Autopilot {
                 outcome => outcome?,
             },
         }
-        self.check_keys(&policy, &launch.keys)?;
-        let mut run = Run {
-            start: host.start()?,
-            directory: launch.checkout.to_string_lossy().into(),
-            ..Run::default()
-        };
-        host.fit(&mut run, &mut Listing::default(), Some(&policy.agent)).map(|_| notices)
+        let keys = self.check_keys(&policy, &launch.keys)?;
+        let directory = launch.checkout.to_string_lossy().into();
+        let mut run = Run { start: host.start()?, directory, ..Run::default() };
+        host.fit(&mut run, &mut Listing::default(), Some(&policy.agent))?;
+        Ok(Rehearsal { notices, bearings, keys })
     }
 
-    fn check_keys(&self, policy: &Policy, named: &[Name]) -> Result<()> {
+    /// Returns a hash of those that the agent may get.
+    fn check_keys(&self, policy: &Policy, named: &[Name]) -> Result<Id> {
         let stored = self.daemon.call(async |client| client.keys().await)?.keys;
         if let Some(name) = named.iter().find(|name| stored.iter().all(|key| key.name != **name)) {
             let hint = "the autopilot takes only stored keys; see `tendle key list`";
@@ -116,7 +147,12 @@ impl Autopilot {
                     hint,
                 ))
             }
-            None => Ok(()),
+            None => {
+                let usable =
+                    stored.iter().filter(|key| named.is_empty() || named.contains(&key.name));
+                let parts = usable.flat_map(|key| [key.name.as_str(), &key.added_at]);
+                Ok(hash(&parts.chain([policy.agent.kind.as_str()]).collect::<Vec<_>>()))
+            }
         }
     }
 
@@ -182,8 +218,8 @@ impl Autopilot {
             return self.ring().map(|()| turn);
         }
         self.daemon.end(&self.session())?;
-        for role in ["turn", "check", "deps"] {
-            self.daemon.end(&Target::Name(format!("{}-{role}", self.name).parse()?))?;
+        for role in Role::ALL {
+            self.daemon.end(&Target::Name(self.name_of(*role)?))?;
         }
         Ok(turn)
     }

@@ -14,7 +14,7 @@ use crate::{
     Autopilot,
     memory::CUE_BYTES,
     pilot::Pilot,
-    records::{Dream, Job, JobKind, Source, Subject},
+    records::{Attempts, Dream, Job, JobKind, Source, Subject},
     situation::Situation,
     text::{cut, hash, line},
     turn::report::DreamReport,
@@ -68,17 +68,15 @@ impl Pilot<'_> {
             true => self.group(&unresolved[unresolved.len().saturating_sub(MAX_CANDIDATES)..])?,
             false => Vec::new(),
         };
-        self.dreamless_at.set(groups.is_empty().then_some(stats.entries));
         let ids: Vec<_> = groups.iter().flatten().map(|it| it.id.as_str()).collect();
         let (key, title) =
             (format!("dream {}", hash(&ids)), format!("consolidate {} memories", ids.len()));
-        Ok((!groups.is_empty()).then(|| Job {
-            kind: JobKind::Dream,
-            key,
-            title,
-            groups,
-            ..Job::default()
-        }))
+        let job = Job { kind: JobKind::Dream, key, title, groups, ..Job::default() };
+        let is_set_aside =
+            self.book.get::<Attempts>(Attempts::id_of(&job))?.is_some_and(|it| it.is_set_aside());
+        let is_worth_it = !job.groups.is_empty() && (is_asked || !is_set_aside);
+        self.dreamless_at.set((!is_worth_it).then_some(stats.entries));
+        Ok(is_worth_it.then_some(job))
     }
 
     fn group(&self, entries: &[Source]) -> Result<Vec<Vec<Source>>> {

@@ -185,7 +185,7 @@ fn expense(turn: &Turn) -> Expense {
         (turn.refusals.len() as u32, "policy refusals"),
         (turn.returns, "times sent back"),
         (turn.overflows, "context overflows"),
-        (turn.retries, "retries"),
+        (turn.retries + turn.crashes, "retries"),
     ];
     let counts = counts
         .into_iter()

@@ -39,6 +39,7 @@ use std::{
 
 pub use control::Launch;
 pub use dream::review::Stats;
+pub use prompt::brief::MAX_TASK_BYTES;
 use tendle_api::{
     run::{Run, Start},
     session::Target,

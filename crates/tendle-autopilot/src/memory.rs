@@ -2,7 +2,7 @@
 
 use tendle_api::memory::{Change, Hit, In, Recall, Write};
 use tendle_core::{
-    Result,
+    Code, Result,
     memory::{self, Review, Tier},
 };
 
@@ -101,7 +101,13 @@ impl Pilot<'_> {
         }
         for (ids, accepts) in [(&report.accept, true), (&report.reject, false)] {
             for id in turn.recall.drafts.iter().filter(|id| ids.contains(id)) {
-                found(self.review(id, accepts, &format!("turn {}", turn.number)))?;
+                let review =
+                    |accepts| found(self.review(id, accepts, &format!("turn {}", turn.number)));
+                match review(accepts) {
+                    // Such as an edge that would close a circle.
+                    Err(error) if error.code == Code::WrongState => review(false)?,
+                    decided => decided?,
+                };
             }
         }
         turn.recall.expected = among(&report.helpful).into_iter().map(|it| it.id).collect();

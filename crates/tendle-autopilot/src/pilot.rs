@@ -13,7 +13,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use tendle_core::{Code, Context, Error, Money, Name, Result};
+use tendle_core::{Code, Context, Error, Money, Result};
 use tendle_forge::Forge;
 use tendle_policy::Detected;
 
@@ -40,7 +40,9 @@ pub struct Pilot<'a> {
     pub detected: RefCell<Option<(String, Detected)>>,
     pub bell: Bell,
     /// The gates that this round has come to.
-    pub asked: RefCell<BTreeSet<Name>>,
+    pub asked: RefCell<BTreeSet<String>>,
+    /// One trial merge a round, or a busy target would leave no time for anything else.
+    pub has_tried_merge: Cell<bool>,
     /// How many entries memory had when there was last nothing to dream of.
     pub dreamless_at: Cell<Option<u64>>,
     /// The kernel lets go of it when we end, however that happens.
@@ -93,7 +95,7 @@ impl<'a> Pilot<'a> {
             locked => locked.doing("lock the autopilot")?,
         }
         let repository = Repository::open(autopilot.folder.join("repository"), &checkout)?;
-        let (forge, detected, bell, asked, dreamless_at) = Default::default();
+        let (forge, detected, bell, asked, has_tried_merge, dreamless_at) = Default::default();
         Ok(Self {
             autopilot,
             host,
@@ -103,6 +105,7 @@ impl<'a> Pilot<'a> {
             detected,
             bell,
             asked,
+            has_tried_merge,
             dreamless_at,
             _lock: lock,
         })
@@ -202,10 +205,21 @@ impl<'a> Pilot<'a> {
             standing.clone()
         })?;
         if let Some(turn) = self.book.open_ones::<Turn>()?.pop() {
+            let in_hand = turn.job.change;
             self.publish(&situation)?;
-            return self.take(turn, situation);
+            return match self.take(turn, situation)? {
+                // It may be held all day.
+                rest @ Pass::Rest(_) => Ok(self
+                    .tend(&self.situation()?, orders.mode, in_hand)?
+                    .map_or(Pass::Again, |_| rest)),
+                pass => Ok(pass),
+            };
         }
-        let Some(jobs) = self.tend(&situation, orders.mode)? else { return Ok(Pass::Again) };
+        let jobs = match orders.mode {
+            Mode::Dream => Some(Vec::new()),
+            mode => self.tend(&situation, mode, None)?,
+        };
+        let Some(jobs) = jobs else { return Ok(Pass::Again) };
         let Some(job) = self.choose(&situation, jobs, orders)? else { return Ok(Pass::Idle) };
         if let Some(rest) = self.rest(&situation, &standing, orders)? {
             return Ok(Pass::Rest(rest));

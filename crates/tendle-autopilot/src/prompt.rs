@@ -7,7 +7,7 @@ use std::fmt::Write;
 use tendle_policy::Policy;
 
 use crate::{
-    records::{Draft, JobKind, Source, Turn},
+    records::{Draft, Job, JobKind, Source, Turn},
     situation::Situation,
     text::{cut, line, random_id},
     turn::report::{MAX_STEPS, PATH},
@@ -73,7 +73,7 @@ pub fn work(situation: &Situation, turn: &Turn, background: &Background) -> Stri
         section("From memory, which may be out of date", memories),
         section("The last turns", turns),
         section("Drafts for memory, to accept or reject if you can judge them", drafts),
-        report_format(situation, turn.job.kind, background),
+        report_format(situation, &turn.job, background),
         turn.job.brief,
     )
 }
@@ -103,13 +103,14 @@ fn rules(situation: &Situation) -> String {
     text
 }
 
-pub fn may_plan(situation: &Situation, kind: JobKind) -> bool {
+pub fn may_plan(situation: &Situation, job: &Job) -> bool {
     situation.policy.permissions.create_epics
-        && matches!(kind, JobKind::Task | JobKind::Issue | JobKind::Proposal)
+        && !job.is_mend
+        && matches!(job.kind, JobKind::Task | JobKind::Issue | JobKind::Proposal)
 }
 
-fn report_format(situation: &Situation, kind: JobKind, background: &Background) -> String {
-    let (may_plan, has_forge) = (may_plan(situation, kind), situation.forge.is_some());
+fn report_format(situation: &Situation, job: &Job, background: &Background) -> String {
+    let (may_plan, has_forge) = (may_plan(situation, job), situation.forge.is_some());
     let (has_memories, has_drafts) =
         (!background.memories.is_empty(), !background.drafts.is_empty());
     let steps = format!(

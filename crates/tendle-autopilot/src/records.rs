@@ -8,7 +8,7 @@ mod work;
 
 pub use change::{Change, Clash, Letter, Merged, Pull, Stage};
 pub use dream::{Draft, Dream, Source, Subject};
-pub use standing::{Day, Installed, Mode, Orders, Pace, Standing, today};
+pub use standing::{Asked, Bearings, Day, Installed, Mode, Orders, Pace, Standing, today};
 pub use turn::{Conversation, Outcome, Recall, Spend, Turn};
 pub use work::{Attempts, Epic, Job, JobKind, Progress, Step, Task};
 

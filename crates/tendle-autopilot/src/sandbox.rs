@@ -16,16 +16,24 @@ use tendle_policy::Agent;
 use tendle_snapshot::Progress;
 use tendle_workspace::{Request, gather};
 
-use crate::{pilot::Pilot, situation::Situation};
+use crate::{Autopilot, pilot::Pilot, situation::Situation};
 
 /// A repository's size is its owner's affair. What an agent adds is bounded by this too.
 const MAX_WORKSPACE_BYTES: u64 = 32 << 30;
 const MAX_CHANGE_BYTES: &str = "64M";
 
+tendle_core::words! {
+    /// The end of a session's name.
+    pub enum Role {
+        Turn = "turn",
+        Check = "check",
+        Install = "deps",
+    }
+}
+
 pub struct Plan<'a> {
     pub id: Id,
-    /// The end of its name.
-    pub role: &'a str,
+    pub role: Role,
     /// Without one the workspace is empty.
     pub commit: Option<&'a str>,
     /// The session that has installed its dependencies.
@@ -35,11 +43,13 @@ pub struct Plan<'a> {
     pub run: Run,
 }
 
-impl Pilot<'_> {
-    pub fn name_of(&self, role: &str) -> Result<Name> {
+impl Autopilot {
+    pub(crate) fn name_of(&self, role: Role) -> Result<Name> {
         format!("{}-{role}", self.name).parse()
     }
+}
 
+impl Pilot<'_> {
     /// Takes the place of any earlier session in that role.
     pub fn launch(&self, situation: &Situation, plan: Plan) -> Result<Instance> {
         let name = self.name_of(plan.role)?;

@@ -16,7 +16,9 @@ use tendle_workspace::git;
 
 use crate::{
     pilot::Pilot,
+    records::Bearings,
     repository::{Diff, Remote, Repository, ask, local_head, read_file},
+    text::hash,
 };
 
 pub struct Situation<'a> {
@@ -164,6 +166,23 @@ pub fn place(
     }
 }
 
+pub fn bearings(policy: &Policy, place: Option<&Place>) -> Bearings {
+    let Policy { branches, agent, check, .. } = policy;
+    let (api, git) = place.map_or(("", ""), |place| (&place.api, place.git_url()));
+    let tools =
+        [&branches.prefix, &agent.kind].into_iter().chain(&agent.command).chain(&check.setup);
+    Bearings {
+        place: hash(&[&branches.target, api, git]),
+        tools: hash(&tools.map(String::as_str).collect::<Vec<_>>()),
+    }
+}
+
+fn has_changed(what: &str) -> Error {
+    let message = format!("the checkout has changed {what} since the start");
+    let hint = "go back to the branch that it was on, or if that is meant, run `tendle autopilot stop` and `start`";
+    Error::new(Code::InvalidPolicy, message, hint)
+}
+
 pub fn detect_in(repository: &Repository, commit: &str) -> Result<Detected> {
     let read = |path: &str| repository.read(commit, path).ok().flatten();
     Ok(detect(&repository.tree(commit)?.paths(), &read))
@@ -174,7 +193,12 @@ impl Pilot<'_> {
         let (checkout, repository) = (&self.checkout, &self.repository);
         let own = in_checkout(checkout)?;
         let guide = guide(checkout, own.as_ref())?;
-        let forge = self.forge_for(&guide)?;
+        let place = place(checkout, &guide, self.host.variables())?;
+        let (now, then) = (bearings(&guide, place.as_ref()), self.orders()?.bearings);
+        if then.is_some_and(|then| then.place != now.place) {
+            return Err(has_changed("the target or the forge"));
+        }
+        let forge = place.map(|place| self.forge_at(place)).transpose()?;
         let remote = forge.as_deref().map_or(Remote::Checkout(checkout), Remote::Forge);
         let branch = &guide.branches.target;
         let target = remote.head_of(branch)?.ok_or_else(|| no_target(branch))?;
@@ -192,6 +216,10 @@ impl Pilot<'_> {
         };
         let targets =
             first_policy(&format!(" on {branch}"), |name| repository.read(&target, name))?;
+        let is_targets = targets.as_ref().is_some_and(|it| bearings(it, None).tools == now.tools);
+        if !is_targets && own.is_some() && then.is_some_and(|then| then.tools != now.tools) {
+            return Err(has_changed("branches.prefix, the agent or check.setup"));
+        }
         let mut policy = match (own, targets) {
             (Some(own), Some(targets)) => own.stricter(targets),
             (own, targets) => own.or(targets).ok_or_else(no_policy)?,
@@ -202,14 +230,11 @@ impl Pilot<'_> {
         Ok(Situation { forge, ..situation })
     }
 
-    fn forge_for(&self, policy: &Policy) -> Result<Option<Rc<Forge>>> {
-        let variables = self.host.variables();
-        let Some(place) = place(&self.checkout, policy, variables)? else { return Ok(None) };
-        let mut kept = self.forge.borrow_mut();
-        if kept.as_ref().is_none_or(|forge| *forge.place() != place) {
-            *kept = Some(self.open_forge(place, variables)?.into());
-        }
-        Ok(kept.clone())
+    fn forge_at(&self, place: Place) -> Result<Rc<Forge>> {
+        let kept = self.forge.take().filter(|forge| *forge.place() == place);
+        let forge =
+            kept.map_or_else(|| self.open_forge(place, self.host.variables()).map(Rc::new), Ok)?;
+        Ok(self.forge.borrow_mut().insert(forge).clone())
     }
 }
 

@@ -12,6 +12,7 @@ mod gate;
 mod letters;
 mod merge;
 mod publish;
+mod watch;
 
 use tendle_core::{Code, Result};
 
@@ -31,22 +32,27 @@ pub enum Need {
 
 impl Pilot<'_> {
     /// Returns the jobs that the changes call for, unless it is time for another look.
-    pub fn tend(&self, situation: &Situation, mode: Mode) -> Result<Option<Vec<Job>>> {
+    /// `in_hand` is the change that an unfinished turn revises.
+    pub fn tend(
+        &self,
+        situation: &Situation,
+        mode: Mode,
+        in_hand: Option<u64>,
+    ) -> Result<Option<Vec<Job>>> {
         self.asked.take();
-        let (mut jobs, mut is_whole) = (Vec::new(), true);
-        for mut change in self.book.open_ones::<Change>()? {
+        let mut jobs = Vec::new();
+        for mut change in
+            self.book.open_ones::<Change>()?.into_iter().filter(|it| Some(it.number) != in_hand)
+        {
             match self.attend(&mut change, |change| self.follow(situation, change, mode))? {
                 Some(Need::AnotherLook) => return Ok(None),
                 Some(Need::Turn(job)) => jobs.push(*job),
-                Some(Need::Nothing) => {}
-                None => is_whole = false,
+                Some(Need::Nothing) | None => {}
             }
         }
+        self.has_tried_merge.set(false);
         self.send_letters(situation)?;
-        if is_whole {
-            self.end_other_gates()?;
-        }
-        Ok(Some(jobs))
+        self.end_other_gates().map(|()| Some(jobs))
     }
 
     /// The part that is quick and needs no sandbox, and so is done during a turn too.
@@ -68,7 +74,12 @@ impl Pilot<'_> {
         let (stage, note, problem) = (change.stage, change.note.clone(), change.problem.take());
         let outcome = work(change);
         let is_own = |code| matches!(code, Code::ForgeRefused | Code::Io);
-        change.problem = outcome.as_ref().err().filter(|error| is_own(error.code)).cloned();
+        let failure = outcome.as_ref().err().filter(|error| is_own(error.code)).cloned();
+        let has_failed = failure.is_some();
+        if has_failed {
+            change.rest();
+        }
+        change.problem = failure.or(problem.clone().filter(|_| change.is_resting()));
         self.book.atomically(|| {
             self.book.put(change)?;
             self.book.amend(change.epic.filter(|_| change.stage != stage), |epic: &mut Epic| {
@@ -93,7 +104,7 @@ impl Pilot<'_> {
         if change.stage > Stage::Broken {
             self.repository.keep(&format!("changes/{}", change.number), None)?;
         }
-        if change.problem.is_some() { Ok(None) } else { outcome.map(Some) }
+        if has_failed { Ok(None) } else { outcome.map(Some) }
     }
 }
 

@@ -22,12 +22,16 @@ pub fn line(text: &str, most: usize) -> String {
     cut(&text.split_whitespace().collect::<Vec<_>>().join(" "), most)
 }
 
-pub fn hash(parts: &[&str]) -> Id {
+pub fn digest(parts: &[&str]) -> blake3::Hash {
     let mut hasher = blake3::Hasher::new();
     for part in parts {
         hasher.update(&part.len().to_le_bytes()).update(part.as_bytes());
     }
-    let [a, b, c, d, e, f, g, h, ..] = *hasher.finalize().as_bytes();
+    hasher.finalize()
+}
+
+pub fn hash(parts: &[&str]) -> Id {
+    let [a, b, c, d, e, f, g, h, ..] = *digest(parts).as_bytes();
     Id(u64::from_le_bytes([a, b, c, d, e, f, g, h]))
 }
 

@@ -74,7 +74,6 @@ impl Pilot<'_> {
 
     /// Takes `turn` as far as it can go now.
     pub fn take(&self, mut turn: Turn, situation: Situation) -> Result<Pass> {
-        self.book.update(|it: &mut Standing| (it.problem, it.next_turn_at) = (None, None))?;
         match self.advance(&mut turn, situation) {
             Err(error)
                 if matches!(
@@ -103,7 +102,6 @@ impl Pilot<'_> {
 
     fn advance<'a>(&'a self, turn: &mut Turn, mut situation: Situation<'a>) -> Result<Pass> {
         let ending = loop {
-            self.begin(&format!("turn {} ({}): {}", turn.number, turn.job.kind, turn.job.title))?;
             match self.hear(turn, &situation)? {
                 Heard::Rest(rest) => return Ok(Pass::Rest(rest)),
                 Heard::Ended(outcome, reason) => break Ending::bare(outcome, reason),

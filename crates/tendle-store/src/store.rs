@@ -111,6 +111,10 @@ impl Store {
         if let Some(failure) = &self.shared.progress.borrow().failure {
             return Err(failure.clone());
         }
+        // The writer would sleep through it, and a sync would wait for it.
+        if changes.is_empty() {
+            return Ok(());
+        }
         let mut queue = self.shared.queue.lock();
         let seq = queue.seq + 1;
         queue.journal.append(seq, &changes).doing("write to the journal")?;
@@ -121,6 +125,9 @@ impl Store {
     /// Writes down something that has happened. On a full disk it waits in memory, and this
     /// returns false.
     pub fn record(&self, changes: Vec<Change>) -> bool {
+        if changes.is_empty() {
+            return true;
+        }
         let mut queue = self.shared.queue.lock();
         let seq = queue.seq + 1;
         let is_written = queue.journal.append(seq, &changes).is_ok();

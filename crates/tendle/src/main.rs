@@ -68,7 +68,7 @@ fn exit_code(code: Code) -> u8 {
         Code::Unsupported | Code::NoAgent | Code::NoSandbox | Code::MemoryNotSaved => 5,
         Code::TimedOut => 6,
         Code::BudgetSpent | Code::Unpriced => 7,
-        Code::NotPermitted => 8,
+        Code::NotPermitted | Code::ForgeToken => 8,
         Code::Unreachable | Code::DaemonMismatch => 9,
         _ => 1,
     }

@@ -11,7 +11,7 @@ use crate::{
 // Together they stay under the limit of an instruction.
 pub const MAX_TASK_BYTES: usize = 64 << 10;
 const COMMENT_BYTES: usize = 6 << 10;
-const MOST_REQUESTS: usize = 15;
+pub const MOST_REQUESTS: usize = 15;
 const CONTEXT_BYTES: usize = 2 << 10;
 const MOST_CONTEXT: usize = 10;
 const EVIDENCE_BYTES: usize = 24 << 10;

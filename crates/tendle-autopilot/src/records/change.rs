@@ -58,10 +58,11 @@ pub struct Change {
     pub target: String,
     /// What the branch is to be.
     pub commit: String,
-    /// The last commit that passed the check.
-    pub checked: Option<String>,
+    /// The commits that have passed the check.
+    pub checked: BTreeSet<String>,
     pub pushed: Option<String>,
-    pub pushed_at: Timestamp,
+    /// Of the last push, or of the pull request if that is later.
+    pub published_at: Timestamp,
     /// The last commit that somebody else has put on the branch.
     pub theirs: Option<String>,
     pub pull: Option<Pull>,
@@ -77,10 +78,15 @@ pub struct Change {
     pub repairs: u32,
     pub has_had_ci: bool,
     pub clash: Option<Clash>,
-    /// A commit whose merge a person has refused.
-    pub unmergeable: Option<String>,
+    /// Why only a person may merge it, until a later comment has been dealt with.
+    pub held: Option<String>,
     pub is_merging: bool,
     pub merged: Option<Merged>,
+    /// The task to mend what its merge broke.
+    pub mend: Option<u64>,
+    /// How often in a row the forge has refused a step, and when that is tried again.
+    pub rebuffs: u32,
+    pub retry_at: Timestamp,
     /// What it waits for, or why it has ended.
     pub note: String,
     pub problem: Option<Error>,
@@ -91,6 +97,14 @@ numbered!(Change, "change", |it| it.stage <= Stage::Broken);
 impl Change {
     pub fn is_pushed(&self) -> bool {
         self.pushed.as_ref() == Some(&self.commit)
+    }
+
+    pub fn is_resting(&self) -> bool {
+        self.retry_at > Timestamp::now()
+    }
+
+    pub fn rest(&mut self) {
+        (self.retry_at, self.rebuffs) = (crate::pace::backoff(self.rebuffs), self.rebuffs + 1);
     }
 
     pub fn label(&self) -> String {

@@ -31,6 +31,24 @@ tendle_core::words! {
     }
 }
 
+/// Hashes of the settings that have no stricter side. Whatever branch a person checks out must not
+/// be able to change them under a running loop.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bearings {
+    /// The target branch and the forge.
+    pub place: Id,
+    /// The prefix, the agent and the install.
+    pub tools: Id,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Asked {
+    pub id: Name,
+    pub since: Timestamp,
+    /// The answer is kept while this change is at this commit.
+    pub about: Option<(u64, String)>,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Orders {
@@ -39,6 +57,8 @@ pub struct Orders {
     pub mode: Mode,
     pub pace: Pace,
     pub keys: Vec<Name>,
+    /// As the checkout had them at the start.
+    pub bearings: Option<Bearings>,
     pub stop: bool,
     pub fresh: bool,
     pub dream: bool,
@@ -79,11 +99,13 @@ pub struct Standing {
     /// Prompts tell of no turn up to this one.
     pub fresh_after: u64,
     pub headroom: Option<Headroom>,
+    /// A hash of the keys that it was heard with.
+    pub headroom_of: Option<Id>,
     /// By local date.
     pub days: BTreeMap<Date, Day>,
     pub installed: Option<Installed>,
-    /// When each gate was first asked.
-    pub gates: BTreeMap<Name, Timestamp>,
+    /// By a hash of the step that each is for.
+    pub gates: BTreeMap<String, Asked>,
     /// As the policy last had them.
     pub max_turns_per_day: Option<u64>,
     pub max_dollars_per_day: Option<u64>,

@@ -108,8 +108,9 @@ pub struct Turn {
     pub failed_checks: u32,
     pub refusals: Vec<Violation>,
     pub overflows: u32,
-    /// After a failure of the provider or the agent's process.
+    /// After a failure of the provider, and of the agent's process.
     pub retries: u32,
+    pub crashes: u32,
     pub retry_at: Option<Timestamp>,
     /// Of our own steps.
     pub errors: u32,

@@ -38,6 +38,8 @@ pub struct Job {
     /// With the title, what memory is asked.
     pub cue: String,
     pub task: Option<u64>,
+    /// It mends what a merge broke.
+    pub is_mend: bool,
     pub issue: Option<u64>,
     pub epic: Option<u64>,
     /// The change that it revises.

@@ -8,7 +8,7 @@ use tendle_policy::{Edit, Node, is_kubernetes};
 use super::{Repository, text};
 
 /// Git counts no lines in a file that has a zero byte, which must not make it free.
-const BINARY_BYTES_PER_LINE: u64 = 1024;
+const BINARY_BYTES_PER_LINE: usize = 1024;
 
 pub struct Diff {
     pub base: String,
@@ -31,6 +31,11 @@ impl Raw<'_> {
     }
 }
 
+fn lines_in_binary(bytes: &[u8]) -> u64 {
+    let lines = str::from_utf8(bytes).map_or(0, |text| text.lines().count());
+    lines.max(bytes.len().div_ceil(BINARY_BYTES_PER_LINE)) as u64
+}
+
 /// Reads `--raw --numstat -z`, which lists the paths twice in the same order.
 fn parse(listing: &str) -> Vec<Raw<'_>> {
     let (mut fields, mut raws) = (listing.split('\0').peekable(), Vec::new());
@@ -48,28 +53,41 @@ fn parse(listing: &str) -> Vec<Raw<'_>> {
 }
 
 impl Repository {
-    /// What merging `commit` would do to `target`, but for files that are as in `theirs`.
+    fn fork_point(&self, target: &str, commit: &str) -> Result<String> {
+        self.run(&["merge-base", target, commit]).map(|said| text(&said))
+    }
+
+    fn list(&self, from: &str, to: &str) -> Result<String> {
+        let said =
+            self.run(&["diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", from, to])?;
+        Ok(String::from_utf8_lossy(&said).into())
+    }
+
+    /// What `commit` changes since it left `target`. What somebody else did in `theirs` is not
+    /// counted, and the undoing of it is.
     pub fn diff(&self, target: &str, commit: &str, theirs: Option<&str>) -> Result<Diff> {
-        let base = text(&self.run(&["merge-base", target, commit])?);
-        let list = |from| {
-            let said = self.run(&[
-                "diff-tree",
-                "-r",
-                "-z",
-                "--no-renames",
-                "--raw",
-                "--numstat",
-                from,
-                commit,
-            ]);
-            said.map(|said| String::from_utf8_lossy(&said).into_owned())
+        let base = self.fork_point(target, commit)?;
+        let whole = self.list(&base, commit)?;
+        let Some(theirs) = theirs else {
+            return self.describe(&parse(&whole), [&base, target, commit]);
         };
-        let (listing, since_theirs) = (list(&base)?, theirs.map(list).transpose()?);
-        let mut raws = parse(&listing);
-        if let Some(listing) = &since_theirs {
-            let ours: HashSet<_> = parse(listing).into_iter().map(|raw| raw.path).collect();
-            raws.retain(|raw| ours.contains(raw.path));
-        }
+        let (before, since) =
+            (self.list(&self.fork_point(target, theirs)?, theirs)?, self.list(theirs, commit)?);
+        // The rest of what has changed since came from the target.
+        let own: HashSet<_> =
+            parse(&whole).into_iter().chain(parse(&before)).map(|raw| raw.path).collect();
+        let raws: Vec<_> = parse(&since).into_iter().filter(|raw| own.contains(raw.path)).collect();
+        self.describe(&raws, [&base, theirs, commit])
+    }
+
+    /// What a merge of `commit` would do to `target`.
+    pub fn landing(&self, target: &str, commit: &str) -> Result<Diff> {
+        let merged = self.merge(target, commit)?.tree;
+        self.describe(&parse(&self.list(target, &merged)?), [target, commit, &merged])
+    }
+
+    /// The links of all `trees` count, and the first is the base.
+    fn describe(&self, raws: &[Raw], trees: [&str; 3]) -> Result<Diff> {
         let wanted = raws.iter().flat_map(|raw| {
             let is_read = |mode: &str| {
                 mode == "120000"
@@ -91,7 +109,8 @@ impl Repository {
                 "160000" => Some(Node::Submodule),
                 _ => Some(Node::File),
             });
-            let by_size = || 1 + blob(raw.sides[1].1).len() as u64 / BINARY_BYTES_PER_LINE;
+            let by_size =
+                || raw.sides.iter().map(|(_, object)| lines_in_binary(blob(object))).sum();
             let is_kubernetes =
                 raw.is_yaml() && raw.sides.iter().any(|(_, object)| is_kubernetes(blob(object)));
             Edit {
@@ -103,15 +122,18 @@ impl Repository {
             }
         };
         let edits = raws.iter().map(edit).collect();
-        let trees = [self.tree(&base)?, self.tree(target)?, self.tree(commit)?];
-        let mut links: Vec<_> = trees.iter().flat_map(|tree| tree.links.clone()).collect();
+        let links = trees.iter().map(|tree| Ok(self.tree(tree)?.links.clone()));
+        let mut links = links.collect::<Result<Vec<_>>>()?.concat();
         links.sort();
         links.dedup();
-        Ok(Diff { base, edits, links })
+        Ok(Diff { base: trees[0].into(), edits, links })
     }
 
     /// For a person to read.
     pub fn patch(&self, from: &str, to: &str) -> Result<String> {
-        self.run(&["diff-tree", "-r", "--stat", "--patch", from, to]).map(|said| text(&said))
+        let show = |style| self.run(&["diff-tree", "-r", "--stat", "--patch", style, from, to]);
+        // A zero byte must not hide a script.
+        String::from_utf8(show("--text")?)
+            .or_else(|_| show("--no-ext-diff").map(|said| text(&said)))
     }
 }

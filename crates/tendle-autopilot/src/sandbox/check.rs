@@ -7,7 +7,7 @@ use tendle_api::{
 };
 use tendle_core::{Code, Error, Id, Result, agent::ToolKind};
 
-use super::Plan;
+use super::{Plan, Role};
 use crate::{
     pilot::Pilot,
     records::{Installed, Standing},
@@ -59,7 +59,8 @@ impl Pilot<'_> {
             return Ok(Ok(Some(known.session)));
         }
         self.begin(&format!("installing dependencies: {setup}"))?;
-        let (session, failure) = self.run(situation, "deps", &situation.target, None, &[setup])?;
+        let (session, failure) =
+            self.run(situation, Role::Install, &situation.target, None, &[setup])?;
         if let Some(failure) = failure {
             return self.daemon.remove(&Target::Id(session)).map(|()| Err(failure));
         }
@@ -86,14 +87,14 @@ impl Pilot<'_> {
             _ => (self.installed(situation)?, vec![command]),
         };
         self.begin(&format!("checking {commit:.10}: {command}"))?;
-        let (session, failure) = self.run(situation, "check", commit, installed, &steps)?;
+        let (session, failure) = self.run(situation, Role::Check, commit, installed, &steps)?;
         self.daemon.remove(&Target::Id(session)).map(|()| failure)
     }
 
     fn run(
         &self,
         situation: &Situation,
-        role: &str,
+        role: Role,
         commit: &str,
         installed: Option<Id>,
         steps: &[&String],

@@ -16,7 +16,6 @@ use crate::{
 /// A bot that passes for a person could otherwise keep a pull request going for ever.
 const MAX_TURNS: u32 = 20;
 const MAX_REPAIRS: u32 = 3;
-const COMMENTS_PER_TURN: usize = 15;
 
 impl Pilot<'_> {
     pub(super) fn follow(
@@ -40,6 +39,7 @@ impl Pilot<'_> {
             return self.watch_merge(situation, forge, change);
         }
         let pull = forge.pull(number)?;
+        let without = if change.is_pushed() { "" } else { ", without its last revision" };
         match pull.state {
             PullState::Closed => return Ok(change.end(Stage::Closed, "it was closed on the forge")),
             PullState::Merged { commit } if change.is_merging => {
@@ -47,21 +47,21 @@ impl Pilot<'_> {
             }
             PullState::Merged { .. } => {
                 // Or the next step of an epic could begin on a target that lacks this one.
-                change.end(Stage::Merged, "a person has merged it");
+                change.end(Stage::Merged, format!("a person has merged it{without}"));
                 return Ok(Need::AnotherLook);
             }
             PullState::Open => change.is_merging = false,
         }
-        // Just after a push, a forge may still tell of the head before it.
-        let is_theirs = pull.head != change.commit
-            && change.pushed.as_ref().is_some_and(|it| !self.repository.descends(it, &pull.head));
-        if is_theirs {
+        let is_known = pull.head == change.commit || change.pushed.as_ref() == Some(&pull.head);
+        // Just after a push, a pull request may still tell of the head before it.
+        if !is_known && forge.head_of(&change.branch)?.as_ref() == Some(&pull.head) {
             self.repository.fetch(
                 situation.remote(),
                 &pull.head,
                 &format!("theirs/{}", change.number),
             )?;
-            if !change.is_pushed() {
+            // If they took commits away, a revision that builds on those goes with them.
+            if !change.is_pushed() && !self.repository.descends(&change.commit, &pull.head) {
                 let why = "somebody else has added to the branch";
                 return Ok(merge_job(change, &pull.head, why, None));
             }
@@ -167,7 +167,7 @@ fn review_job(
             false => others.push(comment),
         }
     }
-    requests.truncate(COMMENTS_PER_TURN);
+    requests.truncate(brief::MOST_REQUESTS);
     let Some(first) = requests.first() else { return Ok(None) };
     let ids: Vec<_> = requests.iter().map(|it| it.id.as_str()).collect();
     let (why, text) = (

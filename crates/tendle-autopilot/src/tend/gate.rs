@@ -8,9 +8,9 @@ use tendle_policy::{Action, OnTimeout};
 use crate::{
     pace,
     pilot::Pilot,
-    records::Standing,
+    records::{Asked, Change, Standing},
     situation::Situation,
-    text::{cut, hash},
+    text::{cut, digest, random_id},
 };
 
 const MAX_DETAIL_BYTES: usize = 256 << 10;
@@ -28,25 +28,31 @@ pub struct Ask<'a> {
     pub title: String,
     /// Whatever else makes it this step and no other, such as the commit.
     pub identity: &'a str,
+    pub change: Option<&'a Change>,
     pub detail: &'a dyn Fn() -> Result<String>,
 }
 
 impl Pilot<'_> {
     pub(super) fn gate(&self, situation: &Situation, ask: &Ask) -> Result<Gate> {
         let (rules, session, action) = (&situation.policy.gates, &self.session(), ask.action);
-        let id = hash(&[self.name.as_str(), action.as_str(), &ask.title, ask.identity]);
-        let id: Name = format!("g{:.7}", id.to_string()).parse()?;
+        let step = digest(&[action.as_str(), &ask.title, ask.identity]).to_string();
         let mut known =
             self.daemon.call(async |client| client.gates(session, &Watch::default()).await)?;
+        let earlier = self.book.only::<Standing>()?.gates.remove(&step);
+        let answer = earlier.and_then(|it| known.gates.get(it.id.as_str()).copied());
         // A no stands, even if the gate has been taken out of the policy since.
-        let answer = known.gates.get(id.as_str()).copied();
         if !rules.actions.contains(&action) && answer.flatten().is_none() {
             return Ok(Gate::Open);
         }
-        self.asked.borrow_mut().insert(id.clone());
-        let first_asked =
-            |it: &mut Standing| *it.gates.entry(id.clone()).or_insert_with(Timestamp::now);
-        let since = self.book.update(first_asked)?;
+        self.asked.borrow_mut().insert(step.clone());
+        let about = ask.change.map(|change| (change.number, change.commit.clone()));
+        let new = Asked {
+            id: format!("g{:.7}", random_id().to_string()).parse()?,
+            since: Timestamp::now(),
+            about,
+        };
+        let Asked { id, since, .. } =
+            self.book.update(|it: &mut Standing| it.gates.entry(step).or_insert(new).clone())?;
         if answer.is_none() {
             let detail = cut(&(ask.detail)()?, MAX_DETAIL_BYTES);
             let gate = approval::Gate {
@@ -72,15 +78,27 @@ impl Pilot<'_> {
         })
     }
 
-    /// Those that this round has not come to are of steps that are taken, or given up.
+    /// Those that this round has not come to are of steps that are taken, given up, or not possible now.
     pub(super) fn end_other_gates(&self) -> Result<()> {
-        let asked = self.asked.take();
-        let others =
-            self.book.only::<Standing>()?.gates.into_keys().filter(|id| !asked.contains(id));
-        others.into_iter().try_for_each(|id| {
-            self.end_gate(id.clone(), false)?;
-            self.book.update(|it: &mut Standing| _ = it.gates.remove(&id))
-        })
+        let (asked, mut others) = (self.asked.take(), self.book.only::<Standing>()?.gates);
+        others.retain(|step, _| !asked.contains(step));
+        if others.is_empty() {
+            return Ok(());
+        }
+        let known = self
+            .daemon
+            .call(async |client| client.gates(&self.session(), &Watch::default()).await)?
+            .gates;
+        let changes = self.book.open_ones::<Change>()?;
+        for (step, Asked { id, about, .. }) in others {
+            let is_current = |it: &Change| about == Some((it.number, it.commit.clone()));
+            let is_answered = known.get(id.as_str()).is_some_and(Option::is_some);
+            if !(is_answered && changes.iter().any(is_current)) {
+                self.end_gate(id, false)?;
+                self.book.update(|it: &mut Standing| _ = it.gates.remove(&step))?;
+            }
+        }
+        Ok(())
     }
 
     fn end_gate(&self, id: Name, expired: bool) -> Result<()> {

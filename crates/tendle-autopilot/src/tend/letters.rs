@@ -40,8 +40,13 @@ impl Pilot<'_> {
             None if !situation.policy.permissions.create_issues => return Ok(Progress::Dropped),
             None => (Action::CreateIssue, format!("open the issue: {}", letter.title)),
         };
-        let ask =
-            Ask { action, title, identity: &letter.body, detail: &|| Ok(letter.body.clone()) };
+        let ask = Ask {
+            action,
+            title,
+            identity: &letter.body,
+            change: None,
+            detail: &|| Ok(letter.body.clone()),
+        };
         match (self.gate(situation, &ask)?, letter.to) {
             (Gate::Waiting(_), _) => return Ok(Progress::Open),
             (Gate::Denied(_), _) => return Ok(Progress::Dropped),

@@ -1,16 +1,17 @@
-//! Merging, and watching what comes of it.
+//! Merges what is allowed, green and as it was checked.
 
 use std::{thread, time::Duration};
 
 use jiff::Timestamp;
 use tendle_core::Result;
 use tendle_forge::{Checks, Forge, Merge, Signal};
-use tendle_policy::{Action, Verification, touches_migrations};
+use tendle_policy::{Action, touches_migrations};
 
 use super::{
     Need,
     follow::merge_job,
     gate::{Ask, Gate},
+    publish::violations,
 };
 use crate::{
     pace,
@@ -19,11 +20,8 @@ use crate::{
     situation::Situation,
 };
 
-/// A service that the repository shows no sign of has this long to report after a push.
+/// CI has this long to show itself after a push or a new pull request.
 const FIRST_STATUS: Duration = Duration::from_secs(15);
-/// Workflows and deployments have this long to begin after a merge, and then to end.
-const FIRST_RUN: Duration = Duration::from_secs(120);
-const LAST_RUN: Duration = Duration::from_secs(2 * 3600);
 
 impl Change {
     pub(super) fn has_merged(&mut self, commit: String) -> Need {
@@ -46,51 +44,71 @@ impl Pilot<'_> {
         if let Some(obstacle) = self.obstacle(situation, forge, change, ci)? {
             return Ok(change.wait(obstacle));
         }
-        let grace = pace::until(pace::after(change.pushed_at, FIRST_STATUS));
-        if ci.signal == Signal::Absent && !grace.is_zero() {
+        // What a push has turned green may not be all that the pull request sets off.
+        let grace = pace::until(pace::after(change.published_at, FIRST_STATUS));
+        if (ci.signal == Signal::Absent || situation.has_ci) && !grace.is_zero() {
             if mode == Mode::Loop {
                 return Ok(change.wait("CI may still begin"));
             }
             thread::sleep(grace.min(FIRST_STATUS));
             return Ok(Need::AnotherLook);
         }
-        if !self.repository.descends(&change.commit, &situation.target) {
-            let between = [change.commit.clone(), situation.target.clone()];
-            match change.clash.clone().filter(|it| it.between == between) {
-                Some(Clash { output: None, .. }) => {}
-                Some(Clash { output, .. }) => {
-                    let why = format!("the check fails on its merge with {}", change.target);
-                    return Ok(merge_job(change, &situation.target, &why, output.as_deref()));
-                }
-                None => {
-                    let tree = self.repository.merge(&between[0], &between[1])?.tree;
-                    let merged = self.repository.commit(&tree, &between, "Trial merge")?;
-                    let output = self.check(situation, &merged)?.map(|failure| failure.output);
-                    change.clash = Some(Clash { between, output });
-                    return Ok(Need::AnotherLook);
-                }
-            }
-        }
         let Some(pull) = change.pull.clone() else { return Ok(Need::Nothing) };
         let title =
             format!("merge #{} at {:.10} into {}", pull.number, change.commit, change.target);
-        let detail = || Ok(format!("{}\n{}", change.title, pull.url));
-        match self.gate(
-            situation,
-            &Ask { action: Action::Merge, title, identity: &change.commit, detail: &detail },
-        )? {
+        let detail = &|| Ok(format!("{}\n{}", change.title, pull.url));
+        let ask = Ask {
+            action: Action::Merge,
+            title,
+            identity: &change.commit,
+            change: Some(change),
+            detail,
+        };
+        match self.gate(situation, &ask)? {
+            Gate::Open if change.is_resting() => return Ok(Need::Nothing),
             Gate::Open => {}
             Gate::Waiting(note) => return Ok(change.wait(note)),
-            Gate::Denied(_) => {
-                change.unmergeable = Some(change.commit.clone());
+            Gate::Denied(note) => {
+                change.held = Some(note);
                 return Ok(Need::AnotherLook);
             }
+        }
+        if let Some(need) = self.try_merge(situation, change)? {
+            return Ok(need);
         }
         change.is_merging = true;
         self.book.put(change)?;
         Ok(match forge.merge(pull.number, &change.commit)? {
             Merge::Merged { commit } => change.has_merged(commit),
-            Merge::Refused(why) => change.wait(format!("the forge does not merge it: {why}")),
+            Merge::Refused(why) => {
+                change.rest();
+                change.wait(format!("the forge does not merge it: {why}"))
+            }
+        })
+    }
+
+    /// `None` once the check has passed on what the target would become.
+    fn try_merge(&self, situation: &Situation, change: &mut Change) -> Result<Option<Need>> {
+        if self.repository.descends(&change.commit, &situation.target) {
+            return Ok(None);
+        }
+        let between = [change.commit.clone(), situation.target.clone()];
+        Ok(match change.clash.clone().filter(|it| it.between == between) {
+            Some(Clash { output: None, .. }) => None,
+            Some(Clash { output, .. }) => {
+                let why = format!("the check fails on its merge with {}", change.target);
+                Some(merge_job(change, &situation.target, &why, output.as_deref()))
+            }
+            None if self.has_tried_merge.replace(true) => {
+                Some(change.wait("its merge is yet to be checked"))
+            }
+            None => {
+                let tree = self.repository.merge(&between[0], &between[1])?.tree;
+                let merged = self.repository.commit(&tree, &between, "Trial merge")?;
+                let output = self.check(situation, &merged)?.map(|failure| failure.output);
+                change.clash = Some(Clash { between, output });
+                Some(Need::AnotherLook)
+            }
         })
     }
 
@@ -101,20 +119,22 @@ impl Pilot<'_> {
         change: &Change,
         ci: &Checks,
     ) -> Result<Option<String>> {
-        let (permissions, commit) = (&situation.policy.permissions, Some(&change.commit));
+        let permissions = &situation.policy.permissions;
         let for_a_person = |why: &str| Ok(Some(format!("{why}, so it waits for a person")));
         if !permissions.merge {
             return for_a_person("permissions.merge is off");
         } else if change.theirs.is_some() {
             return for_a_person("somebody else has moved its head");
-        } else if change.checked.as_ref() != commit {
+        } else if !change.checked.contains(&change.commit) {
             return for_a_person("no check has passed on it");
-        } else if change.unmergeable.as_ref() == commit {
-            return for_a_person("pr_merge was not approved");
-        } else if let Some(violation) = self.violations(situation, change)?.first() {
-            return for_a_person(&format!("the policy now refuses it ({violation})"));
+        } else if let Some(why) = &change.held {
+            return for_a_person(why);
         }
-        let diff = self.repository.diff(&situation.target, &change.commit, None)?;
+        // The target may have moved a file of the change to where it may not be edited.
+        let diff = self.repository.landing(&situation.target, &change.commit)?;
+        if let Some(violation) = violations(situation, change, &diff).first() {
+            return for_a_person(&format!("the policy refuses its merge ({violation})"));
+        }
         if !permissions.merge_migrations && touches_migrations(&diff.edits, &diff.links) {
             return for_a_person("it touches migrations and permissions.merge_migrations is off");
         }
@@ -131,61 +151,5 @@ impl Pilot<'_> {
         };
         let earlier = self.book.open_ones::<Change>()?.into_iter().find(holds);
         Ok(earlier.map(|it| format!("it waits until {} is green after {}", it.target, it.label())))
-    }
-
-    pub(super) fn watch_merge(
-        &self,
-        situation: &Situation,
-        forge: &Forge,
-        change: &mut Change,
-    ) -> Result<Need> {
-        let verification = situation.policy.behavior.deploy_verification;
-        let Some(merged) = change.merged.clone().filter(|_| verification != Verification::Off)
-        else {
-            return Ok(change.end(Stage::Merged, "nothing is watched after a merge"));
-        };
-        let is_broken = change.stage == Stage::Broken;
-        let commit = if is_broken { &situation.target } else { &merged.commit };
-        let mut watched = vec![forge.checks(commit)?];
-        if verification == Verification::Full {
-            watched.push(forge.deployments(commit)?);
-        }
-        let any = |signal| watched.iter().any(|it| it.signal == signal);
-        let has_passed = |time| pace::until(pace::after(merged.at, time)).is_zero();
-        if is_broken {
-            let is_mended = any(Signal::Green) && !any(Signal::Red) && !any(Signal::Pending);
-            return Ok(if is_mended {
-                change.end(Stage::Merged, "the target is green again")
-            } else {
-                Need::Nothing
-            });
-        }
-        if any(Signal::Red) {
-            let evidence =
-                watched.into_iter().flat_map(|it| it.failures).collect::<Vec<_>>().join("\n\n");
-            let text = format!(
-                "Mend {}, which is red since {} was merged as {commit:.10}",
-                change.target,
-                change.label()
-            );
-            change.end(
-                Stage::Broken,
-                "what followed its merge is red; a task to mend that is pinned",
-            );
-            self.book.atomically(|| {
-                self.pin(text, Some(evidence)).and_then(|_| self.book.put(change))
-            })?;
-            return Ok(Need::Nothing);
-        }
-        Ok(if any(Signal::Pending) && has_passed(LAST_RUN) {
-            change
-                .end(Stage::Merged, "unverified: what followed its merge did not end in two hours")
-        } else if any(Signal::Pending) || !(any(Signal::Green) || has_passed(FIRST_RUN)) {
-            change.wait("it waits for what follows its merge")
-        } else if any(Signal::Green) {
-            change.end(Stage::Merged, "what followed its merge is green")
-        } else {
-            change.end(Stage::Merged, "unverified: nothing followed its merge")
-        })
     }
 }

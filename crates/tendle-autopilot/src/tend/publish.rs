@@ -2,17 +2,22 @@
 
 use jiff::Timestamp;
 use tendle_core::Result;
+use tendle_forge::PullState;
 use tendle_policy::{Action, Violation};
 
 use super::gate::{Ask, Gate};
 use crate::{
     pilot::Pilot,
     records::{Change, Pull, Stage, Turn},
+    repository::Diff,
     situation::Situation,
 };
 
 impl Pilot<'_> {
     pub(super) fn publish_change(&self, situation: &Situation, change: &mut Change) -> Result<()> {
+        if change.is_resting() {
+            return Ok(());
+        }
         if !change.is_pushed() {
             self.push(situation, change)?;
         }
@@ -30,6 +35,7 @@ impl Pilot<'_> {
             action: Action::CreatePull,
             title: format!("open a pull request from {} to {}", change.branch, change.target),
             identity: &change.commit,
+            change: Some(change),
             detail: &|| Ok(format!("{}\n\n{}", change.title, change.body)),
         };
         match self.gate(situation, &ask)? {
@@ -44,6 +50,7 @@ impl Pilot<'_> {
                     &change.body,
                 )?;
                 change.end(Stage::Open, pull.url.clone());
+                (change.published_at, change.rebuffs) = (Timestamp::now(), 0);
                 change.pull = Some(Pull { number: pull.number, url: pull.url });
             }
         }
@@ -61,7 +68,17 @@ impl Pilot<'_> {
             if !self.may_push(situation, change)? {
                 return Ok(());
             }
-            let violations = self.violations(situation, change)?;
+            if let Some((forge, pull)) = situation.forge.as_ref().zip(change.pull.as_ref())
+                && !matches!(forge.pull(pull.number)?.state, PullState::Open)
+            {
+                return Ok(());
+            }
+            let diff = self.repository.diff(
+                &situation.target,
+                &change.commit,
+                change.theirs.as_deref(),
+            )?;
+            let violations = violations(situation, change, &diff);
             if let Some(first) = violations.first() {
                 give_up(change, Stage::Refused, format!("the policy now refuses it: {first}"));
                 let record = |turn: &mut Turn| turn.refusals.extend(violations);
@@ -78,7 +95,8 @@ impl Pilot<'_> {
                 head.as_deref().and(change.pushed.as_deref()),
             )?;
         }
-        (change.pushed, change.pushed_at) = (Some(change.commit.clone()), Timestamp::now());
+        (change.pushed, change.published_at) = (Some(change.commit.clone()), Timestamp::now());
+        change.rebuffs = 0;
         change.wait(format!("{:.10} is pushed", change.commit));
         self.book.put(change)
     }
@@ -93,7 +111,13 @@ impl Pilot<'_> {
             Ok(format!("{}\n\n{patch}", change.title))
         };
         let title = format!("push {:.10} to {} of {place}", change.commit, change.branch);
-        let ask = Ask { action: Action::Push, title, identity: &change.commit, detail: &detail };
+        let ask = Ask {
+            action: Action::Push,
+            title,
+            identity: &change.commit,
+            change: Some(change),
+            detail: &detail,
+        };
         match self.gate(situation, &ask)? {
             Gate::Open => return Ok(true),
             Gate::Waiting(note) => _ = change.wait(note),
@@ -101,31 +125,27 @@ impl Pilot<'_> {
         }
         Ok(false)
     }
+}
 
-    pub(super) fn violations(
-        &self,
-        situation: &Situation,
-        change: &Change,
-    ) -> Result<Vec<Violation>> {
-        let branches = &situation.policy.branches;
-        let misplaced =
-            |rule: &str, reason| Ok(vec![Violation { rule: rule.into(), path: None, reason }]);
-        if !change.branch.starts_with(&branches.prefix) {
-            return misplaced("branches.prefix", format!("{} is not under it", change.branch));
-        }
-        if change.target != branches.target {
-            return misplaced("branches.target", format!("the change is for {}", change.target));
-        }
-        let diff =
-            self.repository.diff(&situation.target, &change.commit, change.theirs.as_deref())?;
-        Ok(situation.judge(&diff))
+pub(super) fn violations(situation: &Situation, change: &Change, diff: &Diff) -> Vec<Violation> {
+    let branches = &situation.policy.branches;
+    let misplaced = |rule: &str, reason| vec![Violation { rule: rule.into(), path: None, reason }];
+    if !change.branch.starts_with(&branches.prefix) {
+        return misplaced("branches.prefix", format!("{} is not under it", change.branch));
     }
+    if change.target != branches.target {
+        return misplaced("branches.target", format!("the change is for {}", change.target));
+    }
+    situation.judge(diff)
 }
 
 /// Of a revision, only the revision is given up.
 fn give_up(change: &mut Change, stage: Stage, note: String) {
     match &change.pushed {
-        Some(pushed) => (change.commit, change.note) = (pushed.clone(), note),
+        Some(pushed) => {
+            change.held = Some(format!("its last revision was not pushed ({note})"));
+            (change.commit, change.note) = (pushed.clone(), note);
+        }
         None => _ = change.end(stage, note),
     }
 }

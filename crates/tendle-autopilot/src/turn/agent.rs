@@ -11,7 +11,6 @@ use tendle_api::{
     session::{Instance, Target},
 };
 use tendle_core::{Code, Error, Result, agent::Progress, config::MODE_KEY};
-use tendle_policy::Agent;
 
 use super::budget::BUDGET_KEY;
 use crate::{
@@ -19,11 +18,10 @@ use crate::{
     pilot::Pilot,
     prompt::{self, Background},
     records::{Conversation, JobKind, Orders, Outcome, Pace, Standing, Turn},
-    sandbox::Plan,
+    sandbox::{Plan, Role},
     situation::Situation,
 };
 
-pub const ROLE: &str = "turn";
 /// With their back-off, these outlast an outage of about an hour.
 const MAX_RETRIES: u32 = 10;
 const MAX_CRASHES: u32 = 3;
@@ -82,8 +80,13 @@ impl Pilot<'_> {
         turn.conversation.iter_mut().for_each(|it| it.has_started = true);
         self.book.put(turn)?;
         let tell = Tell { id: Some(request), text };
-        let id = self.daemon.call(async |client| client.tell(session, &tell).await)?.instruction.id;
+        let told = self.daemon.call(async |client| client.tell(session, &tell).await)?;
+        let (id, mut is_at_work) =
+            (told.instruction.id, told.held.is_none() && told.instance.breach.is_none());
         loop {
+            if std::mem::replace(&mut is_at_work, true) {
+                self.announce(turn)?;
+            }
             let Told { instruction, instance, held, .. } = self.outcome(turn, session, &id)?;
             self.account(turn, &instance)?;
             let cause = instruction.cause.or(held).unwrap_or("it was stopped".into());
@@ -101,15 +104,30 @@ impl Pilot<'_> {
                         None => continue,
                     }
                 }
-                Progress::Failed if turn.retry_at.take().is_some() => {}
+                Progress::Failed | Progress::Unknown if turn.retry_at.take().is_some() => {}
+                // An agent whose call is held for hours is taken to have stalled.
+                Progress::Unknown
+                    if let Some(rest) = pace::for_limits(
+                        Pace::Steady,
+                        instance.rate_limits.as_ref(),
+                        Timestamp::now(),
+                    ) =>
+                {
+                    return Ok(Heard::Rest(rest));
+                }
                 Progress::Failed => return self.after_failure(turn, situation, &instance, cause),
                 // Nothing outside its sandbox can have been done twice.
-                Progress::Unknown if turn.retries < MAX_CRASHES => turn.retries += 1,
+                Progress::Unknown if turn.crashes < MAX_CRASHES => turn.crashes += 1,
                 _ => return Ok(Heard::Ended(Outcome::Failed, cause)),
             }
             self.daemon.call(async |client| client.steer(session, &Steer::Retry).await)?;
             self.book.put(turn)?;
         }
+    }
+
+    fn announce(&self, turn: &Turn) -> Result<()> {
+        self.book.update(|it: &mut Standing| (it.problem, it.next_turn_at) = (None, None))?;
+        self.begin(&format!("turn {} ({}): {}", turn.number, turn.job.kind, turn.job.title))
     }
 
     /// `None` once it runs.
@@ -118,6 +136,7 @@ impl Pilot<'_> {
         if limit == Some(0) {
             return self.out_of_money(turn, situation, 0).map(Some);
         }
+        self.announce(turn)?;
         turn.conversation.iter_mut().for_each(|it| it.limit = limit);
         self.book.put(turn)?;
         let (policy, conversation) = (&situation.policy, turn.conversation()?);
@@ -141,10 +160,10 @@ impl Pilot<'_> {
         };
         let commit = (!is_dream).then_some(conversation.base.as_str());
         let installed = if is_dream { None } else { self.installed(situation)? };
-        let agent: Option<&Agent> = Some(&policy.agent);
+        let agent = Some(&policy.agent);
         self.launch(
             situation,
-            Plan { id: conversation.session, role: ROLE, commit, installed, agent, run },
+            Plan { id: conversation.session, role: Role::Turn, commit, installed, agent, run },
         )
         .map(|_| None)
     }

@@ -17,7 +17,7 @@ use crate::{
     text::line,
 };
 
-/// The breaker trips at so many turns in a row that failed or were declined, or that shipped nothing.
+/// The breaker trips at so many failed or declined turns, or turns of any kind, since one shipped.
 const MAX_FAILURES: u32 = 3;
 const MAX_BARREN_TURNS: u32 = 10;
 /// The commits of so many turns are kept, shipped or not.
@@ -68,12 +68,22 @@ impl Pilot<'_> {
         mut ending: Ending,
     ) -> Result<()> {
         let (session, outcome) = (Target::Id(turn.conversation()?.session), ending.outcome);
-        if matches!(outcome, Outcome::OverBudget | Outcome::Failed | Outcome::Abandoned) {
+        if matches!(
+            outcome,
+            Outcome::OverBudget
+                | Outcome::Failed
+                | Outcome::Abandoned
+                | Outcome::Declined
+                | Outcome::Planned
+        ) {
             self.salvage(turn);
         }
         self.stop_agent(turn)?;
-        let prunes = self.learn(turn, outcome, &ending.reason, &ending.report)?;
-        ending.drafts.extend(prunes);
+        // The work must not depend on memory.
+        match self.learn(turn, outcome, &ending.reason, &ending.report) {
+            Ok(prunes) => ending.drafts.extend(prunes),
+            Err(error) => self.host.say(&format!("not all that it learnt is kept: {error}")),
+        }
         if outcome == Outcome::Shipped {
             self.repository.keep(
                 &format!("changes/{}", turn.job.change.unwrap_or(turn.number)),
@@ -126,6 +136,10 @@ impl Pilot<'_> {
         let has_worked = attempts.is_done && outcome != Outcome::Declined;
         self.book.amend(job.change, |change: &mut Change| {
             change.turns += 1;
+            if job.kind == JobKind::Review && is_over {
+                change.held =
+                    (!has_worked).then(|| format!("its turn for a comment ended as {outcome}"));
+            }
             change.handled.extend(job.comments.iter().filter(|_| is_over).cloned());
             change.repairs = if job.kind == JobKind::Review {
                 0
@@ -172,7 +186,7 @@ fn count_progress(standing: &mut Standing, turn: &Turn, outcome: Outcome) {
     };
     let why = match standing {
         Standing { failures: MAX_FAILURES.., .. } => {
-            format!("{} turns in a row got nowhere", standing.failures)
+            format!("{} turns have got nowhere", standing.failures)
         }
         Standing { barren_turns: MAX_BARREN_TURNS.., .. } => {
             format!("{} turns in a row shipped nothing", standing.barren_turns)

@@ -7,7 +7,7 @@ use tendle_policy::Violation;
 use super::report::Report;
 use crate::{
     pilot::Pilot,
-    records::{Change, Epic, JobKind, Letter, Outcome, Progress, Stage, Step, Task, Turn},
+    records::{Change, Epic, JobKind, Letter, Outcome, Progress, Stage, Step, Turn},
     situation::Situation,
     text::{cut, hash, line},
 };
@@ -35,7 +35,7 @@ impl Pilot<'_> {
                 if let Some(theirs) = self.theirs_after(turn, situation) {
                     (change.pushed, change.theirs) = (Some(theirs.clone()), Some(theirs));
                 }
-                change.checked = situation.check.as_ref().map(|_| commit.clone());
+                change.checked.extend(situation.check.as_ref().map(|_| commit.clone()));
                 change.commit.clone_from(&commit);
                 (turn.change, after) = (Some(change.number), Some((change.number, commit)));
                 self.book.put(&change)?;
@@ -104,7 +104,7 @@ impl Pilot<'_> {
     ) -> Result<Change> {
         let (job, branches, title) = (&turn.job, &situation.policy.branches, turn.title(report));
         let epic = job.epic.map(|it| self.book.get::<Epic>(it)).transpose()?.flatten();
-        let task = job.task.map(|it| self.book.get::<Task>(it)).transpose()?.flatten();
+
         let is_last = epic.as_ref().is_none_or(|epic| epic.done + 1 >= epic.steps.len());
         let link = job
             .issue
@@ -135,7 +135,7 @@ impl Pilot<'_> {
             issue: job.issue,
             epic: job.epic,
             is_proposal: job.kind == JobKind::Proposal || epic.is_some_and(|it| it.is_proposal),
-            is_mend: task.is_some_and(|it| it.evidence.is_some()),
+            is_mend: job.is_mend,
             ..Change::default()
         })
     }

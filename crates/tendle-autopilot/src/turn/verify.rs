@@ -84,7 +84,7 @@ impl Pilot<'_> {
             line(if report.summary.is_empty() { &report.reply } else { &report.summary }, 400);
         let outcome = match report.action {
             Action::Decline => Outcome::Declined,
-            Action::Plan if !may_plan(situation, turn.job.kind) => {
+            Action::Plan if !may_plan(situation, &turn.job) => {
                 let reason = "this job cannot be split into a plan";
                 let rule = (!situation.policy.permissions.create_epics)
                     .then_some("permissions.create_epics");

@@ -7,7 +7,7 @@ mod status;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use tendle_autopilot::{Autopilot, eval::Evaluation};
+use tendle_autopilot::{Autopilot, MAX_TASK_BYTES, eval::Evaluation};
 use tendle_core::{Code, Context, Error, Name, Result};
 
 use self::host::Machine;
@@ -17,8 +17,6 @@ use crate::{
     home::Home,
     output::{Printer, brief, safe},
 };
-
-const MAX_TASK_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {
