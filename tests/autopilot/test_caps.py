@@ -108,6 +108,7 @@ def test_a_refused_turn_is_kept_until_the_reset_even_across_restarts(local: Proj
     assert len(local.model.prompts) == 1
     place = ("--provider", "openai", "--base-url", local.model.url)
     local.tendle.do("key", "add", "other", *place, stdin="another-made-up-key")
+    assert "--key KEY" in local.fails("no_key_bound")
     local.turn("no_change", "--key", "other")
 
 

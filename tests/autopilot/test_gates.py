@@ -31,6 +31,21 @@ def test_a_denied_push_ends_the_change_and_its_other_gate(hosted: Project) -> No
     assert (hosted.gates(), hosted.branches()) == ({}, [])
 
 
+def test_a_denied_revision_leaves_the_pull_request_as_it_was(hosted: Project, hub: Hub) -> None:
+    first = hosted.ship()
+    hosted.policy({"gates.actions": ["git_push"], "permissions.merge": True})
+    hub.comment(hub.pulls()[0].number, "Say more.")
+    hosted.model.will("echo more >>notes.txt", title="Say more", reply="Done.")
+    hosted.turn("shipped")
+    gate = hosted.gates()["git_push"]
+    assert gate["detail"].startswith("Say more") and "+second" not in gate["detail"]
+    hosted.tendle.do("deny", gate["id"])
+    hosted.idle()
+    assert "its last revision was not pushed" in hosted.idle()["changes"][0]["note"]
+    assert hub.pulls()[0].head == first["commit"]
+    assert len(hub.comments(hub.pulls()[0].number)) == 1
+
+
 def test_an_answer_outlasts_the_daemon(local: Project) -> None:
     local.policy({"gates.actions": ["git_push"]})
     change = local.ship()
@@ -38,6 +53,7 @@ def test_an_answer_outlasts_the_daemon(local: Project) -> None:
     assert gate in local.tendle.do("status")
     assert local.tendle.attempt("approve", gate, "--always").returncode == 5
     local.tendle.do("approve", gate)
+    assert "is approved" in local.change()["note"]
     local.tendle.kill_daemon()
     local.idle()
     assert local.branches() == [change["branch"]]

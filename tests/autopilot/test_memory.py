@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from autopilot.project import Project
+from harness.agents import TOOLS
 
 NOTES = {
     "flaky-1": "The upload test timed out on Monday because its port was busy.",
@@ -75,6 +76,12 @@ def test_a_dream_stages_what_it_drafts_until_a_person_accepts_it(local: Project)
     assert "1.3  rejected by a person" in local.tendle.do("autopilot", "dream", "replay", "1")
     assert local.tendle.attempt("autopilot", "dream", "accept", "1.3").returncode == 3
     assert local.tendle.report("autopilot", "dream", "run")["dream"] is None
+
+
+def test_with_the_embedding_model_unrelated_entries_still_stay_apart(local: Project) -> None:
+    local.tendle.do("memory", "model", "--folder", str(TOOLS / "models/e5-small-v2"))
+    groups = sorted(sorted(it["id"] for it in group) for group in dream(local)["groups"])
+    assert groups == [["flaky-1", "flaky-2"], ["style-1", "style-2"]]
 
 
 def test_a_later_turn_can_accept_a_draft(local: Project) -> None:

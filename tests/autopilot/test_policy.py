@@ -65,6 +65,7 @@ def test_the_stricter_of_the_two_files_wins(local: Project, strict: str) -> None
     local.task()
     local.model.will("echo second >>notes.txt")
     local.turn("refused")
+    assert len(local.status()["notes"]) == (strict == "target")
 
 
 def test_a_checkout_without_the_file_is_ruled_by_the_targets(local: Project) -> None:

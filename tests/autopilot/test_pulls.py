@@ -73,11 +73,9 @@ def test_a_comment_that_is_asked_for_thirty_times_is_posted_once(hosted: Project
         hub.comment(issue if round_ % 2 else number, f"Again, {round_}.")
         hosted.model.will(
             f"echo {round_} >>notes.txt" * (1 - round_ % 2),
-            **{
-                "action": "answer" if round_ % 2 else "change",
-                "reply": "Done.",
-                "issues": [finding] * 2,
-            },
+            action="answer" if round_ % 2 else "change",
+            reply="Done.",
+            issues=[finding] * 2,
         )
         hosted.once()
     assert len(hosted.model.prompts) == 31

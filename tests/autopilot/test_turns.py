@@ -1,7 +1,8 @@
 """A turn, from its job to a branch."""
 
-from autopilot.model import REPORT
+from autopilot.model import REPORT, Model
 from autopilot.project import Project
+from harness.tendle import Tendle
 
 
 def test_a_task_becomes_a_branch_and_the_checkout_stays_as_it_is(local: Project) -> None:
@@ -17,6 +18,12 @@ def test_a_task_becomes_a_branch_and_the_checkout_stays_as_it_is(local: Project)
     assert (local.top / "notes.txt").read_text() == "unsaved\n"
     assert local.status()["today"]["dollars"] == 10_000
     assert [it["state"] for it in local.tendle.report("list")["instances"]] == ["stopped"]
+
+
+def test_a_turn_works_for_root_and_for_an_ordinary_user(model: Model, anyones: Tendle) -> None:
+    project = Project(anyones, model)
+    project.policy({"check.setup": "touch ~/tool", "check.command": "test -e ~/tool"})
+    assert project.show(project.ship()["branch"], "notes.txt") == "first\nsecond"
 
 
 def test_with_nothing_to_do_no_model_is_called(local: Project) -> None:
@@ -111,6 +118,22 @@ def test_a_declined_task_is_not_tried_again(local: Project) -> None:
     local.model.will("echo half >>notes.txt", action="decline", summary="It needs a decision.")
     assert local.turn("declined")["reason"] == "It needs a decision."
     assert (local.idle()["tasks"], local.branches()) == ([], [])
+
+
+def test_an_answer_reaches_whoever_asked_whole(local: Project) -> None:
+    local.task("Why is it slow?")
+    local.model.will(action="answer", summary="Because. " * 100, reply="Try a cache.")
+    local.turn("answered")
+    for verb in ("status", "watch"):
+        said = local.tendle.do("autopilot", verb)
+        assert ("Because. " * 100).strip() in said and "Try a cache." in said
+
+
+def test_a_missing_agent_is_found_before_a_turn_counts(local: Project) -> None:
+    local.write_policy({"agent.command": ["nobody"]})
+    local.task()
+    assert "agent.command" in local.fails("agent_missing", 3)
+    assert local.status()["today"]["turns"] == 0
 
 
 def test_a_job_that_has_failed_lets_the_next_go_first(local: Project) -> None:

@@ -27,7 +27,9 @@ def carry_out(params: Any) -> dict[str, Any]:
     script = "# again"
     while script.endswith("# again"):
         script = reply_to(params["prompt"][0]["text"])
-        done = subprocess.run(["sh", "-c", script], input="", capture_output=True, text=True)
+        done = subprocess.run(
+            ["sh", "-c", script], input="", check=False, capture_output=True, text=True
+        )
         content = {"type": "text", "text": done.stdout + done.stderr}
         update = {"sessionUpdate": "agent_message_chunk", "content": content}
         send({"method": "session/update", "params": {"sessionId": "only", "update": update}})

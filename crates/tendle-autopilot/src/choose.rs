@@ -79,6 +79,12 @@ impl Pilot<'_> {
             self.offer_new_work(situation, &mut chooser)?;
         }
         chooser.notes.truncate(MAX_NOTES);
+        chooser.notes.extend(situation.is_held_back.then(|| {
+            format!(
+                "the policy on {} is stricter than the checkout's, and counts too",
+                situation.policy.branches.target
+            )
+        }));
         self.book.update(|standing: &mut Standing| standing.notes = chooser.notes)?;
         Ok(chooser.chosen.or(chooser.spare))
     }

@@ -5,12 +5,13 @@ use std::{collections::BTreeSet, path::PathBuf};
 use jiff::Timestamp;
 use tendle_api::{
     config,
+    key::Bind,
     run::{Run, Send},
     session::{Instance, Target},
 };
 use tendle_core::{
-    Code, Error, Id, Name, Result, agent::Kind, config::LABEL_PREFIX, lifecycle::StateName,
-    provider::Secret,
+    Code, Error, Id, Name, Provider, Result, agent::Kind, config::LABEL_PREFIX,
+    lifecycle::StateName, provider::Secret,
 };
 use tendle_policy::Policy;
 use tendle_snapshot::Listing;
@@ -54,7 +55,10 @@ impl Autopilot {
     /// Returns what the user should know.
     pub fn start(&self, host: &dyn Host, launch: Launch) -> Result<Vec<String>> {
         if self.running()?.is_some() {
-            let hint = "see `tendle autopilot status`, or run `tendle autopilot stop`";
+            let hint = match self.orders()?.stop {
+                true => "it is finishing its turn; wait, or run `tendle autopilot stop --now`",
+                false => "see `tendle autopilot status`, or run `tendle autopilot stop`",
+            };
             return Err(Error::new(
                 Code::WrongState,
                 "the autopilot of this repository is running",
@@ -68,7 +72,7 @@ impl Autopilot {
             .halted
             .filter(|_| launch.mode == Mode::Once && !launch.fresh)
         {
-            return Err(cause);
+            return Err(Error { hint: "mend the cause, and add --fresh".into(), ..cause });
         }
         let note = |error: &Error| {
             drop(self.book.update(|it: &mut Standing| it.problem = Some(error.clone())))
@@ -106,6 +110,10 @@ impl Autopilot {
                 };
             })
         })?;
+        let turn = &Target::Name(self.name_of(Role::Turn)?);
+        for bind in self.orders()?.keys.into_iter().map(|key| Bind { key }) {
+            found(self.daemon.call(async |client| client.bind_key(turn, &bind).await))?;
+        }
         self.start_session(host, command).map(|()| notices)
     }
 
@@ -138,6 +146,19 @@ impl Autopilot {
             return Err(Error::new(Code::NotFound, format!("there is no key '{name}'"), hint));
         }
         let wanted = Kind::named(&policy.agent.kind)?.providers();
+        let stored_for = |provider| stored.iter().filter(|key| key.provider == provider).count();
+        let choices = if wanted.is_empty() { Provider::ALL } else { &wanted };
+        if named.is_empty()
+            && choices.iter().all(|it| stored_for(*it) != 1)
+            && let Some(provider) = choices.iter().find(|it| stored_for(**it) > 1)
+        {
+            let hint = "choose one from `tendle key list`, and add `--key KEY`";
+            return Err(Error::new(
+                Code::NoKey,
+                format!("several keys are stored for {provider}"),
+                hint,
+            ));
+        }
         match wanted.first().filter(|_| stored.is_empty()) {
             Some(provider) => {
                 let hint = format!("run `tendle key add {provider} --provider {provider}`");

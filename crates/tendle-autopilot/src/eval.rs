@@ -15,6 +15,7 @@ use crate::{
     memory::RECALLED,
     records::{Change, Day, Outcome, Stage, Standing, Turn, today},
     status::TurnView,
+    text::counted,
 };
 
 const EXPENSIVE_TURNS: usize = 5;
@@ -177,8 +178,10 @@ fn expense(turn: &Turn) -> Expense {
     let spend = turn.spend;
     let cached = (spend.cached_tokens * 100).checked_div(spend.input_tokens).unwrap_or(0);
     let volume = format!(
-        "{} calls read {} tokens, {cached}% from the cache, and wrote {}",
-        spend.calls, spend.input_tokens, spend.output_tokens
+        "{} read {} tokens, {cached}% from the cache, and wrote {}",
+        counted(spend.calls, "call"),
+        spend.input_tokens,
+        spend.output_tokens
     );
     let counts = [
         (turn.failed_checks, "failed checks"),

@@ -48,6 +48,7 @@ use tendle_client::{home::Home, remote::Remote};
 use tendle_core::{Code, Context, Error, Name, Result, memory::Scope, sandbox::Mount};
 use tendle_policy::Agent;
 use tendle_snapshot::Listing;
+pub use text::{counted, local_time};
 
 use crate::{book::Book, daemon::Daemon, records::Orders};
 

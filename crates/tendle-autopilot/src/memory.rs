@@ -23,6 +23,8 @@ const SHOWN_DRAFTS: usize = 5;
 const MAX_LESSONS: usize = 5;
 const MAX_LESSON_BYTES: usize = 2000;
 
+type Changer = fn(String) -> Change;
+
 impl Autopilot {
     pub(crate) fn scoped<T>(&self, request: T) -> Result<In<T>> {
         Ok(In { scope: self.scope()?, request })
@@ -91,7 +93,7 @@ impl Pilot<'_> {
         let among = |ids: &[String]| {
             shown.iter().filter(|it| ids.contains(&it.id)).cloned().collect::<Vec<_>>()
         };
-        let changes: [(_, fn(String) -> Change); 3] = [
+        let changes: [(_, Changer); 3] = [
             (&report.helpful, |id| Change::Reinforce { id }),
             (&report.promote, |id| Change::Promote { id }),
             (&report.demote, |id| Change::Demote { id }),
@@ -113,8 +115,14 @@ impl Pilot<'_> {
         turn.recall.expected = among(&report.helpful).into_iter().map(|it| it.id).collect();
         let lessons = report.lessons.iter().filter(|it| !it.trim().is_empty()).take(MAX_LESSONS);
         turn.lessons = lessons.map(|it| cut(it.trim(), MAX_LESSON_BYTES)).collect();
-        for lesson in &turn.lessons {
-            turn.recall.expected.push(self.remember(lesson, Tier::Short, "lesson", turn.number)?);
+        let written =
+            turn.lessons.iter().map(|it| self.remember(it, Tier::Short, "lesson", turn.number));
+        let written = written.collect::<Result<Vec<_>>>()?;
+        if !written.is_empty() {
+            // A case holds only what its cue has found once.
+            let found =
+                self.recall(&turn.recall.cue, RECALLED, None)?.into_iter().map(|hit| hit.entry.id);
+            turn.recall.expected.extend(found.filter(|id| written.contains(id)));
         }
         if matches!(outcome, Outcome::Refused | Outcome::CheckFailed | Outcome::OverBudget) {
             let text = format!("Work on \"{}\" ended as {outcome}. {reason}", turn.job.title);

@@ -6,7 +6,10 @@ use jiff::{Timestamp, ZonedDateTime};
 use tendle_core::{Code, Error, Money, headroom::Headroom};
 use tendle_policy::Behavior;
 
-use crate::records::{Day, Pace};
+use crate::{
+    records::{Day, Pace},
+    text::{counted, local_time},
+};
 
 const SLOW_FROM: f64 = 0.5;
 const PAUSE_FROM: f64 = 0.95;
@@ -60,7 +63,7 @@ pub fn day_spent(behavior: &Behavior, today: Day) -> Rest {
 
 pub fn for_caps(behavior: &Behavior, today: Day) -> Option<Rest> {
     if behavior.max_cycles_per_day.is_some_and(|cap| today.turns >= cap) {
-        let message = format!("today has had all of its {} turns", today.turns);
+        let message = format!("today has had its {}", counted(today.turns, "turn"));
         return Some(till_midnight(message, "max_cycles_per_day"));
     }
     let is_spent =
@@ -74,7 +77,7 @@ pub fn for_limits(pace: Pace, headroom: Option<&Headroom>, now: Timestamp) -> Op
         headroom?.windows.iter().filter(|it| pace == Pace::ByLimits && it.used > PAUSE_FROM);
     let until = windows.map(|it| it.resets_at).chain(headroom?.blocked_until).max();
     let until = until.filter(|until| *until > now)?;
-    let message = format!("the provider's rate limit resets at {until:.0}");
+    let message = format!("the provider's rate limit resets at {}", local_time(until));
     Some(Rest {
         until,
         cause: Some(Error::new(Code::UpstreamFailed, message, "it goes on by itself then")),

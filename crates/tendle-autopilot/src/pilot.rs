@@ -38,6 +38,8 @@ pub struct Pilot<'a> {
     pub forge: RefCell<Option<Rc<Forge>>>,
     /// With the commit that it is of.
     pub detected: RefCell<Option<(String, Detected)>>,
+    /// Somebody waits for it, and wants to see the output of an install or a check.
+    pub is_attended: bool,
     pub bell: Bell,
     /// The gates that this round has come to.
     pub asked: RefCell<BTreeSet<String>>,
@@ -103,6 +105,7 @@ impl<'a> Pilot<'a> {
             repository,
             forge,
             detected,
+            is_attended: false,
             bell,
             asked,
             has_tried_merge,

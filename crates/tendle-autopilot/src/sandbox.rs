@@ -2,9 +2,11 @@
 
 pub mod check;
 
-use std::{collections::BTreeMap, fs, sync::Arc};
+use std::{cell::Cell, collections::BTreeMap, fs, sync::Arc};
 
 use tendle_api::{
+    Client,
+    logs::{self, Source},
     run::{Run, Sandbox},
     session::{Instance, Target},
 };
@@ -104,5 +106,29 @@ impl Pilot<'_> {
         });
         self.daemon.remove(&Target::Name(name))?;
         Ok(self.daemon.call(async |client| client.run(&run).await)?.instance)
+    }
+
+    /// Passes a session's output on from `after`, which it moves. A session is removed with its log.
+    pub async fn relay(
+        &self,
+        client: &mut Client,
+        session: &Target,
+        after: &Cell<Option<u64>>,
+        follow: bool,
+    ) -> Result<()> {
+        let query = logs::Query { after: after.get(), follow, ..logs::Query::default() };
+        let mut stream = client.logs(session, query).await?;
+        while let Some(lines) = stream.next().await? {
+            for line in lines {
+                after.set(Some(line.position));
+                match line.stream {
+                    Source::Transcript if line.text.starts_with(['>', '=']) => {}
+                    Source::Engine | Source::Err => {}
+                    Source::Transcript => self.host.say(&format!("    {}", line.text)),
+                    Source::Out => self.host.say(&format!("      {}", line.text)),
+                }
+            }
+        }
+        Ok(())
     }
 }

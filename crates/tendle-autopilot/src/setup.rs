@@ -10,6 +10,7 @@ pub use crate::sandbox::check::Failure;
 use crate::{
     Autopilot, Host,
     pilot::Pilot,
+    records::Standing,
     repository::Remote,
     situation::{
         self, Situation, default_branch, detect_in, guide, in_checkout, known_head, no_target,
@@ -30,7 +31,9 @@ pub struct Proof {
 
 impl<'a> Setup<'a> {
     pub fn new(autopilot: &'a Autopilot, host: &'a dyn Host, checkout: &Path) -> Result<Self> {
-        Pilot::new(autopilot, host, checkout.into()).map(Self)
+        let mut pilot = Pilot::new(autopilot, host, checkout.into())?;
+        pilot.is_attended = true;
+        Ok(Self(pilot))
     }
 
     /// The name and content of the checkout's policy file.
@@ -114,6 +117,8 @@ impl<'a> Setup<'a> {
             &detect_in(&pilot.repository, &commit)?,
             checkout,
         );
+        // What is cached may have needed a host that is no longer allowed.
+        pilot.book.update(|it: &mut Standing| it.installed = None)?;
         let failure = match pilot.install(&situation)? {
             Ok(_) => pilot.check(&situation, &commit)?,
             Err(failure) => Some(failure),

@@ -30,6 +30,8 @@ pub struct Situation<'a> {
     pub setup: Option<String>,
     pub check: Option<String>,
     pub has_ci: bool,
+    /// The target's policy holds back some of what the checkout's allows.
+    pub is_held_back: bool,
     checkout: &'a Path,
     /// Whether each login may write, as far as that has been asked.
     writers: RefCell<BTreeMap<String, bool>>,
@@ -49,6 +51,7 @@ impl<'a> Situation<'a> {
             setup,
             check,
             has_ci: !detected.ci.is_empty(),
+            is_held_back: false,
             checkout,
             writers: RefCell::default(),
         }
@@ -220,14 +223,15 @@ impl Pilot<'_> {
         if !is_targets && own.is_some() && then.is_some_and(|then| then.tools != now.tools) {
             return Err(has_changed("branches.prefix, the agent or check.setup"));
         }
-        let mut policy = match (own, targets) {
+        let mut policy = match (own.clone(), targets) {
             (Some(own), Some(targets)) => own.stricter(targets),
             (own, targets) => own.or(targets).ok_or_else(no_policy)?,
         };
         policy.branches.target.clone_from(branch);
+        let is_held_back = own.is_some_and(|own| own != policy);
         let situation = Situation::new(policy, target.clone(), &detected, checkout);
         self.detected.replace(Some((target, detected)));
-        Ok(Situation { forge, ..situation })
+        Ok(Situation { forge, is_held_back, ..situation })
     }
 
     fn forge_at(&self, place: Place) -> Result<Rc<Forge>> {

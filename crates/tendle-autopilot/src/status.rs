@@ -6,16 +6,20 @@ use jiff::Timestamp;
 use serde::Serialize;
 use tendle_api::{
     Version,
+    approval::Watch,
     memory::Whole,
     session::{Instance, Target},
 };
 use tendle_core::{Code, Error, Name, Result, lifecycle::StateName, memory::Review};
 
 use crate::{
-    Autopilot, pace,
+    Autopilot,
+    daemon::found,
+    pace,
     records::{
         Change, Dream, Epic, JobKind, Outcome, Pace, Spend, Stage, Standing, Step, Task, Turn,
     },
+    situation::{guide, in_checkout},
 };
 
 tendle_core::words! {
@@ -77,6 +81,7 @@ pub struct TurnView {
     pub ended_at: Option<Timestamp>,
     pub outcome: Option<Outcome>,
     pub reason: String,
+    pub answer: String,
     pub commit: Option<String>,
     #[serde(flatten)]
     pub spend: Spend,
@@ -106,7 +111,17 @@ pub struct EpicView {
 impl From<Turn> for TurnView {
     fn from(turn: Turn) -> Self {
         let Turn {
-            number, job, began_at, ended_at, outcome, reason, commit, spend, refusals, ..
+            number,
+            job,
+            began_at,
+            ended_at,
+            outcome,
+            reason,
+            answer,
+            commit,
+            spend,
+            refusals,
+            ..
         } = turn;
         Self {
             number,
@@ -116,6 +131,7 @@ impl From<Turn> for TurnView {
             ended_at,
             outcome,
             reason,
+            answer,
             commit,
             spend,
             refusals,
@@ -163,6 +179,25 @@ impl Autopilot {
         // One that has just been denied or refused is news too.
         let last = self.book.last::<Change>(1)?.pop();
         changes.extend(last.filter(|it| it.stage > Stage::Broken));
+        let gates = found(
+            self.daemon.call(async |client| client.gates(&self.session(), &Watch::default()).await),
+        )?;
+        for (id, decision) in
+            gates.into_iter().flat_map(|it| it.gates).filter_map(|(id, it)| Some((id, it?)))
+        {
+            for change in changes.iter_mut().filter(|it| it.note.contains(&id)) {
+                change.note = format!("{id} is {decision}, which the loop has yet to act on");
+            }
+        }
+        // A loop that runs reads the policy itself.
+        let problem = match is_live {
+            true => standing.problem,
+            false => {
+                let policy = in_checkout(&orders.checkout)
+                    .and_then(|own| guide(&orders.checkout, own.as_ref()));
+                policy.err().or(standing.problem)
+            }
+        };
         let epic =
             |Epic { number, title, steps, done, .. }| EpicView { number, title, steps, done };
         Ok(Status {
@@ -174,7 +209,7 @@ impl Autopilot {
             next_turn_at: standing.next_turn_at.filter(|_| is_live),
             problem: standing
                 .halted
-                .or(standing.problem)
+                .or(problem)
                 .or(limit.and_then(|it| it.cause))
                 .or(own.and_then(trouble)),
             turn: turn.map(Into::into),

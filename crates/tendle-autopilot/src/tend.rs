@@ -114,6 +114,10 @@ impl Change {
         self.wait(note)
     }
 
+    fn local_advice(&self) -> String {
+        format!("run `git merge {}`, or delete the branch", self.branch)
+    }
+
     fn wait(&mut self, note: impl Into<String>) -> Need {
         self.note = note.into();
         Need::Nothing

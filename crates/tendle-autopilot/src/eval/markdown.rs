@@ -4,7 +4,7 @@ use tendle_core::Money;
 use tendle_forge::inert;
 
 use super::Evaluation;
-use crate::text::line;
+use crate::text::{counted, line};
 
 fn table<const N: usize>(
     heading: &str,
@@ -22,7 +22,8 @@ fn table<const N: usize>(
 }
 
 fn dollars(micros: u64) -> String {
-    Money::from_micros(micros).to_string()
+    let step = if micros >= 1_000_000 { 10_000 } else { 100 };
+    Money::from_micros(micros.div_ceil(step) * step).to_string()
 }
 
 fn numbers(turns: &[u64]) -> String {
@@ -39,10 +40,10 @@ impl Evaluation {
         let (recall, pulls) = (&self.recall, self.pull_requests.iter());
         [
             format!(
-                "# The autopilot's last {} days, as of {:.0}\n\n{} turns cost an estimated {}{}{}.{}\n",
-                self.window_days,
+                "# The autopilot's last {}, as of {:.0}\n\nWith {} ended, the cost is an estimated {}{}{}.{}\n",
+                counted(self.window_days.into(), "day"),
                 self.at,
-                self.turns.len(),
+                counted(self.turns.len() as u64, "turn"),
                 dollars(self.dollars),
                 each(self.dollars_per_turn, "a turn"),
                 each(self.dollars_per_pull_request, "a pull request"),
@@ -53,7 +54,7 @@ impl Evaluation {
             table("Pull requests", ["Branch", "Title", "Stage", "Turns", "Cost"], pulls.map(|it| [it.branch.clone(), it.title.clone(), it.stage.to_string(), numbers(&it.turns), dollars(it.dollars)])),
             table("The most expensive turns", ["Turn", "Job", "Cost", "Why"], self.expensive.iter().map(|it| [it.turn.to_string(), it.title.clone(), dollars(it.dollars), it.why.join("; ")])),
             table("Policy refusals", ["Rule", "Turns"], self.refusals.iter().map(|(rule, turns)| [rule.clone(), numbers(turns)])),
-            format!("\n## Recall\n\nIn {} saved cases, {} of {} entries are recalled again.\n", recall.cases, recall.found, recall.expected),
+            format!("\n## Recall\n\nIn {}, {} of {} entries are recalled again.\n", counted(recall.cases as u64, "saved case"), recall.found, recall.expected),
             table("Entries that are no longer recalled", ["Turn", "Cue", "Entries"], recall.misses.iter().map(|it| [it.turn.to_string(), line(&it.cue, 80), it.entries.join(", ")])),
         ]
         .concat()

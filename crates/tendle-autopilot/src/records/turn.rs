@@ -94,6 +94,8 @@ pub struct Turn {
     pub ended_at: Option<Timestamp>,
     pub outcome: Option<Outcome>,
     pub reason: String,
+    /// All that it had to say, if it answered or declined.
+    pub answer: String,
     /// Of the commit that it is to make.
     pub parents: Vec<String>,
     pub conflicts: Vec<String>,

@@ -34,6 +34,10 @@ impl Repository {
         self.run(&["rev-parse", &format!("{commit}^{{tree}}")]).map(|said| text(&said))
     }
 
+    pub fn message_of(&self, commit: &str) -> Result<String> {
+        self.run(&["log", "-1", "--format=%B", commit]).map(|said| text(&said))
+    }
+
     pub fn commit(&self, tree: &str, parents: &[String], message: &str) -> Result<String> {
         let mut git = self.git(&["commit-tree", tree]);
         git.args(parents.iter().flat_map(|parent| ["-p", parent]));

@@ -1,5 +1,7 @@
 //! Installs dependencies once for each state of their files, and runs the check on top of them.
 
+use std::cell::Cell;
+
 use tendle_api::{
     Client, approval, logs,
     run::Run,
@@ -110,7 +112,13 @@ impl Pilot<'_> {
             Plan { id: random_id(), role, commit: Some(commit), installed, agent: None, run };
         let started = self.launch(situation, plan)?;
         let (session, limit) = (&Target::Id(started.id), situation.policy.check.timeout);
-        let wait = self.daemon.ask(async |client| client.wait(session, Wait::default()).await);
+        let relayed = Cell::new(None);
+        let wait = self.daemon.ask(async |client| {
+            if self.is_attended {
+                self.relay(client, session, &relayed, true).await?;
+            }
+            client.wait(session, Wait::default()).await
+        });
         let ending = match self.daemon.block_on(async { tokio::time::timeout(limit, wait).await }) {
             Ok(ended) => match ended?.instance {
                 ended if ended.exit_code == Some(0) => return Ok((started.id, None)),

@@ -122,7 +122,7 @@ impl Pilot<'_> {
                 "it conflicts with {} in {path}; merge it by hand, or delete it",
                 change.target
             )),
-            None => change.wait(format!("run `git merge {}`, or delete the branch", change.branch)),
+            None => change.wait(change.local_advice()),
         })
     }
 }

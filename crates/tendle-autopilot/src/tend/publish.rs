@@ -26,7 +26,7 @@ impl Pilot<'_> {
         }
         let Some(forge) = &situation.forge else {
             if change.is_pushed() {
-                change.end(Stage::Open, "it is a branch of your repository");
+                change.end(Stage::Open, change.local_advice());
             }
             return Ok(());
         };
@@ -108,7 +108,7 @@ impl Pilot<'_> {
             let base = self.repository.diff(&situation.target, &change.commit, None)?.base;
             let patch =
                 self.repository.patch(change.pushed.as_ref().unwrap_or(&base), &change.commit)?;
-            Ok(format!("{}\n\n{patch}", change.title))
+            Ok(format!("{}\n\n{patch}", self.repository.message_of(&change.commit)?))
         };
         let title = format!("push {:.10} to {} of {place}", change.commit, change.branch);
         let ask = Ask {

@@ -4,9 +4,7 @@ use std::{cell::Cell, future::pending};
 
 use jiff::Timestamp;
 use tendle_api::{
-    Client,
     agent::{Steer, Tell, Told, Which},
-    logs::{self, Source},
     run::Run,
     session::{Instance, Target},
 };
@@ -20,6 +18,7 @@ use crate::{
     records::{Conversation, JobKind, Orders, Outcome, Pace, Standing, Turn},
     sandbox::{Plan, Role},
     situation::Situation,
+    text::local_time,
 };
 
 /// With their back-off, these outlast an outage of about an hour.
@@ -202,29 +201,6 @@ impl Pilot<'_> {
         Ok(told)
     }
 
-    async fn relay(
-        &self,
-        client: &mut Client,
-        session: &Target,
-        after: &Cell<Option<u64>>,
-        follow: bool,
-    ) -> Result<()> {
-        let query = logs::Query { after: after.get(), follow, ..logs::Query::default() };
-        let mut stream = client.logs(session, query).await?;
-        while let Some(lines) = stream.next().await? {
-            for line in lines {
-                after.set(Some(line.position));
-                match line.stream {
-                    Source::Transcript if line.text.starts_with('>') => {}
-                    Source::Engine | Source::Err => {}
-                    Source::Transcript => self.host.say(&format!("    {}", line.text)),
-                    Source::Out => self.host.say(&format!("      {}", line.text)),
-                }
-            }
-        }
-        Ok(())
-    }
-
     fn after_failure(
         &self,
         turn: &mut Turn,
@@ -271,7 +247,7 @@ fn waiting(until: Timestamp, cause: &str) -> Rest {
     let cause = Error::new(
         Code::UpstreamFailed,
         cause,
-        format!("the turn is kept, and goes on at {until:.0}"),
+        format!("the turn is kept, and goes on at {}", local_time(until)),
     );
     Rest { until, cause: Some(cause) }
 }

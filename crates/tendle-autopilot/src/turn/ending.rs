@@ -14,12 +14,13 @@ use crate::{
         Attempts, Change, Dream, Epic, JobKind, Outcome, Progress, Standing, Subject, Task, Turn,
     },
     situation::Situation,
-    text::line,
+    text::{cut, line},
 };
 
 /// The breaker trips at so many failed or declined turns, or turns of any kind, since one shipped.
 const MAX_FAILURES: u32 = 3;
 const MAX_BARREN_TURNS: u32 = 10;
+const MAX_ANSWER_BYTES: usize = 16 << 10;
 /// The commits of so many turns are kept, shipped or not.
 const KEPT_COMMITS: u64 = 200;
 /// A call is settled about a second after its client has gone.
@@ -90,6 +91,10 @@ impl Pilot<'_> {
                 turn.commit.as_deref(),
             )?;
         }
+        if matches!(outcome, Outcome::Answered | Outcome::Declined) {
+            let Report { summary, reply, .. } = &*ending.report;
+            turn.answer = cut(format!("{summary}\n\n{reply}").trim(), MAX_ANSWER_BYTES);
+        }
         self.book.atomically(|| {
             if let Some(situation) = situation {
                 self.take_product(turn, situation, outcome, &ending.report)?;
@@ -110,6 +115,9 @@ impl Pilot<'_> {
         })?;
         let cost = Money::from_micros(turn.spend.dollars);
         self.host.say(&format!("turn {}: {outcome}, {cost}: {}", turn.number, turn.reason));
+        if turn.answer != turn.reason {
+            turn.answer.lines().for_each(|line| self.host.say(&format!("      {line}")));
+        }
         self.daemon.remove(&session)?;
         if let Some(old) = turn.number.checked_sub(KEPT_COMMITS) {
             self.repository.keep(&format!("turns/{old}"), None)?;
@@ -195,7 +203,6 @@ fn count_progress(standing: &mut Standing, turn: &Turn, outcome: Outcome) {
     };
     let message =
         format!("the breaker has stopped it: {why}; the last was {outcome}: {}", turn.reason);
-    let hint =
-        "see `tendle autopilot watch`, mend the cause, and run `tendle autopilot start --fresh`";
+    let hint = "see `tendle autopilot watch`, mend the cause, and run `tendle autopilot start`";
     standing.halted = Some(Error::new(Code::Halted, message, hint));
 }

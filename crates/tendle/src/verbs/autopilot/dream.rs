@@ -1,6 +1,6 @@
 use serde_json::json;
 use tendle_autopilot::{
-    Autopilot, Launch, Stats,
+    Autopilot, Launch, Stats, counted, local_time,
     records::{Draft, Dream, JobKind, Mode, Outcome},
 };
 use tendle_core::{Code, Error, Money, Result, memory::Review};
@@ -42,7 +42,7 @@ fn drafts(drafts: &[Draft]) -> String {
 
 fn replay(dream: &Dream, out: Printer) -> Result<()> {
     out.print(&json!({"schema_version": 1, "dream": dream}), |_| {
-        let mut text = format!("Turn {}, at {:.0}\n", dream.number, dream.at);
+        let mut text = format!("Turn {}, at {}\n", dream.number, local_time(dream.at));
         for (number, group) in (1..).zip(&dream.groups) {
             text += &format!("\nGroup {number}\n");
             text.extend(group.iter().map(|it| format!("  {}  {}\n", it.id, literal(&it.text))));
@@ -57,12 +57,13 @@ fn replay(dream: &Dream, out: Printer) -> Result<()> {
 }
 
 fn describe(stats: &Stats) -> String {
-    let last = stats.last_at.map(|at| format!(", the last at {at:.0}")).unwrap_or_default();
+    let last =
+        stats.last_at.map(|at| format!(", the last at {}", local_time(at))).unwrap_or_default();
     let counts: Vec<_> =
         stats.drafts.iter().map(|(state, count)| format!("{count} {state}")).collect();
     format!(
-        "{} dreams for {}{last}\n{} short-term entries are unresolved\ndrafts: {}\n{}",
-        stats.dreams,
+        "{}{last}\nspent, with those that failed: {}\nunresolved short-term entries: {}\ndrafts: {}\n{}",
+        counted(stats.dreams as u64, "dream"),
         Money::from_micros(stats.dollars),
         stats.unresolved,
         counts.join(", "),

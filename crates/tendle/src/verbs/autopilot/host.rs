@@ -12,7 +12,13 @@ use crate::{
     caller::{Caller, Variables},
     home::Home,
     output::{Printer, safe, to_stderr},
-    verbs::run::{agent::Flags, sandbox, tools},
+    verbs::run::{
+        agent::{
+            Flags,
+            programs::{missing, on_path},
+        },
+        sandbox, tools,
+    },
 };
 
 pub struct Machine {
@@ -54,6 +60,12 @@ impl Host for Machine {
             )?;
         }
         let variables = sandbox::variables_of(run);
+        let search = variables.get("PATH").map_or("", String::as_str);
+        if let Some(name) =
+            run.command.first().filter(|it| !it.contains('/') && on_path(it, search).is_none())
+        {
+            return Err(missing(name, "install it, or mend agent.command".into()));
+        }
         sandbox::bring(run, variables.get("HOME"), files)?;
         Ok(tools::mounts(
             &variables,

@@ -8,7 +8,7 @@ use tendle_policy::{Action, Answers, FILES, ForgeKind};
 use super::{checkout, host::Machine, of_checkout};
 use crate::{
     home::Home,
-    output::{Printer, indented, notice, to_stderr},
+    output::{Printer, notice},
     terminal,
 };
 
@@ -97,9 +97,7 @@ pub fn execute(args: Args, repository: Option<PathBuf>, home: &Home, out: Printe
     }
     let Proof { commit, command, failure, .. } = &proof;
     if let Some(failure) = failure {
-        (!out.json).then(|| to_stderr(&indented(&failure.output, "    ")));
-        let hint =
-            "mend check.setup or check.command in the policy, or the target, and run this again";
+        let hint = "mend the policy's check, your PATH or the target, and run this again";
         return Err(
             failure.error(&format!("the check fails on the untouched target, {commit:.10}"), hint)
         );
@@ -110,7 +108,9 @@ pub fn execute(args: Args, repository: Option<PathBuf>, home: &Home, out: Printe
             Some(_) => format!("The check passes on {commit:.10}."),
             None => "No check was found, so nothing will be verified or merged until you set check.command.".into(),
         };
-        format!("{verdict}\nRead {file} and commit it. Then run `tendle autopilot start`.\n")
+        let is_new = existing.is_none() || !allowed.is_empty();
+            let first = if is_new { format!("Read {file}, commit and push it, and run") } else { "Run".into() };
+            format!("{verdict}\n{first} `tendle autopilot start`.\n")
     })
 }
 

@@ -160,8 +160,8 @@ pub fn watch(autopilot: &Autopilot, tail: u64, out: Printer) -> Result<()> {
 }
 
 pub fn stop(autopilot: &Autopilot, now: bool, out: Printer) -> Result<()> {
-    let turn = autopilot.stop(now)?;
-    if turn.is_none() && autopilot.running()?.is_some() {
+    let is_resting = autopilot.status()?.next_turn_at.is_some();
+    if (autopilot.stop(now)?.is_none() || is_resting) && autopilot.running()?.is_some() {
         // It may be in an install or a call to the forge, which is no reason to keep the user waiting.
         autopilot.with_daemon(async |remote| {
             let wait = remote

@@ -1,4 +1,5 @@
 use tendle_autopilot::{
+    counted, local_time,
     records::Outcome,
     status::{State, Status, TurnView},
 };
@@ -17,14 +18,16 @@ pub fn describe(status: &Status) -> String {
     let mut row = |name: &str, text: String| rows.push(vec![name.to_owned(), text]);
     let of = |cap: Option<String>| cap.map(|cap| format!(" of {cap}")).unwrap_or_default();
     let activity = status.activity.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
-    let until = status.next_turn_at.map(|at| format!(" until {at:.0}")).unwrap_or_default();
+    let until =
+        status.next_turn_at.map(|at| format!(" until {}", local_time(at))).unwrap_or_default();
     row("repository", status.checkout.display().to_string());
     row("state", format!("{}{activity}{until}", status.state));
     status.turn.iter().for_each(|it| row("turn", turn(it)));
     if let Some(last) = &status.last_turn {
         row("last turn", turn(last));
-        if last.outcome != Some(Outcome::Shipped) && !last.reason.is_empty() {
-            row("", last.reason.clone());
+        if last.outcome != Some(Outcome::Shipped) {
+            let said = if last.answer.is_empty() { &last.reason } else { &last.answer };
+            said.lines().for_each(|line| row("", line.into()));
         }
         if last.commit.is_some() && last.outcome != Some(Outcome::Shipped) {
             row(
@@ -38,7 +41,7 @@ pub fn describe(status: &Status) -> String {
         }
     }
     let (today, dollars) = (&status.today, |micros| Money::from_micros(micros).to_string());
-    let turns = format!("{}{} turns", today.turns, of(today.max_turns.map(|it| it.to_string())));
+    let turns = counted(today.turns, "turn") + &of(today.max_turns.map(|it| it.to_string()));
     row(
         "today",
         format!("{turns}, {}{}", dollars(today.dollars), of(today.max_dollars.map(dollars))),
@@ -46,10 +49,7 @@ pub fn describe(status: &Status) -> String {
     let memory = &status.memory;
     row(
         "memory",
-        format!(
-            "{} short-term, {} long-term, {} drafts staged",
-            memory.stm, memory.ltm, memory.staged
-        ),
+        format!("{} short-term, {} long-term, {} staged", memory.stm, memory.ltm, memory.staged),
     );
     status.tasks.iter().for_each(|it| row(&format!("task {}", it.number), brief(&it.text)));
     for epic in &status.epics {

@@ -1,7 +1,7 @@
 //! `run --agent`: finds the agent, and stays until it is ready or has done its task.
 
 mod bridge;
-mod programs;
+pub mod programs;
 
 use std::collections::BTreeMap;
 

@@ -18,7 +18,7 @@ pub struct Programs {
 }
 
 /// `search` is the session's PATH. All is checked before a bridge is installed.
-pub fn find(kind: &Kind, search: &str, shelf: &Shelf) -> Result<Programs> {
+pub(super) fn find(kind: &Kind, search: &str, shelf: &Shelf) -> Result<Programs> {
     let program = on_path(&kind.program, search)
         .ok_or_else(|| missing(&kind.program, format!("run `{}`", kind.install)))?;
     let mut command = kind.command.clone();
@@ -33,7 +33,7 @@ pub fn find(kind: &Kind, search: &str, shelf: &Shelf) -> Result<Programs> {
     Ok(Programs { command, program })
 }
 
-fn on_path(name: &str, search: &str) -> Option<String> {
+pub fn on_path(name: &str, search: &str) -> Option<String> {
     let folders = search.split(':').filter(|folder| folder.starts_with('/'));
     folders.map(|folder| format!("{folder}/{name}")).find(|path| is_executable(Path::new(path)))
 }
