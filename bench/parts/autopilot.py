@@ -50,7 +50,7 @@ class Project:
         done = self.autopilot("start", "--once")
         status: Any = json.loads(done.output)
         require(not status["tasks"] and status["changes"][-1]["stage"] == "open", done.output)
-        return done.seconds
+        return done.ms / 1000
 
 
 def run(options: Options) -> None:
@@ -67,8 +67,8 @@ def run(options: Options) -> None:
                 )
                 os.sync()
                 ours.append(project.turn())
-                idle.append(project.autopilot("start", "--once").seconds)
-                gits.append(project.shell(WITH_GIT).seconds)
+                idle.append(project.autopilot("start", "--once").ms / 1000)
+                gits.append(project.shell(WITH_GIT).ms / 1000)
         turn, git = statistics.median(ours), statistics.median(gits)
         times = (f"{it:.2f} s" for it in (first, turn, max(ours), statistics.median(idle), git))
         rows.append([f"{files:,}", *times, report.ratio(turn, git)])

@@ -4,7 +4,7 @@ pub mod review;
 
 use std::collections::{HashMap, HashSet};
 
-use tendle_api::memory::Whole;
+use tendle_api::memory::{Hit, Whole};
 use tendle_core::{
     Result,
     memory::{Presence, Tier},
@@ -85,7 +85,12 @@ impl Pilot<'_> {
         let nearest = |entry: &Source| {
             let hits =
                 self.recall(&line(&entry.text, CUE_BYTES), 4 * NEIGHBOURS, Some(Tier::Short))?;
-            let others = hits.iter().filter(|hit| hit.entry.id != entry.id);
+            // Recall by meaning ranks everything, and 0 is the likeness of an average entry.
+            let is_alike = |hit: &Hit| {
+                ["keywords", "meaning"].iter().filter_map(|it| hit.parts.get(*it)).sum::<f32>()
+                    > 0.0
+            };
+            let others = hits.iter().filter(|hit| hit.entry.id != entry.id && is_alike(hit));
             Ok(others
                 .filter_map(|hit| places.get(hit.entry.id.as_str()).copied())
                 .take(NEIGHBOURS)
