@@ -63,7 +63,7 @@ def run(options: Options) -> None:
             for _ in range(options.rounds):
                 # The target moves, so that no turn finds its workspace ready.
                 project.shell(
-                    "git merge --quiet $(git branch --no-merged --format='%(refname:short)')"
+                    "git merge --quiet $(git branch --format='%(refname:short)' --no-merged)"
                 )
                 os.sync()
                 ours.append(project.turn())

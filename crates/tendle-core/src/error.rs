@@ -59,6 +59,12 @@ crate::words! {
         ForgeUnavailable = "forge_unavailable",
         ForgeRefused = "forge_refused",
         Halted = "autopilot_halted",
+        NotSignedIn = "not_signed_in",
+        RateLimited = "rate_limited",
+        ClientTooOld = "client_too_old",
+        ServerUnreachable = "server_unreachable",
+        LimitReached = "limit_reached",
+        UpdateFailed = "update_failed",
     }
 }
 

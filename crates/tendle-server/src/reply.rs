@@ -38,7 +38,10 @@ impl IntoResponse for Refusal {
             Code::Unsupported | Code::NoAgent | Code::NoSandbox | Code::MemoryNotSaved => {
                 StatusCode::NOT_IMPLEMENTED
             }
-            Code::NotPermitted => StatusCode::FORBIDDEN,
+            Code::NotSignedIn => StatusCode::UNAUTHORIZED,
+            Code::NotPermitted | Code::LimitReached => StatusCode::FORBIDDEN,
+            Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+            Code::ClientTooOld => StatusCode::UPGRADE_REQUIRED,
             Code::TimedOut => StatusCode::GATEWAY_TIMEOUT,
             Code::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

@@ -68,8 +68,10 @@ fn exit_code(code: Code) -> u8 {
         Code::Unsupported | Code::NoAgent | Code::NoSandbox | Code::MemoryNotSaved => 5,
         Code::TimedOut => 6,
         Code::BudgetSpent | Code::Unpriced => 7,
-        Code::NotPermitted | Code::ForgeToken => 8,
-        Code::Unreachable | Code::DaemonMismatch => 9,
+        Code::NotPermitted | Code::NotSignedIn | Code::LimitReached | Code::ForgeToken => 8,
+        Code::Unreachable | Code::DaemonMismatch | Code::ServerUnreachable | Code::ClientTooOld => {
+            9
+        }
         _ => 1,
     }
 }
