@@ -1,5 +1,7 @@
 //! One connection to a daemon. Each module of this crate adds its own calls.
 
+mod origin;
+
 use std::{fmt::Display, marker::PhantomData};
 
 use bytes::{Bytes, BytesMut};
@@ -14,6 +16,7 @@ use tokio::{
     task::JoinHandle,
 };
 
+pub use self::origin::{Identity, Origin};
 use crate::Failure;
 
 pub const UPGRADE_PROTOCOL: &str = "tendle";
@@ -23,10 +26,14 @@ pub type Duplex = TokioIo<hyper::upgrade::Upgraded>;
 pub struct Client {
     sender: http1::SendRequest<Full<Bytes>>,
     connection: JoinHandle<hyper::Result<()>>,
+    /// `None` for the daemon of this machine.
+    origin: Option<Origin>,
+    was_served: bool,
 }
 
-fn lost(cause: impl Display) -> Error {
-    let message = format!("the connection to the daemon was lost: {cause}");
+fn lost(error: impl std::error::Error) -> Error {
+    let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+    let message = format!("the connection was lost: {cause}");
     Error::new(
         Code::Unreachable,
         message,
@@ -56,7 +63,8 @@ impl Client {
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     ) -> Result<Self> {
         let (sender, connection) = http1::handshake(TokioIo::new(stream)).await.map_err(lost)?;
-        Ok(Self { sender, connection: tokio::spawn(connection.with_upgrades()) })
+        let connection = tokio::spawn(connection.with_upgrades());
+        Ok(Self { sender, connection, origin: None, was_served: false })
     }
 
     /// Waits until the daemon has closed the connection.
@@ -94,15 +102,14 @@ impl Client {
         body: Bytes,
     ) -> Result<Response<Incoming>> {
         let query = serde_urlencoded::to_string(query).expect("queries are flat");
-        let request = request.uri(format!("/v1/{path}?{query}"));
-        let request =
-            request.header(header::HOST, "tendle").header(header::CONTENT_TYPE, "application/json");
+        let request = self.address(request, &format!("/v1/{path}?{query}"))?;
+        let request = request.header(header::CONTENT_TYPE, "application/json");
         self.sender.ready().await.map_err(lost)?;
-        let response = self
-            .sender
-            .send_request(request.body(Full::new(body)).map_err(lost)?)
-            .await
-            .map_err(lost)?;
+        let request = request.body(Full::new(body)).map_err(lost)?;
+        if self.origin.is_some() {
+            return self.ask_server(request).await;
+        }
+        let response = self.sender.send_request(request).await.map_err(lost)?;
         if response.status().is_success() || response.status().is_informational() {
             return Ok(response);
         }

@@ -22,7 +22,7 @@ pub mod session;
 pub mod status;
 pub mod usage;
 
-pub use client::{Chunks, Client, Duplex, Lines, UPGRADE_PROTOCOL};
+pub use client::{Chunks, Client, Duplex, Identity, Lines, Origin, UPGRADE_PROTOCOL};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IgnoredAny};
 
 /// The `schema_version` of a document.

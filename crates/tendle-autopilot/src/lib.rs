@@ -97,7 +97,7 @@ impl Autopilot {
         let folder = home.0.join(FOLDER).join(name.as_str());
         let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
         made.doing(format_args!("create {}", folder.display()))?;
-        let daemon = Daemon::new(Remote { home: home.clone() })?;
+        let daemon = Daemon::new(Remote::local(home.clone()))?;
         Ok(Self { name, book: Book::open(&folder)?, folder, daemon })
     }
 

@@ -10,6 +10,9 @@ use tokio_util::io::SyncIoBridge;
 
 use crate::remote::Remote;
 
+/// A proxy may cut off every one.
+const MAX_UPLOADS: u32 = 20;
+
 impl Remote {
     /// Another upload from the same `source` sends only what has changed.
     pub async fn upload(&self, files: Arc<(Listing, Progress)>, source: &Path) -> Result<Digest> {
@@ -20,9 +23,12 @@ impl Remote {
             let send = tokio::task::spawn_blocking(move || files.0.send(&mut stream, &files.1));
             send.await.doing("send the workspace")?
         };
+        let mut tries = 1..MAX_UPLOADS;
         loop {
             match attempt().await {
-                Err(error) if error.code == Code::Unreachable => drop(self.live().await?),
+                Err(error) if error.code == Code::Unreachable && tries.next().is_some() => {
+                    drop(self.live().await?)
+                }
                 outcome => return outcome,
             }
         }
@@ -30,6 +36,7 @@ impl Remote {
 
     /// A nameless file for what a session sends. It is not in /tmp, which may be memory.
     pub fn spool(&self) -> Result<File> {
+        self.home.make()?;
         tempfile::tempfile_in(&self.home.0).doing("make a file in the state directory")
     }
 

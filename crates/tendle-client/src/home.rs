@@ -69,10 +69,14 @@ impl Home {
         self.0.join("daemon.sock")
     }
 
+    pub fn make(&self) -> Result<()> {
+        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
+        made.doing(format_args!("create {}", self.0.display()))
+    }
+
     /// The right to be the daemon, which lasts until the file is closed. `None` if another has it.
     pub fn lock(&self) -> Result<Option<File>> {
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
-        made.doing(format_args!("create {}", self.0.display()))?;
+        self.make()?;
         let file = self.open("daemon.lock")?;
         match file.try_lock() {
             Ok(()) => Ok(Some(file)),
@@ -89,7 +93,7 @@ impl Home {
         Ok(file)
     }
 
-    fn open(&self, name: &str) -> Result<File> {
+    pub(crate) fn open(&self, name: &str) -> Result<File> {
         let path = self.0.join(name);
         File::options()
             .append(true)

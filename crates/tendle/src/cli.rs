@@ -42,7 +42,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ("Instruct", &["tell", "interrupt", "approvals", "approve", "deny", "queue"]),
     ("Remember", &["memory", "mcp"]),
     ("Autopilot", &["autopilot"]),
-    ("Serve", &["daemon", "version", "completions"]),
+    ("Serve", &["daemon", "login", "logout", "version", "completions"]),
 ];
 
 /// Runs AI agents as durable, budgeted services on your own machine.
@@ -52,6 +52,9 @@ pub struct Cli {
     /// Print JSON, for programs
     #[arg(long, global = true)]
     pub json: bool,
+    /// Use this team server, or this machine [default: $TENDLE_SERVER, or else your last login]
+    #[arg(long, global = true, value_name = "URL|local")]
+    pub server: Option<String>,
     #[command(subcommand)]
     pub verb: Verb,
 }
@@ -159,6 +162,10 @@ pub enum Verb {
     /// Control the daemon, which other commands start when they need it
     #[command(subcommand)]
     Daemon(verbs::daemon::Args),
+    /// Sign in to a team's server, and use it from now on
+    Login(verbs::login::Args),
+    /// Sign out of a server, and revoke the token
+    Logout(verbs::logout::Args),
     /// Print the version
     Version,
 
@@ -172,7 +179,8 @@ pub enum Verb {
 
 pub fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
     // `tendle agent list` is `tendle list`.
-    let verb_at = arguments.iter().skip(1).position(|each| each != "--json").map(|at| at + 1);
+    let is_flag = |at: usize| arguments[at].as_encoded_bytes().starts_with(b"--");
+    let verb_at = (1..arguments.len()).find(|at| !is_flag(*at) && arguments[at - 1] != "--server");
     let words =
         arguments.iter().enumerate().filter(|(at, word)| Some(*at) != verb_at || *word != "agent");
     let command = Cli::command();

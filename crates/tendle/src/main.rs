@@ -25,7 +25,8 @@ fn main() -> ExitCode {
     }
     verbs::completions::answer_if_asked();
     let outcome = match cli::parse(&arguments) {
-        Ok(cli) => verbs::dispatch(cli.verb, cli.json).map_err(|error| (error, cli.json)),
+        Ok(cli) => verbs::dispatch(cli.verb, cli.json, cli.server.as_deref())
+            .map_err(|error| (error, cli.json)),
         Err(error) => {
             let wants_json =
                 arguments.iter().take_while(|each| *each != "--").any(|each| each == "--json");

@@ -24,6 +24,8 @@ mod interrupt;
 pub mod keeper;
 pub mod key;
 mod list;
+pub mod login;
+pub mod logout;
 pub mod logs;
 pub mod mcp;
 pub mod memory;
@@ -58,12 +60,12 @@ fn runtime() -> Result<tokio::runtime::Runtime> {
 }
 
 /// Returns the exit code.
-pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
+pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
     let out = Printer { json };
     match verb {
         Verb::Version => return version::execute(out).map(|()| 0),
         Verb::Canary => return doctor::canary().doing("be the canary").map(|()| 0),
-        Verb::Mcp(args) => return mcp::execute(args).map(|()| 0),
+        Verb::Mcp(args) => return mcp::execute(args, server).map(|()| 0),
         Verb::Completions(args) => return completions::execute(args).map(|()| 0),
         _ => {}
     }
@@ -82,7 +84,10 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
     if let Verb::Autopilot(args) = verb {
         return autopilot::execute(args, &home, out).map(|()| 0);
     }
-    let remote = &Remote { home };
+    let remote = &match verb {
+        Verb::Daemon(_) | Verb::Login(_) | Verb::Logout(_) => Remote::local(home),
+        _ => Remote::chosen(home, server)?,
+    };
     let runtime = runtime()?;
     let outcome = runtime.block_on(async {
         match verb {
@@ -130,6 +135,8 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
             Verb::Budget(args) => budget::execute(args, remote, out).await,
             Verb::Notify(args) => notify::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
+            Verb::Login(args) => login::execute(args, server, &remote.home, out).await,
+            Verb::Logout(args) => logout::execute(args, server, &remote.home, out).await,
             Verb::Version
             | Verb::Canary
             | Verb::Completions(_)
@@ -140,5 +147,5 @@ pub fn dispatch(verb: Verb, json: bool) -> Result<u8> {
     });
     // A thread may be blocked on stdin.
     runtime.shutdown_background();
-    outcome
+    outcome.map_err(|error| remote.explain(error))
 }

@@ -128,9 +128,7 @@ async fn pass_keys(target: &Target, remote: &Remote, has_interrupted: &Cell<bool
         keys.truncate(detach_at.unwrap_or(keys.len()));
         has_interrupted.set(keys.ends_with(&[CTRL_C]));
         // Keys cannot be sent twice, so a daemon that has gone is found out before.
-        if client.daemon().await.is_err() {
-            client = remote.live().await?;
-        }
+        remote.renew(&mut client).await?;
         // What keeps them from arriving also ends the output, which says why.
         let _ = client.type_in(target, keys).await;
         if detach_at.is_some() {

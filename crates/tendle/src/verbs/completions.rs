@@ -1,6 +1,6 @@
 //! The shell asks this binary for its completions, so they always match the commands and sessions.
 
-use std::io;
+use std::{env, io, time::Duration};
 
 use clap::{Command, CommandFactory};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, env::Shells};
@@ -10,6 +10,8 @@ use tendle_core::{Code, Context, Error, Result, config::Config};
 use crate::{cli::Cli, home::Home, remote::Remote};
 
 const VARIABLE: &str = "TENDLE_COMPLETE";
+/// The shell is frozen meanwhile.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 #[command(after_help = "For bash, add this to ~/.bashrc: source <(tendle completions bash)")]
@@ -64,12 +66,20 @@ fn with_candidates(command: Command) -> Command {
 /// A Tab does not start a daemon.
 fn sessions() -> Option<Vec<CompletionCandidate>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
-    let remote = Remote { home: Home::locate().ok()? };
-    let list = runtime.block_on(async {
-        remote.connect_if_running().await.ok()??.list(&Filter::default()).await.ok()
-    })?;
+    let remote = Remote::chosen(Home::locate().ok()?, typed_server().as_deref()).ok()?;
+    let ask =
+        async { remote.connect_if_running().await.ok()??.list(&Filter::default()).await.ok() };
+    let list = runtime.block_on(async { tokio::time::timeout(PATIENCE, ask).await.ok()? });
+    runtime.shutdown_background();
     let candidate = |each: &tendle_api::session::Instance| {
         CompletionCandidate::new(each.name.as_str()).help(Some(each.state.as_str().into()))
     };
-    Some(list.instances.iter().map(candidate).collect())
+    Some(list?.instances.iter().map(candidate).collect())
+}
+
+/// `--server` in the line that is being completed.
+fn typed_server() -> Option<String> {
+    let mut words = env::args_os().filter_map(|word| word.into_string().ok());
+    let flag = words.find(|word| word == "--server" || word.starts_with("--server="))?;
+    flag.split_once('=').map(|(_, value)| value.into()).or_else(|| words.next())
 }

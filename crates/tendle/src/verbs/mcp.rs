@@ -63,7 +63,7 @@ fn gateway() -> Option<(String, SocketAddr)> {
 impl Backend for Tools {
     /// A connection for each call, so that none is lost to a park or to the daemon's end.
     fn call<T: DeserializeOwned>(&self, call: Call) -> Result<T> {
-        self.runtime.block_on(async {
+        let outcome = self.runtime.block_on(async {
             let mut client = match &self.way {
                 Way::Daemon(remote) => remote.connect().await?,
                 Way::Gateway(address) => {
@@ -74,6 +74,10 @@ impl Backend for Tools {
                 }
             };
             client.use_memory(&self.access, &call).await
+        });
+        outcome.map_err(|error| match &self.way {
+            Way::Daemon(remote) => remote.explain(error),
+            Way::Gateway(_) => error,
         })
     }
 
@@ -82,17 +86,17 @@ impl Backend for Tools {
     }
 }
 
-pub fn execute(args: Args) -> Result<()> {
+pub fn execute(args: Args, server: Option<&str>) -> Result<()> {
     let (way, access) = match gateway() {
         Some((token, address)) => (Way::Gateway(address), Access::Session { token }),
         None => {
-            let home = Home::locate()?;
-            let remote = Remote { home: Home(home.0.clone()) };
+            let remote = Remote::chosen(Home::locate()?, server)?;
+            let way = Way::Daemon(remote.clone());
             // Keywords serve meanwhile, so that the client does not time out.
             std::thread::spawn(move || {
                 super::runtime()?.block_on(model::provide(&remote, Printer { json: true }))
             });
-            (Way::Daemon(Remote { home }), Access::Scope { scope: Place::find(args.scope)?.scope })
+            (way, Access::Scope { scope: Place::find(args.scope)?.scope })
         }
     };
     let tools = Tools { way, access, folder: repository(None)?, runtime: super::runtime()? };

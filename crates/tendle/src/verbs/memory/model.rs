@@ -19,7 +19,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(3600);
 const REPORT_EVERY_MS: u64 = 3000;
 
 #[derive(clap::Args)]
-#[command(group(clap::ArgGroup::new("source")), group(clap::ArgGroup::new("server")))]
+#[command(group(clap::ArgGroup::new("source")), group(clap::ArgGroup::new("address")))]
 pub struct Args {
     /// Use intfloat/e5-small-v2, and download it if need be
     #[arg(long, group = "source")]
@@ -28,13 +28,13 @@ pub struct Args {
     #[arg(long, group = "source", value_name = "DIR")]
     folder: Option<PathBuf>,
     /// Use this model of an OpenAI-compatible server
-    #[arg(long, group = "source", value_name = "MODEL", requires = "server")]
+    #[arg(long, group = "source", value_name = "MODEL", requires = "address")]
     endpoint: Option<String>,
     /// That server's base URL, with its /v1
-    #[arg(long, group = "server", requires = "endpoint")]
+    #[arg(long, group = "address", requires = "endpoint")]
     url: Option<String>,
     /// The stored key of that server
-    #[arg(long, group = "server", requires = "endpoint")]
+    #[arg(long, group = "address", requires = "endpoint")]
     key: Option<Name>,
     /// Recall by keywords only
     #[arg(long, group = "source")]
@@ -67,7 +67,9 @@ pub async fn provide(remote: &Remote, out: Printer) -> Result<bool> {
     let failed_ago = marker.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
     let is_offline = env::var("HF_HUB_OFFLINE")
         .is_ok_and(|it| ["1", "on", "yes", "true"].contains(&it.to_lowercase().as_str()));
+    // A server's model is its administrator's business.
     if is_offline
+        || remote.server.is_some()
         || failed_ago.is_some_and(|ago| ago < RETRY_AFTER)
         || look(remote, 0).await?.meaning.problem.is_none_or(|it| it.code != Code::ModelMissing)
     {
@@ -124,6 +126,10 @@ pub fn describe(meaning: &Meaning) -> String {
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     let model = match args {
+        Args { default: true, .. } if remote.server.is_some() => Some(Model::Default),
+        Args { folder: Some(path), .. } if remote.server.is_some() => {
+            Some(Model::Folder { path: text_of(path)? })
+        }
         Args { default: true, .. } => Some(download(remote, out).map(|()| Model::Default)?),
         Args { folder: Some(path), .. } => Some(Model::Folder {
             path: text_of(path.canonicalize().doing(format_args!("find {}", path.display()))?)?,

@@ -20,7 +20,6 @@ use tokio::process::Command;
 use super::signals::Signals;
 
 use crate::{
-    home,
     output::{Printer, notice, notice_line},
     remote::Remote,
     verbs::wait::outcome,
@@ -34,7 +33,7 @@ pub async fn attend(
 ) -> Result<u8> {
     let (target, name) = (Target::Id(started.id), &started.name);
     let mut feeder = Command::new(env::current_exe().doing("find the tendle binary")?);
-    feeder.args(["feed", &started.id.to_string()]).env_clear().env(home::VARIABLE, &remote.home.0);
+    feeder.args(["feed", &started.id.to_string()]).env_clear().envs(remote.environment());
     let mut feeder =
         feeder.stdout(Stdio::null()).stderr(Stdio::null()).spawn().doing("pass stdin on")?;
 
