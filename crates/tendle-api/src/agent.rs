@@ -1,5 +1,6 @@
 //! Instructing an agent, and its queue.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Id, Name, Result, agent::Progress};
 
@@ -8,7 +9,7 @@ use crate::{
     session::{Instance, Show, Target},
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tell {
     /// Chosen at random by a client that wants to repeat this request safely.
@@ -17,7 +18,7 @@ pub struct Tell {
     pub text: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Instruction {
     pub id: String,
     pub text: String,
@@ -32,7 +33,7 @@ pub struct Instruction {
     pub checkpoint: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Told {
     pub schema_version: Version<1>,
     pub instruction: Instruction,
@@ -44,13 +45,13 @@ pub struct Told {
     pub instance: Instance,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Which {
     pub id: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Queue {
     pub schema_version: Version<1>,
     pub instance: Name,
@@ -66,13 +67,13 @@ pub struct Queue {
     pub instructions: Vec<Instruction>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Choice {
     pub command: String,
     pub effect: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Steer {
     Resume { finding: String },

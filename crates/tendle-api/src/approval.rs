@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Name, Result,
@@ -10,7 +11,7 @@ use tendle_core::{
 
 use crate::{Client, Version, session::Target};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     pub id: String,
     pub session: Name,
@@ -23,20 +24,21 @@ pub struct Approval {
     pub at: String,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Query {
     pub session: Option<Name>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApprovalList")]
 pub struct List {
     pub schema_version: Version<1>,
     /// Those that an agent waits for come first, and then hosts. Each oldest first.
     pub approvals: Vec<Approval>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Decide {
     pub allow: bool,
@@ -45,7 +47,7 @@ pub struct Decide {
     pub always: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Decided {
     pub schema_version: Version<1>,
     pub approval: Approval,
@@ -55,7 +57,7 @@ pub struct Decided {
 }
 
 /// A step that the program of a session wants a person's leave for. It outlasts the program.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Gate {
     /// The same for the same step, and for no other.
@@ -66,21 +68,21 @@ pub struct Gate {
     pub detail: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EndGate {
     pub id: Name,
     pub expired: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Watch {
     /// Ids with commas between. The answer comes once one of them does not wait.
     pub waiting: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Gates {
     pub schema_version: Version<1>,
     /// By id. One that waits has no decision.

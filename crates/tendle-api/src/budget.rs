@@ -1,5 +1,6 @@
 //! The limits of pools and sessions.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Error, Money, Name, Result,
@@ -25,7 +26,7 @@ tendle_core::words! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Budget {
     pub name: Name,
     pub kind: Holder,
@@ -53,13 +54,14 @@ impl From<&Standing> for Budget {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BudgetList")]
 pub struct List {
     pub schema_version: Version<1>,
     pub budgets: Vec<Budget>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Set {
     pub unit: Unit,
@@ -69,14 +71,14 @@ pub struct Set {
     pub auto_resume: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Unset {
     /// Every limit, if this is not given.
     pub per: Option<Window>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Raise {
     pub unit: Unit,
@@ -87,7 +89,7 @@ pub struct Raise {
     pub resume: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Raised {
     pub schema_version: Version<1>,
     pub budgets: Vec<Budget>,
@@ -96,7 +98,7 @@ pub struct Raised {
     pub still_paused: Vec<StillPaused>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StillPaused {
     pub session: Name,
     /// `None` if nothing but `resume` is missing.

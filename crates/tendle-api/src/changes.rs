@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Context, Digest, Id, Name, Result,
@@ -16,7 +17,7 @@ use tendle_core::{
 use crate::{Client, Failure, Version, client::parse, session::Target};
 
 /// The first line of a stream of changes. The old and then the new content of each file follow it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Changes {
     pub schema_version: Version<1>,
     pub id: Id,
@@ -27,14 +28,14 @@ pub struct Changes {
 }
 
 /// The two states of a session's files that were compared.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Span {
     pub from: Digest,
     pub to: Digest,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     /// From the top of the workspace.
     pub path: AnyPath,
@@ -43,7 +44,7 @@ pub struct Change {
 }
 
 /// A file or a symlink, whose content is its target.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Node {
     pub is_link: bool,
     pub mode: u32,
@@ -51,7 +52,7 @@ pub struct Node {
 }
 
 /// A path in JSON, which has no other room for one that is not UTF-8.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum AnyPath {
     Text(PathBuf),
@@ -77,7 +78,7 @@ impl AnyPath {
 }
 
 /// Where a session's changes are to be applied.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Destination {
     pub schema_version: Version<1>,
     pub id: Id,

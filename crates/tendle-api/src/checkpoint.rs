@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Error, Name, Result,
@@ -13,7 +14,7 @@ use crate::{
     session::{Instance, Target},
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Checkpoint {
     pub id: String,
     pub holds: Holds,
@@ -41,28 +42,29 @@ impl From<&checkpoint::Checkpoint> for Checkpoint {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Saved {
     pub schema_version: Version<1>,
     pub checkpoint: Checkpoint,
     pub instance: Instance,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "CheckpointList")]
 pub struct List {
     pub schema_version: Version<1>,
     /// Oldest first.
     pub checkpoints: Vec<Checkpoint>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Extent {
     /// Drops the running work. The program starts again from the files.
     pub files_only: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Choice {
     pub checkpoint: String,
@@ -70,7 +72,7 @@ pub struct Choice {
     pub files_only: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Restored {
     pub schema_version: Version<2>,
     pub restored: Holds,
@@ -83,7 +85,7 @@ pub struct Restored {
     pub instance: Instance,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fork {
     pub names: Vec<Name>,
@@ -95,7 +97,7 @@ pub struct Fork {
     pub config: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Forked {
     pub schema_version: Version<2>,
     pub restored: Holds,
@@ -105,34 +107,35 @@ pub struct Forked {
 }
 
 /// Of the save, wake or restore that began last.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SaveProgress")]
 pub struct Progress {
     pub schema_version: Version<1>,
     pub files: u64,
     pub bytes: u64,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Verify {
     pub session: Option<Name>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Verified {
     pub schema_version: Version<1>,
     pub checked: u64,
     pub damaged: Vec<Damage>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Damage {
     pub session: Name,
     pub checkpoint: String,
     pub error: Error,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Collected {
     pub schema_version: Version<1>,
     pub freed_bytes: u64,

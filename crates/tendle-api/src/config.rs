@@ -1,11 +1,13 @@
 //! A session's settings.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::Result;
 
 use crate::{Client, Version, session::Target};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ConfigEntry")]
 pub struct Entry {
     pub key: String,
     pub value: String,
@@ -14,13 +16,14 @@ pub struct Entry {
     pub unvalidated: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ConfigEntries")]
 pub struct Entries {
     pub schema_version: Version<1>,
     pub entries: Vec<Entry>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Query {
     pub key: Option<String>,
@@ -28,7 +31,7 @@ pub struct Query {
     pub references: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Change {
     pub key: String,
@@ -36,7 +39,7 @@ pub struct Change {
     pub value: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Allow {
     /// Added to `network.allow`.

@@ -1,11 +1,13 @@
 //! The daemon itself.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::Result;
 
 use crate::{Client, Version};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DaemonStatus")]
 pub struct Status {
     pub schema_version: Version<1>,
     pub running: bool,

@@ -1,11 +1,12 @@
 //! What has happened, in order.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Id, Name, Result, event::EventKind};
 
 use crate::{Client, Lines, Version};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     pub schema_version: Version<1>,
     /// Give this as `after` to go on from here.
@@ -20,7 +21,7 @@ pub struct Event {
     pub data: serde_json::Value,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Query {
     pub session: Option<Name>,

@@ -1,5 +1,6 @@
 //! Provider keys. A secret goes in, and never comes out.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Name, Provider, Result, provider::Credential};
 
@@ -11,7 +12,7 @@ use crate::{
 /// Stands for the caller's environment wherever a key is named.
 pub const FROM_ENVIRONMENT: &str = "env";
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Key {
     pub name: Name,
     pub provider: Provider,
@@ -21,19 +22,21 @@ pub struct Key {
     pub sessions: Vec<Name>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OneKey")]
 pub struct One {
     pub schema_version: Version<1>,
     pub key: Key,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "KeyList")]
 pub struct List {
     pub schema_version: Version<1>,
     pub keys: Vec<Key>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Add {
     pub name: Name,
@@ -43,7 +46,7 @@ pub struct Add {
     pub replace: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bind {
     pub key: Name,

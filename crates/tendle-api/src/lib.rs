@@ -23,6 +23,7 @@ pub mod status;
 pub mod usage;
 
 pub use client::{Chunks, Client, Duplex, Identity, Lines, Origin, UPGRADE_PROTOCOL};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IgnoredAny};
 
 /// The `schema_version` of a document.
@@ -35,13 +36,27 @@ impl<const N: u32> Serialize for Version<N> {
     }
 }
 
+impl<const N: u32> JsonSchema for Version<N> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        format!("Version{N}").into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "integer", "const": N})
+    }
+}
+
 impl<'de, const N: u32> Deserialize<'de> for Version<N> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         IgnoredAny::deserialize(deserializer).map(|_| Self)
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
     pub schema_version: Version<1>,
     pub error: tendle_core::Error,

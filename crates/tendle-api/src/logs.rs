@@ -1,5 +1,6 @@
 //! A session's output as lines of text.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Moment, Name, Result};
 
@@ -15,7 +16,8 @@ tendle_core::words! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "LogLine")]
 pub struct Line {
     pub schema_version: Version<1>,
     pub instance: Name,
@@ -29,7 +31,7 @@ pub struct Line {
     pub position: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Query {
     pub tail: Option<u64>,

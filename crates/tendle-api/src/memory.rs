@@ -6,13 +6,14 @@ mod tools;
 
 pub use entries::*;
 pub use model::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Name, Result, manifest::MemoryKind, memory::Scope};
 pub use tools::*;
 
 use crate::{Client, Version, session::Target};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Attach {
     pub kind: MemoryKind,
@@ -21,7 +22,7 @@ pub struct Attach {
     pub scope: Option<Scope>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Attached {
     pub schema_version: Version<1>,
     pub instance: Name,
@@ -32,7 +33,7 @@ pub struct Attached {
     pub declared: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Detached {
     pub schema_version: Version<1>,
     pub instance: Name,

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Error, Name, Result, provider::Secret};
 
 use crate::{Client, Version, status::Checks};
 
 /// Takes the place of whatever was set before.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Set {
     /// For `/bin/sh -c`.
@@ -19,7 +20,7 @@ pub struct Set {
     pub when_done: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Notifier {
     pub command: Option<String>,
     /// Only enough of it to recognise the service.
@@ -29,7 +30,8 @@ pub struct Notifier {
     pub failures: Vec<Error>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "NotifierShown")]
 pub struct Show {
     pub schema_version: Version<1>,
     pub notify: Option<Notifier>,

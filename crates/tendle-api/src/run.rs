@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use http::Method;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Digest, Id, Name, Result,
@@ -23,7 +24,7 @@ use crate::{
 pub const OFFSET_HEADER: &str = "tendle-offset";
 pub const MAX_INPUT_BYTES: usize = 256 << 10;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Run {
     /// Chosen at random by a client that wants to repeat this request safely.
@@ -52,7 +53,7 @@ pub struct Run {
     pub terminal: Option<Size>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sandbox {
     /// The tree that an upload gave.
@@ -67,7 +68,7 @@ pub struct Sandbox {
     pub additions_of: Option<Id>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Agent {
     pub kind: String,
@@ -76,14 +77,14 @@ pub struct Agent {
     pub program: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Upload {
     /// Another upload from the same source sends only what has changed.
     pub source: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Follow {
     /// The highest number stands for the present end.
@@ -94,7 +95,7 @@ pub struct Follow {
     pub until_parked: bool,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resize {
     pub size: Size,
@@ -102,7 +103,7 @@ pub struct Resize {
     pub redraw: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Resized {
     pub schema_version: Version<1>,
     /// Where the output had got to just before.
@@ -110,7 +111,7 @@ pub struct Resized {
 }
 
 /// What only the client knows.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Start {
     /// The variables that the program is to get. They are stored encrypted, for a restart after a reboot.
@@ -122,14 +123,14 @@ pub struct Start {
     pub rehearse: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Send {
     /// A newline is added, unless it ends in one.
     pub text: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Started {
     pub schema_version: Version<2>,
     pub instance: Instance,
@@ -137,7 +138,7 @@ pub struct Started {
     pub notices: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Position {
     pub offset: u64,
@@ -145,7 +146,7 @@ pub struct Position {
     pub last: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct InputTaken {
     pub schema_version: Version<1>,
     /// The program takes no more.

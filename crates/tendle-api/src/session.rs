@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Error, Id, Name, Provider, Result,
@@ -45,7 +46,7 @@ impl FromStr for Target {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Instance {
     pub id: Id,
     pub name: Name,
@@ -95,7 +96,8 @@ pub struct Instance {
     pub agent_home: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SessionBudget")]
 pub struct Budget {
     pub breach_action: BreachAction,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -116,34 +118,36 @@ impl Budget {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Filter {
     /// Each `NAME` or `NAME=VALUE`, with commas between. A session must have them all.
     pub labels: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SessionList")]
 pub struct List {
     pub schema_version: Version<2>,
     pub totals: Totals,
     pub instances: Vec<Instance>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SessionShown")]
 pub struct Show {
     pub schema_version: Version<2>,
     pub instance: Instance,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Stop {
     /// From SIGTERM to SIGKILL.
     pub grace_ms: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Wait {
     /// The wait ends in this state. For any but `running`, it also ends when there is no program.
@@ -164,14 +168,14 @@ impl Wait {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Remove {
     pub force: bool,
     pub delete: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Removed {
     pub schema_version: Version<1>,
     pub instance: Name,

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Name, Result, agent::Activity, lifecycle::StateName};
 
 use crate::{Client, Version, usage::Usage};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Concern {
     /// The session or pool.
     pub name: Name,
@@ -15,7 +16,7 @@ pub struct Concern {
     pub hint: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub schema_version: Version<1>,
     /// How many sessions are in each state.
@@ -24,7 +25,7 @@ pub struct Status {
     pub agents: Vec<Agent>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Agent {
     pub name: Name,
     pub state: StateName,
@@ -38,7 +39,7 @@ pub struct Agent {
     pub usage: Usage,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct DiffSize {
     pub files: u64,
     pub added: u64,
@@ -55,7 +56,7 @@ tendle_core::words! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
     pub name: String,
     pub status: Verdict,
@@ -82,7 +83,7 @@ impl Check {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Checks {
     pub schema_version: Version<1>,
     pub checks: Vec<Check>,

@@ -1,5 +1,6 @@
 //! What sessions have spent.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Money, Name, Result, usage::Tally};
 
@@ -12,7 +13,7 @@ fn label(tally: &Tally) -> Option<String> {
     (tally.known_cost().is_some() || tally.estimated_calls > 0).then(|| ESTIMATED.into())
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     pub cumulative_input_tokens: u64,
     pub cumulative_output_tokens: u64,
@@ -66,7 +67,7 @@ impl Usage {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Totals {
     pub total_input_tokens: u64,
     pub total_output_tokens: u64,
@@ -113,7 +114,7 @@ tendle_core::words! {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Row {
     /// The session, model or day.
     pub group: String,
@@ -144,13 +145,13 @@ impl Row {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     pub by: Option<Grouping>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct OfSession {
     pub schema_version: Version<2>,
     pub instance: Name,
@@ -159,7 +160,7 @@ pub struct OfSession {
     pub rows: Option<Vec<Row>>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct OfAll {
     pub schema_version: Version<2>,
     pub totals: Totals,

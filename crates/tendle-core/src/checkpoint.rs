@@ -25,6 +25,7 @@ crate::words! {
         Restore = "restore",
         /// An agent has finished an instruction.
         Turn = "turn",
+        Backup = "backup",
     }
 }
 
@@ -92,7 +93,8 @@ pub fn surplus(checkpoints: &[Checkpoint], keep: usize, keep_turns: usize) -> Ve
             .skip(keep)
             .map(|each| each.number)
     };
-    let others = &[Cause::Park, Cause::Idle, Cause::Budget, Cause::Fork, Cause::Restore];
+    let others =
+        &[Cause::Park, Cause::Idle, Cause::Budget, Cause::Fork, Cause::Restore, Cause::Backup];
     older(&[Cause::Periodic], keep)
         .chain(older(&[Cause::Turn], keep_turns))
         .chain(older(others, keep))

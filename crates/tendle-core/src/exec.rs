@@ -1,11 +1,12 @@
 //! The [messages](crate::message) between a client and a command that it runs in a session.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, lifecycle::Exit, output::Stream};
 
 /// Of a terminal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Size {
     pub rows: u16,
     pub columns: u16,

@@ -25,6 +25,7 @@ pub mod provider;
 pub mod rates;
 pub mod restart;
 pub mod sandbox;
+pub mod schema;
 pub mod time;
 pub mod usage;
 pub mod usage_line;
@@ -36,4 +37,6 @@ pub use id::{Id, Owner};
 pub use money::Money;
 pub use name::Name;
 pub use provider::Provider;
+#[doc(hidden)]
+pub use schemars;
 pub use time::{Day, Moment};

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Code, Error, Moment, Result};
@@ -52,7 +53,9 @@ crate::words! {
 }
 
 /// The memories of one repository, or of whatever else a person has named.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(try_from = "String")]
 pub struct Scope(String);
 
@@ -97,7 +100,7 @@ pub fn check_label(what: &str, text: &str) -> Result<()> {
 }
 
 /// Where something was learnt: a file, an address, an issue.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Source {
     /// For a file, its path from the top of the repository.
     pub name: String,

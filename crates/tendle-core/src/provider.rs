@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 crate::words! {
@@ -69,7 +70,7 @@ impl Provider {
 }
 
 /// Text that never appears in debug output.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Secret(pub String);
 
 impl fmt::Debug for Secret {
@@ -79,7 +80,7 @@ impl fmt::Debug for Secret {
 }
 
 /// A secret, and the only address that it is sent to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Credential {
     pub provider: Provider,
     pub base_url: String,

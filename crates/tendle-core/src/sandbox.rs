@@ -1,5 +1,6 @@
 //! What a sandbox is made of.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The folders at the top of a session's tree of files.
@@ -13,7 +14,7 @@ pub const SYSTEM: [&str; 10] =
     ["/usr", "/etc", "/opt", "/nix", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 
 /// A path of the host that a sandbox sees under the same name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Mount {
     pub path: String,
     pub kind: MountKind,

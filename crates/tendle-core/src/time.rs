@@ -3,12 +3,15 @@
 use std::{fmt, str::FromStr};
 
 use jiff::{Span, Timestamp, tz::TimeZone};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const DAY_MS: i64 = 86_400_000;
 
 /// Milliseconds since the Unix epoch. Shown as RFC 3339.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Moment(pub i64);
 
 /// Days since the Unix epoch, in UTC, which is how providers bill.

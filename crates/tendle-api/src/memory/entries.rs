@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use http::Method;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Result,
@@ -16,20 +17,20 @@ use crate::{Client, Lines, Version, client::document};
 pub const MAX_IMPORT_BYTES: usize = 256 << 20;
 
 /// A request, and the scope that it is for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct In<T> {
     pub scope: Scope,
     #[serde(flatten)]
     pub request: T,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Whole {
     pub scope: Scope,
 }
 
 /// Also a line of an import.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Write {
     pub text: String,
     pub id: Option<String>,
@@ -42,7 +43,7 @@ pub struct Write {
     pub sources: Vec<Source>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     pub id: String,
     pub text: String,
@@ -60,7 +61,7 @@ pub struct Entry {
     pub changed_files: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Revision {
     pub at: String,
     pub by: String,
@@ -70,7 +71,7 @@ pub struct Revision {
     pub text: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Edge {
     pub id: String,
     pub from: String,
@@ -81,7 +82,7 @@ pub struct Edge {
 }
 
 /// An entry with all that is known of it: the answer to `inspect`, and a line of an export.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Record {
     pub schema_version: Version<1>,
     #[serde(flatten)]
@@ -92,7 +93,7 @@ pub struct Record {
     pub edges: Vec<Edge>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Written {
     pub schema_version: Version<1>,
     #[serde(flatten)]
@@ -103,7 +104,7 @@ pub struct Written {
     pub masked: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Recall {
     pub cue: String,
@@ -114,7 +115,7 @@ pub struct Recall {
     pub archived: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hit {
     #[serde(flatten)]
     pub entry: Entry,
@@ -124,7 +125,7 @@ pub struct Hit {
     pub parts: BTreeMap<String, f32>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Recalled {
     pub schema_version: Version<1>,
     pub scope: Scope,
@@ -136,12 +137,12 @@ pub struct Recalled {
     pub meaning: Meaning,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Which {
     pub id: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Change {
     Reinforce {
@@ -164,7 +165,7 @@ pub enum Change {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Link {
     Propose { from: String, relation: Relation, to: String },
@@ -172,27 +173,27 @@ pub enum Link {
     Reject { id: String },
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Graph {
     pub schema_version: Version<1>,
     pub entries: Vec<Entry>,
     pub edges: Vec<Edge>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Prune {
     /// Those of them that are still archived or superseded are deleted. Without it, nothing is.
     pub ids: Option<Vec<String>>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Pruned {
     pub schema_version: Version<1>,
     pub deleted: bool,
     pub entries: Vec<Entry>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Imported {
     pub schema_version: Version<1>,
     pub added: u64,
@@ -202,7 +203,7 @@ pub struct Imported {
     pub meaning: Meaning,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Stats {
     pub schema_version: Version<1>,
     pub scope: Scope,

@@ -1,11 +1,12 @@
 //! What turns memories into vectors.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Error, Name, Result};
 
 use crate::{Client, Version};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "source", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Model {
     /// The one that a command downloads.
@@ -24,7 +25,7 @@ pub enum Model {
 }
 
 /// How recall by meaning stands.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Meaning {
     pub model: Model,
     /// Entries that have no vector yet, in any scope.
@@ -34,13 +35,13 @@ pub struct Meaning {
     pub problem: Option<Error>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Embedding {
     pub schema_version: Version<1>,
     pub meaning: Meaning,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Patience {
     /// The answer comes when no entry is left that can be embedded now, or after this long.

@@ -1,6 +1,7 @@
 //! What an agent can do with one scope. A session's gateway serves this too.
 
 use http::Method;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tendle_core::{
     Result,
@@ -12,7 +13,7 @@ use crate::{
     client::{document, json},
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "tool", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Call {
     Recall { cue: String, k: Option<usize>, tier: Option<Tier> },
@@ -23,7 +24,7 @@ pub enum Call {
 }
 
 /// The daemon takes a scope. A gateway knows its session's, and takes its token.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Access {
     Scope { scope: Scope },
