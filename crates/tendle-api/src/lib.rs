@@ -5,6 +5,7 @@
 pub mod adapter;
 pub mod agent;
 pub mod approval;
+mod backup;
 pub mod budget;
 pub mod changes;
 pub mod checkpoint;

@@ -2,6 +2,7 @@
 
 mod agent;
 mod approval;
+mod backup;
 mod budget;
 mod changes;
 mod checkpoint;

@@ -1,6 +1,7 @@
 //! The table of routes.
 
 mod agent;
+mod backup;
 mod changes;
 mod checkpoint;
 mod notify;
@@ -58,6 +59,7 @@ pub fn router() -> Router<Arc<Server>> {
             "/v1/sessions/{session}/original",
             get(changes::destination).post(changes::mark_applied),
         )
+        .route("/v1/backups", post(backup::stream))
         .route("/v1/adapters", post(register))
         .route("/v1/status", get(status))
         .route("/v1/checks", get(checks))

@@ -19,6 +19,7 @@ mod lease;
 mod objects;
 mod progress;
 mod record;
+mod share;
 mod store;
 mod trash;
 mod tree;

@@ -74,6 +74,13 @@ impl Objects {
         self.packs.sync(&self.damage)
     }
 
+    /// Gives each pack a second name, in another store.
+    pub fn link_into(&self, store: &Path) -> Result<()> {
+        let last = self.packs.last();
+        self.sync()?;
+        self.packs.link_into(&store.join("packs"), last)
+    }
+
     /// Makes the next reads notice packs that were deleted or replaced behind our back.
     pub fn reopen_packs(&self) {
         self.packs.close_readers();

@@ -37,6 +37,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
             "cp",
             "verify",
             "gc",
+            "backup",
         ],
     ),
     ("Instruct", &["tell", "interrupt", "approvals", "approve", "deny", "queue"]),
@@ -118,6 +119,8 @@ pub enum Verb {
     Verify(verbs::verify::Args),
     /// Free the disk space that no checkpoint needs
     Gc,
+    /// Copy the whole state into one archive while sessions run, or restore it
+    Backup(verbs::backup::Args),
     /// Wait for sessions to end, and exit with the program's code
     Wait(verbs::wait::Args),
     /// Forget sessions and their logs; what they spent stays in the ledger

@@ -6,6 +6,7 @@ pub mod apply;
 pub mod approval;
 pub mod attach;
 pub mod autopilot;
+pub mod backup;
 pub mod batch;
 pub mod budget;
 pub mod checkpoints;
@@ -113,6 +114,7 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
             Verb::Apply(args) => apply::execute(args, remote, out).await,
             Verb::Cp(args) => cp::execute(args, remote, out).await,
             Verb::Verify(args) => verify::execute(args, remote, out).await,
+            Verb::Backup(args) => backup::execute(args, remote, out).await,
             Verb::Gc => gc::execute(remote, out).await,
             Verb::Resume(args) | Verb::Wake(args) => resume::execute(args, remote, out).await,
             Verb::Remove(args) => remove::execute(args, remote, out).await,

@@ -1,6 +1,6 @@
 //! Takes a session over from an earlier engine, or brings it back after a reboot.
 
-use std::{sync::Arc, time::Duration};
+use std::{fs, sync::Arc, time::Duration};
 
 use serde_json::json;
 use tendle_core::{Result, lifecycle::State, output::Stream, restart::Policy};
@@ -36,6 +36,9 @@ impl Supervisor {
         let record = self.session.record();
         if record.sandbox.is_some() {
             self.session.clear_litter();
+        }
+        if self.conclude_if_restored().await {
+            return;
         }
         let has_program =
             self.link.as_ref().is_some_and(|link| matches!(link.status.launched, Some(Ok(_))));
@@ -100,6 +103,23 @@ impl Supervisor {
             _ => Command::Thaw,
         };
         self.command(&command).await;
+    }
+
+    /// The original of a session from a backup may still run, even on this machine. So nothing is
+    /// started for it, and no process that bears its id is ended.
+    async fn conclude_if_restored(&mut self) -> bool {
+        let mark = self.session.directory.join(tendle_backup::INTERRUPTED);
+        let Ok(cause) = fs::read_to_string(&mark) else { return false };
+        let is_news = self.link.is_none() && self.session.record().state.has_keeper();
+        if is_news {
+            self.read_last_lines().await;
+            self.end_agent(None);
+            self.fail(cause).await;
+        }
+        if self.engine.store.sync().await.is_ok() {
+            let _ = fs::remove_file(mark);
+        }
+        is_news
     }
 
     /// Nobody asked for this start, so it renews no budget.

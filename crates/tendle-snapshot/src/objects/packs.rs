@@ -149,6 +149,15 @@ impl Packs {
         Ok(list(&self.folder)?.into_iter().filter_map(size).collect())
     }
 
+    pub fn link_into(&self, folder: &Path, last: PackId) -> Result<()> {
+        let _no_sync = self.unsynced_folders.lock();
+        record::make_folder(folder)?;
+        list(&self.folder)?.range(..=last).try_for_each(|(_, path)| {
+            let name = path.file_name().unwrap_or_default();
+            fs::hard_link(path, folder.join(name)).doing("set a pack aside")
+        })
+    }
+
     pub fn delete(&self, id: PackId) -> Result<()> {
         let deleted = self.by_either_name(id, fs::remove_file);
         self.readers.lock().remove(&id);
