@@ -107,7 +107,7 @@ def test_spend_keys_and_memory_survive_and_the_original_is_left_alone(
 ) -> None:
     sandbox.isolation = "none"
     sandbox.add_keys(provider.url)
-    sandbox.do("memory", "model", "off")
+    sandbox.do("memory", "model", "--off")
     sandbox.do("memory", "write", "The boiler is in the cellar.")
     sandbox.run("--detach", "--set", "restart.policy=always", "--", "python3", "-c", SPENDER)
     wait_until(lambda: calls(sandbox) > 3, "it spends")

@@ -17,7 +17,7 @@ use tokio::{
 };
 
 pub use self::origin::{Identity, Origin};
-use crate::Failure;
+use crate::{Failure, protocol};
 
 pub const UPGRADE_PROTOCOL: &str = "tendle";
 
@@ -104,6 +104,7 @@ impl Client {
         let query = serde_urlencoded::to_string(query).expect("queries are flat");
         let request = self.address(request, &format!("/v1/{path}?{query}"))?;
         let request = request.header(header::CONTENT_TYPE, "application/json");
+        let request = request.header(protocol::HEADER, protocol::CURRENT);
         self.sender.ready().await.map_err(lost)?;
         let request = request.body(Full::new(body)).map_err(lost)?;
         if self.origin.is_some() {

@@ -18,6 +18,7 @@ pub mod key;
 pub mod logs;
 pub mod memory;
 pub mod notify;
+pub mod protocol;
 pub mod run;
 pub mod session;
 pub mod status;
