@@ -18,6 +18,9 @@ pub struct Key {
     pub provider: Provider,
     pub base_url: String,
     pub added_at: String,
+    /// An administrator lets every account use it.
+    #[serde(default)]
+    pub is_shared: bool,
     /// Those that it is bound to and that have not ended.
     pub sessions: Vec<Name>,
 }
@@ -52,7 +55,17 @@ pub struct Bind {
     pub key: Name,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Share {
+    pub is_shared: bool,
+}
+
 impl Client {
+    pub async fn share_key(&mut self, key: &Name, share: &Share) -> Result<One> {
+        self.post(format_args!("keys/{key}/share"), share).await
+    }
+
     pub async fn keys(&mut self) -> Result<List> {
         self.get("keys", ()).await
     }

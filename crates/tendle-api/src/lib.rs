@@ -2,6 +2,7 @@
 //!
 //! A command's `--json` output is the API's document. Dollars in documents are whole millionths.
 
+pub mod account;
 pub mod adapter;
 pub mod agent;
 pub mod approval;
@@ -11,6 +12,7 @@ pub mod changes;
 pub mod checkpoint;
 mod client;
 pub mod config;
+pub mod credit;
 pub mod daemon;
 pub mod events;
 pub mod exec;
@@ -22,6 +24,7 @@ pub mod protocol;
 pub mod run;
 pub mod session;
 pub mod status;
+pub mod toolbox;
 pub mod usage;
 
 pub use client::{Chunks, Client, Duplex, Identity, Lines, Origin, UPGRADE_PROTOCOL};

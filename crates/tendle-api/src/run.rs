@@ -35,6 +35,8 @@ pub struct Run {
     pub start: Start,
     /// Without one, the program runs on the host.
     pub sandbox: Option<Sandbox>,
+    /// The tools and the agent are the server's. For a known kind, `command` holds only further arguments.
+    pub uses_toolbox: bool,
     /// With this, the command is an agent that speaks ACP.
     pub agent: Option<Agent>,
     /// Attaches `recall` memory with this scope.

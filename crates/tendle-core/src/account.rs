@@ -60,6 +60,7 @@ pub enum Crossing {
 pub struct Account {
     pub name: Name,
     pub is_pool: bool,
+    pub is_credit: bool,
     pub limits: Vec<Limit>,
     /// False under `warn`: the limits are reported and hold nothing back.
     pub enforced: bool,
@@ -81,6 +82,7 @@ impl Account {
         Self {
             name,
             is_pool,
+            is_credit: false,
             limits,
             enforced: true,
             own: spent.clone(),
@@ -109,6 +111,7 @@ impl Account {
         self.limits.iter().map(move |limit| Standing {
             holder: self.name.clone(),
             is_pool: self.is_pool,
+            is_credit: self.is_credit,
             limit: *limit,
             spent: self.spent.within(limit.window, today).amount().get(limit.unit),
         })
@@ -140,7 +143,8 @@ impl Account {
             let spent = standing.spent.saturating_sub(tally.amount().get(standing.limit.unit));
             let before = Standing { spent, ..standing.clone() };
             let passes = |percent| !before.has_reached(percent) && standing.has_reached(percent);
-            if passes(WARNING_PERCENT) {
+            // Credit's limit holds all that was ever granted, so a share of it means nothing.
+            if passes(WARNING_PERCENT) && !self.is_credit {
                 crossings.push(Crossing::Warning(standing.clone()));
             }
             if passes(100) {

@@ -120,6 +120,9 @@ pub struct Standing {
     /// The session or pool that has the limit.
     pub holder: Name,
     pub is_pool: bool,
+    /// The pool is an account's credit.
+    #[serde(default)]
+    pub is_credit: bool,
     pub limit: Limit,
     pub spent: u64,
 }
@@ -140,6 +143,13 @@ impl Standing {
 
 impl fmt::Display for Standing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_credit {
+            return write!(
+                f,
+                "the account has {} of credit left",
+                self.limit.unit.show(self.left())
+            );
+        }
         let kind = if self.is_pool { "pool" } else { "session" };
         let spent = self.limit.unit.show(self.spent);
         write!(f, "{kind} '{}' has spent {spent} of its budget of {}", self.holder, self.limit)
@@ -165,6 +175,11 @@ impl Breach {
         }
     }
 
+    /// That only ever parks a session, whatever its breach action.
+    pub fn is_of_credit(&self) -> bool {
+        self.standing().is_some_and(|standing| standing.is_credit)
+    }
+
     /// The cause, and the commands that remove it. `paused` names a session to resume afterwards.
     pub fn error(&self, paused: Option<&Name>) -> Error {
         let resume =
@@ -176,6 +191,10 @@ impl Breach {
                 let (mut message, needs) = (standing.to_string(), needs.get(*unit));
                 if standing.left() > 0 {
                     message += &format!(", and the next call needs {}", unit.show(needs));
+                }
+                if standing.is_credit {
+                    let hint = format!("see `tendle credit show` for how to add some{resume}");
+                    return Error::new(Code::BudgetSpent, message, hint);
                 }
                 // As much again, in as many steps as it takes to leave some room.
                 let step = (*quantity).max(if *unit == Unit::Dollars { 10_000_000 } else { 1000 });

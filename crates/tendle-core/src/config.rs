@@ -8,7 +8,9 @@ use crate::{
     Code, Error, Name, Result,
     agent::{Mode, Rule},
     budget::{BreachAction, Limit, Unit, Window},
-    config_value::{absolute, flag, list, names, positive, seconds, seconds_or_off, size, url},
+    config_value::{
+        absolute, cpus, flag, list, names, positive, seconds, seconds_or_off, size, url,
+    },
     host::HostPattern,
     rates::Overrides,
     restart,
@@ -102,6 +104,7 @@ pub struct Process {
     pub directory: Option<String>,
     pub memory_bytes: Option<u64>,
     pub count: Option<u64>,
+    pub millicpus: Option<u64>,
 }
 
 impl Default for Settings {
@@ -179,6 +182,7 @@ const KEYS: &[(&str, Apply)] = &[
     ("park.wait_for_calls", |s, v| put(&mut s.checkpoints.call_patience, seconds(v)?)),
     ("process.directory", |s, v| put(&mut s.process.directory, Some(absolute(v)?))),
     ("process.memory", |s, v| put(&mut s.process.memory_bytes, Some(size(v)?))),
+    ("process.cpus", |s, v| put(&mut s.process.millicpus, Some(cpus(v)?))),
     ("process.count", |s, v| put(&mut s.process.count, Some(positive(v)?))),
     ("restart.policy", |s, v| put(&mut s.restart.policy, Some(v.parse()?))),
     ("restart.limit", |s, v| {

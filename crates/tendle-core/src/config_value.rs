@@ -22,6 +22,14 @@ pub fn positive(text: &str) -> Result<u64> {
     text.parse().ok().filter(|count| *count > 0).ok_or("expected a whole number above zero")
 }
 
+/// In thousandths of a processor.
+pub fn cpus(text: &str) -> Result<u64> {
+    let count = text.parse().ok().filter(|count| (0.01..=4096.0).contains(count));
+    count
+        .map(|count: f64| (count * 1000.0).round() as u64)
+        .ok_or("expected a number of processors, such as 2 or 0.5")
+}
+
 pub fn size(text: &str) -> Result<u64> {
     let (number, unit) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));

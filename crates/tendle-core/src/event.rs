@@ -43,6 +43,8 @@ crate::words! {
         KeyRemoved = "key.removed",
         NotifyChanged = "notify.changed",
         NotifyFailed = "notify.failed",
+        AccountChanged = "account.changed",
+        CreditChanged = "credit.changed",
         Usage = "usage",
     }
 }

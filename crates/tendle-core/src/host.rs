@@ -111,6 +111,16 @@ pub struct HostPattern {
 }
 
 impl HostPattern {
+    /// Whether `ceiling` may leave anything of it. Each connection is judged by both all the same.
+    pub fn may_pass(&self, ceiling: &[Self]) -> bool {
+        let Hosts::Exactly(host) = &self.hosts else { return !ceiling.is_empty() };
+        let needed = if self.loopback_port().is_some() { Reach::Anywhere } else { Reach::Public };
+        ceiling.iter().any(|pattern| {
+            let port = self.port.or(pattern.port).unwrap_or_default();
+            pattern.reach(&Target { host: host.clone(), port }) >= Some(needed)
+        })
+    }
+
     /// The port, if this names one on the host's loopback.
     pub fn loopback_port(&self) -> Option<u16> {
         self.port.filter(|_| match &self.hosts {

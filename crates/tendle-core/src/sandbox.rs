@@ -1,5 +1,7 @@
 //! What a sandbox is made of.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +31,25 @@ crate::words! {
         /// Covered with an empty file or folder, since it lies in another mount.
         Hidden = "hidden",
     }
+}
+
+/// What a server's sandboxes get of its tools, since a client on another machine knows only its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Toolbox {
+    pub environment: BTreeMap<String, String>,
+    pub mounts: Vec<Mount>,
+    /// By kind.
+    pub agents: BTreeMap<String, Programs>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Programs {
+    /// What speaks ACP.
+    pub command: Vec<String>,
+    /// The agent's own.
+    pub program: String,
 }
 
 /// A port inside that is reachable on the host's loopback.

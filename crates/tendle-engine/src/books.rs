@@ -123,11 +123,21 @@ impl Pages {
         let account = self.accounts.entry(pool.id).or_insert_with(fresh);
         (account.name, account.limits, account.is_pool) =
             (pool.name.clone(), pool.limits.clone(), true);
+        account.is_credit = pool.credit.is_some();
         self.pools.insert(pool.id, pool);
     }
 
+    pub fn pool_with_id(&self, id: Id) -> Option<&PoolRecord> {
+        self.pools.get(&id)
+    }
+
+    /// A session has one if its keys are shared ones.
+    pub fn credit_pool(&self, pools: &[Id]) -> Option<&PoolRecord> {
+        pools.iter().filter_map(|id| self.pools.get(id)).find(|pool| pool.credit.is_some())
+    }
+
     pub fn pools(&self, owner: Owner) -> impl Iterator<Item = &PoolRecord> {
-        self.pools.values().filter(move |pool| pool.owner == owner)
+        self.pools.values().filter(move |pool| pool.owner == owner && pool.credit.is_none())
     }
 
     pub fn pool(&self, owner: Owner, name: &Name) -> Option<&PoolRecord> {

@@ -33,6 +33,10 @@ impl Engine {
                         format!("at least {WARNING_PERCENT}% of a budget is used: {standing}");
                     (EventKind::BudgetWarning, message, json!({"budget": Budget::from(&standing)}))
                 }
+                Crossing::Spent(standing) if standing.is_credit => {
+                    self.park_for_credit(session.scope.owner);
+                    continue;
+                }
                 Crossing::Spent(standing) if standing.is_pool => {
                     self.recheck_all(session.scope.owner);
                     continue;

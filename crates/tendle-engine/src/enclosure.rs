@@ -104,8 +104,10 @@ impl Engine {
 
     /// Looked for each time, so that installing it helps sessions that run already.
     pub(crate) fn criu(&self, record: &SessionRecord) -> Result<PathBuf> {
-        let variables: BTreeMap<String, String> =
-            self.keys.unseal_variables(&record.environment)?;
+        let variables: BTreeMap<String, String> = match self.team.member(record.owner) {
+            Some(_) => [("PATH".into(), self.servers_path())].into(),
+            None => self.keys.unseal_variables(&record.environment)?,
+        };
         let own = variables.get("HOME").map(|home| Path::new(home).join(".local/bin"));
         let search = variables.get("PATH").map_or("", String::as_str);
         let folders =

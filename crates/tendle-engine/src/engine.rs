@@ -32,6 +32,7 @@ use crate::{
     session::{self, Order, SHORT_GRACE_MS, Session},
     spawner::Spawner,
     supervisor::{Lines, Past, Supervisor},
+    team::Team,
 };
 
 /// How long opening waits for keepers to answer. One that is slower is adopted when it does.
@@ -82,6 +83,7 @@ pub struct Engine {
     /// For the saves of idle agents' memory, which nobody waits for.
     pub(crate) idle_saves: Semaphore,
     pub(crate) books: Books,
+    pub(crate) team: Team,
     pub(crate) keys: Keyring,
     pub(crate) notifiers: Notifiers,
     /// Opened when it is first used.
@@ -98,6 +100,24 @@ pub fn random_id() -> Id {
     Id(getrandom::u64().expect("the system has a source of randomness"))
 }
 
+pub(crate) fn new_pool(owner: Owner, name: Name) -> PoolRecord {
+    PoolRecord {
+        id: random_id(),
+        owner,
+        name,
+        limits: Vec::new(),
+        auto_resume: false,
+        credit: None,
+    }
+}
+
+/// The id that a session gets whose client chose `id`. No account can so take, or find out, another's.
+pub(crate) fn own_id(caller: Owner, id: Id) -> Id {
+    let [a, b, c, d, e, f, g, h, ..] =
+        *blake3::hash(format!("{} {id}", caller.0).as_bytes()).as_bytes();
+    if caller == Owner::LOCAL { id } else { Id(u64::from_le_bytes([a, b, c, d, e, f, g, h])) }
+}
+
 /// Whether any session under `home` has a keeper that no engine has dismissed.
 pub fn has_keepers(home: &Path) -> bool {
     let mut sessions = fs::read_dir(home.join(session::DIRECTORY)).into_iter().flatten().flatten();
@@ -111,9 +131,7 @@ impl Engine {
         made.doing(format_args!("create {}", options.home.display()))?;
         let (store, mut contents) = Store::open(&options.home)?;
         if !contents.pools.iter().any(|(pool, _)| pool.name == Name::all()) {
-            let (owner, name) = (Owner::LOCAL, Name::all());
-            let all =
-                PoolRecord { id: random_id(), owner, name, limits: Vec::new(), auto_resume: false };
+            let all = new_pool(Owner::LOCAL, Name::all());
             store.propose(vec![Change::Pool(all.clone())])?;
             contents.pools.push((all, Spent::default()));
         }
@@ -132,6 +150,7 @@ impl Engine {
             synced_inits: Mutex::default(),
             idle_saves: Semaphore::new(IDLE_SAVES),
             books: Books::new(pools, contents.next_call),
+            team: Team::new(contents.team, contents.accounts)?,
             keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
             notifiers: Notifiers::default(),
             memory: OnceCell::new(),
@@ -167,6 +186,7 @@ impl Engine {
             }
         };
         let _ = timeout(ADOPTION_PATIENCE, all_adopted).await;
+        engine.watch_disks();
         contents.notifiers.into_iter().for_each(|record| engine.start_notifier(record));
         Ok(engine)
     }
@@ -203,16 +223,17 @@ impl Engine {
         let sessions = self.sessions.lock();
         let found = match target {
             Target::Name(name) => sessions.get(&(caller, name.clone())),
-            Target::Id(id) => sessions
-                .values()
-                .find(|each| (each.scope.owner, each.scope.session) == (caller, *id)),
+            Target::Id(id) => {
+                let ids = [*id, own_id(caller, *id)];
+                owned(&sessions, caller).find(|each| ids.contains(&each.scope.session))
+            }
         };
         found.cloned().ok_or_else(|| no_session(target))
     }
 
     /// In the order of their names.
     pub(crate) fn sessions_of(&self, caller: Owner) -> Vec<Arc<Session>> {
-        self.sessions.lock().values().filter(|each| each.scope.owner == caller).cloned().collect()
+        owned(&self.sessions.lock(), caller).cloned().collect()
     }
 
     /// An event that concerns no one session.
@@ -225,6 +246,12 @@ impl Engine {
     ) -> Change {
         Change::Event(Event { at: self.now(), owner, kind, session: None, message, data })
     }
+}
+
+pub(crate) fn owned(sessions: &Sessions, owner: Owner) -> impl Iterator<Item = &Arc<Session>> {
+    // No name comes before this one.
+    let from_first = sessions.range((owner, Name::resembling("0"))..).map(|(_, session)| session);
+    from_first.take_while(move |session| session.scope.owner == owner)
 }
 
 pub(crate) fn no_session(name: impl std::fmt::Display) -> Error {

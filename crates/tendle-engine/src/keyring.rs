@@ -55,6 +55,7 @@ impl Keyring {
             base_url,
             bearer,
             sealed,
+            is_shared: false,
         })
     }
 
@@ -86,9 +87,29 @@ impl Keyring {
 
     /// The owner's keys that have names, in their order.
     pub fn named(&self, owner: Owner) -> Vec<(Name, KeyRecord)> {
+        self.select(|record| record.owner == owner)
+    }
+
+    pub fn shared(&self) -> Vec<(Name, KeyRecord)> {
+        self.select(|record| record.is_shared)
+    }
+
+    /// Its own, and then those that others share under other names. The local user gets none of those.
+    pub fn usable(&self, owner: Owner) -> Vec<(Name, KeyRecord)> {
+        let (own, mut shared) = (self.named(owner), self.shared());
+        shared.retain(|(name, _)| owner != Owner::LOCAL && own.iter().all(|(own, _)| own != name));
+        [own, shared].concat()
+    }
+
+    pub fn find_usable(&self, owner: Owner, name: &Name) -> Result<KeyRecord> {
+        let found = self.usable(owner).into_iter().find(|(each, _)| each == name);
+        found.map_or_else(|| self.find(owner, name), |(_, record)| Ok(record))
+    }
+
+    fn select(&self, is_wanted: impl Fn(&KeyRecord) -> bool) -> Vec<(Name, KeyRecord)> {
         let entries = self.entries.lock();
         let records =
-            entries.values().map(|entry| &entry.record).filter(|record| record.owner == owner);
+            entries.values().map(|entry| &entry.record).filter(|record| is_wanted(record));
         let mut named: Vec<_> =
             records.filter_map(|record| Some((record.name.clone()?, record.clone()))).collect();
         named.sort_by(|a, b| a.0.cmp(&b.0));
@@ -113,10 +134,11 @@ impl Keyring {
         ids
     }
 
-    /// `None` if the key has been removed.
-    pub fn upstream(&self, id: Id) -> Option<Result<Arc<Upstream>>> {
+    /// `None` if the key has been removed, or is no longer shared with `user`.
+    pub fn upstream(&self, id: Id, user: Owner) -> Option<Result<Arc<Upstream>>> {
         let mut entries = self.entries.lock();
-        let entry = entries.get_mut(&id)?;
+        let entry =
+            entries.get_mut(&id).filter(|it| it.record.owner == user || it.record.is_shared)?;
         let upstream =
             entry.upstream.clone().map_or_else(|| self.unseal(&entry.record).map(Arc::new), Ok);
         entry.upstream = upstream.clone().ok();

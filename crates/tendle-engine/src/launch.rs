@@ -253,16 +253,23 @@ impl Engine {
                 .filter(|secret| secret.0.len() >= MIN_MASKED_BYTES)
                 .cloned()
                 .collect(),
-            limits: Limits {
-                session: record.id,
-                memory_bytes: settings.process.memory_bytes,
-                // A sandbox's init is not the program's to count.
-                processes: settings
-                    .process
-                    .count
-                    .map(|count| count.saturating_add(record.sandbox.is_some().into())),
-            },
+            limits: self.process_limits(&record),
         })
+    }
+
+    /// The session's own, as far as its owner's allow.
+    fn process_limits(&self, record: &SessionRecord) -> Limits {
+        let (own, member) = (&record.config.settings().process, self.team.member(record.owner));
+        let most = member.as_ref().map(|it| &it.limits);
+        let least = |own: Option<u64>, most: Option<u64>| own.into_iter().chain(most).min();
+        Limits {
+            session: record.id,
+            memory_bytes: least(own.memory_bytes, most.and_then(|it| it.memory_bytes)),
+            millicpus: least(own.millicpus, most.and_then(|it| it.millicpus)),
+            // A sandbox's init is not the program's to count.
+            processes: least(own.count, most.and_then(|it| it.processes))
+                .map(|count| count.saturating_add(record.sandbox.is_some().into())),
+        }
     }
 }
 

@@ -115,7 +115,9 @@ impl Engine {
     /// Returns an event for each failure, and notes those in `record`.
     async fn tell_of(&self, record: &mut NotifierRecord, told: backlog::Told) -> Vec<Change> {
         let notification = self.notification(record, &told);
-        record.failures = match Channels::unseal(&self.keys.vault, record) {
+        let channels = Channels::unseal(&self.keys.vault, record);
+        let allowed = channels.and_then(|it| self.check_channels(record.owner, &it).map(|()| it));
+        record.failures = match allowed {
             Ok(channels) => {
                 let outcomes = channels.deliver(self, &notification, Purpose::Real).await;
                 outcomes.into_iter().filter_map(|(_, outcome)| outcome.err()).collect()

@@ -37,6 +37,7 @@ pub struct Purse {
     engine: Arc<Engine>,
     session: Arc<Session>,
     notices: Notices,
+    has_shared_keys: bool,
     own_upstream: OnceLock<Arc<Upstream>>,
 }
 
@@ -79,7 +80,9 @@ impl Drop for Place<'_> {
 
 impl Purse {
     pub fn new(engine: Arc<Engine>, session: Arc<Session>) -> Self {
+        let has_shared_keys = engine.books.lock().credit_pool(&session.scope.pools).is_some();
         Self {
+            has_shared_keys,
             notices: Notices::new(engine.clone(), session.clone()),
             engine,
             session,
@@ -95,10 +98,20 @@ impl Purse {
     fn attempt(&self, place: &mut Place, quote: impl Fn(Option<u64>) -> Quote) -> Result<Answer> {
         let Quote { demand, fallback } = quote(None);
         let (scope, today) = (&self.session.scope, self.engine.now().day());
+        self.engine.check_model(scope.owner, &fallback.model)?;
         let is_first =
             fallback.basis != Basis::Unmetered && !self.session.view.borrow().uses_gateway;
         let mut pages = self.engine.books.lock();
+        if self.has_shared_keys {
+            self.engine.expire_credit(&mut pages, scope);
+        }
         let demand = match demand {
+            // Such a route could also show what others have stored with the provider.
+            Err(error) if self.has_shared_keys => {
+                let message =
+                    format!("a shared key serves only model calls, and not {}", fallback.model);
+                return Err(Error { message, hint: "use a key of your own".into(), ..error });
+            }
             Err(refusal) if pages.binding(scope, today).next().is_some() => return Err(refusal),
             Err(_) => Demand::default(),
             Ok(_) if fallback.cost.is_none() && pages.has_dollar_limit(scope, today) => {
@@ -189,8 +202,15 @@ impl Ledger for Purse {
         if let Some(url) = own.filter(|_| is_observed && record.keys.is_empty()) {
             return Ok(self.own_upstream.get_or_init(|| Upstream::transparent(url).into()).clone());
         }
-        let bound = record.keys.get(&provider).and_then(|key| self.engine.keys.upstream(*key));
-        bound.unwrap_or_else(|| Err(self.engine.no_key(&self.session, provider)))
+        let bound = record
+            .keys
+            .get(&provider)
+            .and_then(|key| self.engine.keys.upstream(*key, record.owner));
+        let upstream = bound.unwrap_or_else(|| Err(self.engine.no_key(&self.session, provider)))?;
+        if !self.has_shared_keys {
+            self.engine.check_upstream(record.owner, &upstream.base_url)?;
+        }
+        Ok(upstream)
     }
 
     async fn reserve(
@@ -224,9 +244,14 @@ impl Ledger for Purse {
                 Answer::Breach(breach) => {
                     place.leave();
                     let record = self.session.record();
+                    if breach.is_of_credit() {
+                        // It may have expired.
+                        self.engine.park_for_credit(record.owner);
+                    }
                     // An agent would take a refusal for the end of its turn.
                     if (record.config.settings().breach_action == BreachAction::Block
-                        && record.agent.is_none())
+                        && record.agent.is_none()
+                        && !breach.is_of_credit())
                         || matches!(record.state, State::Stopping { .. })
                     {
                         return Err(breach.error(None));

@@ -1,6 +1,15 @@
 //! The handle through which everything but its supervisor reaches a session.
 
-use std::{collections::BTreeMap, fmt::Display, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    fmt::Display,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU32, AtomicU64},
+    },
+    time::Duration,
+};
 
 use serde_json::Value;
 use tendle_api::{
@@ -51,6 +60,12 @@ pub struct Session {
     /// Held while a sandbox without a program has the session's files.
     pub visit: Arc<Mutex<()>>,
     pub progress: Progress,
+    /// See [`Claim`](crate::team::Claim).
+    pub claims: AtomicU32,
+    pub was_claimed: AtomicBool,
+    /// Of a member's session: its folder and its upload, as last measured.
+    pub own_bytes: AtomicU64,
+    pub origin_bytes: AtomicU64,
     pub mailbox: mpsc::Sender<Request>,
 }
 

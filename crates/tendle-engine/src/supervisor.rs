@@ -110,6 +110,10 @@ impl Supervisor {
             desk_lock: Default::default(),
             diff_size: Default::default(),
             visit: Arc::default(),
+            claims: Default::default(),
+            was_claimed: Default::default(),
+            own_bytes: Default::default(),
+            origin_bytes: Default::default(),
             progress: Default::default(),
             mailbox: sender,
             view: watch::Sender::new(View {

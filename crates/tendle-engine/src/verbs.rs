@@ -1,5 +1,6 @@
 //! The engine's public methods. Each names its caller, and sees only what that caller owns.
 
+mod account;
 mod agent;
 mod approval;
 mod backup;
@@ -7,6 +8,7 @@ mod budget;
 mod changes;
 mod checkpoint;
 mod config;
+mod credit;
 pub mod events;
 pub mod exec;
 mod fork;

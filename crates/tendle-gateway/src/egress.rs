@@ -32,6 +32,10 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(60);
 pub trait Policy: Send + Sync + 'static {
     /// Read afresh for each request.
     fn allowed(&self) -> Vec<HostPattern>;
+    /// What the session's owner may reach at most, if that is limited.
+    fn ceiling(&self) -> Option<Vec<HostPattern>> {
+        None
+    }
     fn session(&self) -> &Name;
     /// `target` is `HOST` or `HOST:PORT`, as `tendle allow` takes it.
     fn refused(&self, target: &str, error: &Error);
@@ -97,7 +101,8 @@ impl<P: Policy> Proxy<P> {
     async fn connect(&self, head: &Parts) -> Result<(Target, TcpStream)> {
         let target = target_of(head)?;
         // This comes first, since a look-up would itself carry the name out of the sandbox.
-        let Some(reach) = target.reach(&self.policy.allowed()) else {
+        let most = self.policy.ceiling().map_or(Some(Reach::Anywhere), |it| target.reach(&it));
+        let Some(reach) = target.reach(&self.policy.allowed()).min(most) else {
             return Err(self.refuse(&target, Refusal::NotAllowed));
         };
         let addresses = dial::resolve(&target).await?;

@@ -1,4 +1,4 @@
-//! Memory and process limits, through a control group of the session's own.
+//! Memory, processor and process limits, through a control group of the session's own.
 
 use std::{
     fs::{self, File},
@@ -22,6 +22,7 @@ impl Groups {
         for (controller, key, limit) in [
             ("memory", "process.memory", limits.memory_bytes),
             ("pids", "process.count", limits.processes),
+            ("cpu", "process.cpus", limits.millicpus),
         ] {
             let Some(limit) = limit else { continue };
             groups.add(controller, &format!("tendle-{}", limits.session), limit).map_err(|error| {
@@ -45,6 +46,9 @@ impl Groups {
         // Swap must not be a way round the limit. A kernel that does not count it lacks the file.
         match (controller, is_unified) {
             ("pids", _) => set("pids.max", limit),
+            // Microseconds in each period, which is 100 ms unless it is changed.
+            ("cpu", true) => set("cpu.max", limit * 100),
+            ("cpu", false) => set("cpu.cfs_quota_us", limit * 100),
             (_, true) => set("memory.max", limit).map(|()| _ = set("memory.swap.max", 0)),
             (_, false) => set("memory.limit_in_bytes", limit)
                 .map(|()| _ = set("memory.memsw.limit_in_bytes", limit)),

@@ -50,6 +50,8 @@ pub struct Limits {
     pub session: Id,
     pub memory_bytes: Option<u64>,
     pub processes: Option<u64>,
+    #[serde(default)]
+    pub millicpus: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

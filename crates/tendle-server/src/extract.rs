@@ -1,6 +1,6 @@
 //! The parts of a request, refused with the API's own errors when they are malformed.
 
-use std::{fmt::Display, str::FromStr};
+use std::{fmt::Display, str::FromStr, sync::Arc};
 
 use axum::{
     body::Bytes,
@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use tendle_api::{Duplex, UPGRADE_PROTOCOL};
 use tendle_core::{Code, Error, Owner};
 
-use crate::reply::Refusal;
+use crate::{Server, reply::Refusal};
 
 fn malformed(cause: impl Display) -> Refusal {
     let hint = "if a newer tendle sent this, run `tendle daemon stop` and try again";
@@ -22,14 +22,57 @@ fn malformed(cause: impl Display) -> Refusal {
         .into()
 }
 
-/// Whoever can reach the socket is the local account.
+/// Who has sent a request. Each listener puts this into it.
+#[derive(Clone, Copy)]
+pub struct Identity {
+    pub owner: Owner,
+    /// It came over the Unix socket.
+    pub is_local: bool,
+}
+
+impl Identity {
+    pub const LOCAL: Self = Self { owner: Owner::LOCAL, is_local: true };
+
+    fn of(parts: &Parts) -> Result<Self, Refusal> {
+        let missing =
+            || Error::new(Code::NotSignedIn, "you are not signed in", "run `tendle login URL`");
+        Ok(*parts.extensions.get::<Self>().ok_or_else(missing)?)
+    }
+}
+
 pub struct Caller(pub Owner);
 
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Refusal;
 
-    async fn from_request_parts(_: &mut Parts, _: &S) -> Result<Self, Refusal> {
-        Ok(Self(Owner::LOCAL))
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        Ok(Self(Identity::of(parts)?.owner))
+    }
+}
+
+pub struct Admin(pub Owner);
+
+impl FromRequestParts<Arc<Server>> for Admin {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
+        let owner = Identity::of(parts)?.owner;
+        let refusal =
+            || Error::new(Code::NotPermitted, "only an administrator can do that", "ask one");
+        Ok(server.engine.is_admin(owner).then_some(Self(owner)).ok_or_else(refusal)?)
+    }
+}
+
+/// The user of the Unix socket.
+pub struct Operator;
+
+impl<S: Sync> FromRequestParts<S> for Operator {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let message = "that can be done only on the server's own machine";
+        let refusal = || Error::new(Code::NotPermitted, message, "run the command there");
+        Ok(Identity::of(parts)?.is_local.then_some(Self).ok_or_else(refusal)?)
     }
 }
 

@@ -62,8 +62,10 @@ impl Connected<IncomingStream<'_, OwnerOnly>> for Peer {
 impl Server {
     /// Serves the user `uid`, and root, until the future is dropped.
     pub async fn serve(self: Arc<Self>, listener: UnixListener, uid: u32) -> io::Result<()> {
-        let service =
-            routes::router().with_state(self).into_make_service_with_connect_info::<Peer>();
+        let service = routes::router()
+            .layer(axum::Extension(extract::Identity::LOCAL))
+            .with_state(self)
+            .into_make_service_with_connect_info::<Peer>();
         axum::serve(OwnerOnly { listener, uid }, service).await
     }
 }

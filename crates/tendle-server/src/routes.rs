@@ -7,6 +7,7 @@ mod checkpoint;
 mod notify;
 mod remember;
 mod streams;
+mod team;
 
 use std::sync::Arc;
 
@@ -27,7 +28,7 @@ use tendle_core::{Code, Error, Name};
 
 use crate::{
     Server,
-    extract::{Caller, Json, Named, Query},
+    extract::{Caller, Json, Named, Operator, Query},
     reply::{Refusal, Reply, document, lines},
 };
 
@@ -75,6 +76,7 @@ pub fn router() -> Router<Arc<Server>> {
         .merge(notify::routes())
         .merge(remember::routes())
         .merge(streams::routes())
+        .merge(team::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
@@ -90,11 +92,15 @@ async fn unknown(method: Method, uri: Uri) -> Refusal {
     .into()
 }
 
-async fn daemon(server: Shared) -> Reply {
-    document(Ok(&server.status))
+async fn daemon(server: Shared, caller: Caller) -> Reply {
+    let mut status = server.status.clone();
+    if !server.engine.is_admin(caller.0) {
+        (status.pid, status.home) = Default::default();
+    }
+    document(Ok(status))
 }
 
-async fn stop_daemon(server: Shared) -> Reply {
+async fn stop_daemon(server: Shared, _: Operator) -> Reply {
     server.stop.notify_one();
     document(Ok(&server.status))
 }

@@ -10,7 +10,9 @@ use tendle_core::{
     usage::{Charge, Tally},
 };
 
-use crate::{Cursor, KeyRecord, NotifierRecord, Part, PoolRecord, SessionRecord};
+use crate::{
+    AccountRecord, Cursor, KeyRecord, NotifierRecord, Part, PoolRecord, SessionRecord, TeamRecord,
+};
 
 /// Who pays for something.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +68,8 @@ pub enum Change {
     Part(Id, Part),
     PartRemoved(Id, String),
     Pool(PoolRecord),
+    Account(AccountRecord),
+    Team(TeamRecord),
     Key(KeyRecord),
     KeyRemoved(Id),
     Notifier(NotifierRecord),

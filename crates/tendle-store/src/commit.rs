@@ -110,6 +110,10 @@ impl<'a> Group<'a> {
             Change::Pool(pool) => {
                 self.run("REPLACE INTO pools VALUES (?, ?)", (key(pool.id), to_json(pool)))
             }
+            Change::Account(record) => {
+                self.run("REPLACE INTO accounts VALUES (?, ?)", (key(record.id.0), to_json(record)))
+            }
+            Change::Team(record) => self.run("REPLACE INTO team VALUES (0, ?)", [to_json(record)]),
             Change::Key(record) => {
                 self.run("REPLACE INTO keys VALUES (?, ?)", (key(record.id), to_json(record)))
             }

@@ -7,7 +7,8 @@ use rusqlite_migration::{M, Migrations};
 use serde::{Serialize, de::DeserializeOwned};
 use tendle_core::{Code, Context, Error, Id, Result};
 
-pub(crate) const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+pub(crate) const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
 
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     // SQLite gives its side files the mode of this one. An existing file is left unopened, since

@@ -18,8 +18,8 @@ pub use change::{Change, Posting, Scope};
 pub use desk::Part;
 pub use query::{Contents, EventFilter};
 pub use records::{
-    AgentRecord, Cursor, KeyRecord, NotifierRecord, PoolRecord, Program, SandboxRecord,
-    SessionRecord,
+    AccountRecord, AgentRecord, Cursor, KeyRecord, NotifierRecord, PoolRecord, Program,
+    SandboxRecord, SessionRecord, TeamRecord,
 };
 pub use store::{DATABASE, Store};
 pub use vault::Vault;

@@ -13,7 +13,8 @@ use tendle_core::{
 };
 
 use crate::{
-    Change, Cursor, KeyRecord, NotifierRecord, Part, PoolRecord, SessionRecord,
+    AccountRecord, Change, Cursor, KeyRecord, NotifierRecord, Part, PoolRecord, SessionRecord,
+    TeamRecord,
     change::forks_of,
     commit::TALLY_COLUMNS,
     database::{from_json, key, rows},
@@ -30,6 +31,8 @@ pub struct Contents {
     /// By session, oldest first.
     pub checkpoints: HashMap<Id, Vec<Checkpoint>>,
     pub desks: HashMap<Id, Desk>,
+    pub accounts: Vec<AccountRecord>,
+    pub team: TeamRecord,
     pub keys: Vec<KeyRecord>,
     pub notifiers: Vec<NotifierRecord>,
     /// By session: the cursor, and the words of the set of sequence numbers.
@@ -132,6 +135,10 @@ pub fn contents(sql: &Connection) -> Result<Contents> {
         checkpoints,
         sessions,
         pools,
+        accounts: rows(sql, "SELECT record FROM accounts", [], |row| from_json(row, 0))?,
+        team: rows(sql, "SELECT record FROM team", [], |row| from_json(row, 0))?
+            .pop()
+            .unwrap_or_default(),
         keys: rows(sql, "SELECT record FROM keys", [], |row| from_json(row, 0))?,
         notifiers: rows(sql, "SELECT record FROM notifiers", [], |row| from_json(row, 0))?,
         cursors: cursors.into_iter().collect(),

@@ -8,12 +8,14 @@ use tendle_core::{
     Digest, Id, Moment, Name, Owner, Provider,
     budget::{Breach, Limit},
     config::Config,
+    credit::Credit,
     exec::Size,
     lifecycle::{Isolation, State},
+    limits::Values,
     manifest::{Manifest, MemoryKind, Metering},
     provider::Secret,
     restart::{Policy, Streak},
-    sandbox::Mount,
+    sandbox::{Mount, Toolbox},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -137,6 +139,30 @@ pub struct PoolRecord {
     pub limits: Vec<Limit>,
     /// Sessions that a daily limit paused go on when it renews.
     pub auto_resume: bool,
+    /// With this it is the pool that its owner's calls on shared keys spend from, and nobody's to edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credit: Option<Credit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AccountRecord {
+    pub id: Owner,
+    pub name: Name,
+    pub created_at: Moment,
+    pub is_admin: bool,
+    pub is_disabled: bool,
+    /// Where they differ from the team's.
+    pub limits: Values,
+    pub credit_pool: Id,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TeamRecord {
+    pub limits: Values,
+    pub has_credit: bool,
+    pub top_up_url: Option<String>,
+    pub toolbox: Toolbox,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,6 +177,9 @@ pub struct KeyRecord {
     pub bearer: bool,
     /// The secret, as the [`Vault`](crate::Vault) sealed it.
     pub sealed: Option<Vec<u8>>,
+    /// Every account may use it.
+    #[serde(default)]
+    pub is_shared: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -290,7 +290,14 @@ mod tests {
 
     fn pool() -> Change {
         let (owner, name) = (Owner::LOCAL, Name::all());
-        Change::Pool(PoolRecord { id: POOL, owner, name, limits: Vec::new(), auto_resume: false })
+        Change::Pool(PoolRecord {
+            id: POOL,
+            owner,
+            name,
+            limits: Vec::new(),
+            auto_resume: false,
+            credit: None,
+        })
     }
 
     fn posting(input: u64, basis: Basis) -> Posting {

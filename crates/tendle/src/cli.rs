@@ -43,7 +43,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ("Instruct", &["tell", "interrupt", "approvals", "approve", "deny", "queue"]),
     ("Remember", &["memory", "mcp"]),
     ("Autopilot", &["autopilot"]),
-    ("Serve", &["daemon", "login", "logout", "version", "completions"]),
+    ("Serve", &["daemon", "login", "logout", "account", "credit", "version", "completions"]),
 ];
 
 /// Runs AI agents as durable, budgeted services on your own machine.
@@ -169,6 +169,12 @@ pub enum Verb {
     Login(verbs::login::Args),
     /// Sign out of a server, and revoke the token
     Logout(verbs::logout::Args),
+    /// Manage the accounts of a team's server
+    #[command(subcommand)]
+    Account(verbs::account::Args),
+    /// Grant, show and refund prepaid credit for shared keys
+    #[command(subcommand)]
+    Credit(verbs::credit::Args),
     /// Print the version
     Version,
 

@@ -1,5 +1,6 @@
 //! Hands each verb to its file.
 
+pub mod account;
 pub mod adapter;
 pub mod allow;
 pub mod apply;
@@ -14,6 +15,7 @@ mod checks;
 pub mod completions;
 pub mod config;
 pub mod cp;
+pub mod credit;
 pub mod daemon;
 pub mod diff;
 mod doctor;
@@ -135,6 +137,8 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
             Verb::Config(args) => config::execute(args, remote, out).await,
             Verb::Key(args) => key::execute(args, remote, out).await,
             Verb::Budget(args) => budget::execute(args, remote, out).await,
+            Verb::Account(args) => account::execute(args, remote, out).await,
+            Verb::Credit(args) => credit::execute(args, remote, out).await,
             Verb::Notify(args) => notify::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
             Verb::Login(args) => login::execute(args, server, &remote.home, out).await,

@@ -41,7 +41,14 @@ impl Forwards {
     ) -> Result<()> {
         let (record, channels) = (session.record(), session.channels());
         let Network { allowed, published } = &record.config.settings().network;
-        let outward = allowed.iter().filter_map(HostPattern::loopback_port).filter(|_| inside);
+        let member = engine.team.member(record.owner);
+        let may_pass =
+            |host: &&HostPattern| member.as_ref().is_none_or(|it| host.may_pass(&it.limits.hosts));
+        let outward = allowed
+            .iter()
+            .filter(may_pass)
+            .filter_map(HostPattern::loopback_port)
+            .filter(|_| inside);
         let wanted: BTreeSet<_> =
             published.iter().copied().map(Route::In).chain(outward.map(Route::Out)).collect();
         for (_, mut tasks) in

@@ -13,19 +13,24 @@ use crate::{
 };
 
 pub struct Egress {
+    engine: Arc<Engine>,
     session: Arc<Session>,
     notices: Notices,
 }
 
 impl Egress {
     pub fn new(engine: Arc<Engine>, session: Arc<Session>) -> Self {
-        Self { notices: Notices::new(engine, session.clone()), session }
+        Self { notices: Notices::new(engine.clone(), session.clone()), engine, session }
     }
 }
 
 impl Policy for Egress {
     fn allowed(&self) -> Vec<HostPattern> {
         self.session.record().config.settings().network.allowed.clone()
+    }
+
+    fn ceiling(&self) -> Option<Vec<HostPattern>> {
+        Some(self.engine.team.member(self.session.scope.owner)?.limits.hosts.clone())
     }
 
     fn session(&self) -> &Name {

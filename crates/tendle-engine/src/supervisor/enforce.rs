@@ -27,7 +27,8 @@ const RENEWAL_STEP: Duration = Duration::from_secs(60);
 impl Engine {
     /// What still keeps a session from going on that `breach` held back.
     pub(crate) fn obstacle(&self, record: &SessionRecord, breach: &Breach) -> Option<Breach> {
-        let (scope, today, pages) = (Scope::from(record), self.now().day(), self.books.lock());
+        let (scope, today, mut pages) = (Scope::from(record), self.now().day(), self.books.lock());
+        self.expire_credit(&mut pages, &scope);
         let standing = match breach {
             Breach::Limit { needs, .. } => shortfall(pages.of(&scope), *needs, today),
             Breach::Unpriced { model, is_configured, .. } => {
@@ -89,7 +90,7 @@ impl Supervisor {
         if self.link.as_ref().is_none_or(|link| link.status.exit.is_some() || link.is_broken()) {
             return;
         }
-        if record.config.settings().breach_action == BreachAction::Stop {
+        if record.config.settings().breach_action == BreachAction::Stop && !breach.is_of_credit() {
             return self.stop_for(breach).await;
         }
         let (event, error) =

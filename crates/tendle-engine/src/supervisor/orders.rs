@@ -162,6 +162,7 @@ impl Supervisor {
         if record.state.is_parked() {
             return self.wake(files_only, near).await;
         }
+        self.engine.claim_room_and_disk(&self.session)?;
         let step =
             self.step_to(State::Running, EventKind::SessionResumed, "resumed".into(), json!({}));
         self.engine.store.propose(step.changes)?;
@@ -194,6 +195,7 @@ impl Supervisor {
         let before = self.session.record();
         let mut record = (*before).clone();
         let (kind, message) = edit(&mut record)?;
+        self.engine.check_terms(&record, Some(&before.config))?;
         let unbound =
             before.keys.values().copied().filter(|id| !record.keys.values().any(|kept| kept == id));
         let orphaned = self.engine.keys.nameless(unbound);

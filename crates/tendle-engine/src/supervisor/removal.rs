@@ -86,7 +86,14 @@ impl Supervisor {
             let stem = Name::resembling(&format!("{}-forks", scope.name));
             let name = engine.free_name(&sessions, scope.owner, &stem);
             let auto_resume = self.session.record().config.settings().auto_resume;
-            PoolRecord { id: scope.session, owner: scope.owner, name, limits, auto_resume }
+            PoolRecord {
+                id: scope.session,
+                owner: scope.owner,
+                name,
+                limits,
+                auto_resume,
+                credit: None,
+            }
         });
         let removals = keys
             .iter()

@@ -33,7 +33,11 @@ impl Supervisor {
         if !is_new && !before.state.name().is_idle() {
             return Err(self.session.wrong_state("start"));
         }
-        let mut outcome = self.open_run(&before, &start, is_new);
+        let claim = self.engine.claim_room_and_disk(&self.session);
+        let mut outcome = claim
+            .as_ref()
+            .map_err(Error::clone)
+            .and_then(|_| self.open_run(&before, &start, is_new));
         if outcome.is_ok() {
             outcome = self.ready_files(is_new).await;
         }

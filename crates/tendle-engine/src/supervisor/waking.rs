@@ -104,6 +104,7 @@ impl Supervisor {
 
     /// Once it is staged. After a failure the session is still parked, with its image.
     async fn go_on_from(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        let _claim = self.engine.claim_room_and_disk(&self.session)?;
         self.take_staged_files(checkpoint)?;
         let (record, name) = (self.session.record(), self.session.scope.name.clone());
         let memory = match &checkpoint.memory {

@@ -15,11 +15,6 @@ use crate::{
     session::{Order, Session, View},
 };
 
-/// How a decision names who made it.
-pub(super) fn person(caller: Owner) -> String {
-    if caller == Owner::LOCAL { "the local user".into() } else { format!("account {}", caller.0) }
-}
-
 impl View {
     /// The agent has nothing to do, or cannot do it without a person.
     pub(super) fn is_at_rest(&self) -> bool {
@@ -66,11 +61,9 @@ impl Engine {
         Tell { id, text }: Tell,
     ) -> Result<Told> {
         let (session, request) = (self.find(caller, target)?, id.unwrap_or_else(random_id));
-        let offset = session.view.borrow().spooled;
+        let (offset, by) = (session.view.borrow().spooled, self.person(caller));
         session
-            .ask_agent(move |desk, scene| {
-                desk.tell(request, &text, &person(caller), scene).map(drop)
-            })
+            .ask_agent(move |desk, scene| desk.tell(request, &text, &by, scene).map(drop))
             .await?;
         let view = session.view.borrow().clone();
         let number = view
@@ -128,7 +121,8 @@ impl Engine {
 
     pub async fn interrupt_turn(&self, caller: Owner, target: &Target) -> Result<Show> {
         let session = self.find(caller, target)?;
-        session.ask_agent(move |desk, scene| desk.interrupt(&person(caller), scene)).await?;
+        let by = self.person(caller);
+        session.ask_agent(move |desk, scene| desk.interrupt(&by, scene)).await?;
         Ok(self.present(&session))
     }
 
@@ -150,7 +144,7 @@ impl Engine {
     }
 
     pub async fn steer(&self, caller: Owner, target: &Target, steer: Steer) -> Result<Queue> {
-        let by = person(caller);
+        let by = self.person(caller);
         let work = move |desk: &mut Desk, scene: &mut Scene| match steer {
             Steer::Resume { finding } => desk.resume(&finding, &by, scene),
             Steer::Hold { finding } => desk.hold(&finding, &by, scene),

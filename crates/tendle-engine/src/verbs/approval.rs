@@ -14,7 +14,6 @@ use tendle_core::{
 };
 use tendle_store::SessionRecord;
 
-use super::agent::person;
 use crate::{Engine, session::Order};
 
 fn present(session: &Name, approval: &agent::Approval) -> Approval {
@@ -93,13 +92,13 @@ impl Engine {
             })?,
             false => Vec::new(),
         };
-        let (own_id, by) = (approval.id.clone(), person(caller));
+        let (own_id, by, person) = (approval.id.clone(), self.person(caller), self.person(caller));
         let decide = move |desk: &mut Desk, scene: &mut Scene| match desk
             .approvals
             .iter()
             .any(|it| it.id == own_id)
         {
-            true => desk.decide(&own_id, allow, &person(caller), scene),
+            true => desk.decide(&own_id, allow, &person, scene),
             false => Err(not_waiting(&own_id)),
         };
         session.ask(Order::Desk(Box::new(decide))).await?;

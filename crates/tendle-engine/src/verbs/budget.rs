@@ -201,6 +201,7 @@ impl Engine {
             ));
         }
         let fresh = || PoolRecord {
+            credit: None,
             id: random_id(),
             owner: caller,
             name: name.clone(),

@@ -19,6 +19,7 @@ use crate::{
     listener::Listener,
     session::{CONTROL_SOCKET, Order, Session},
     supervisor::Link,
+    team::Claim,
 };
 
 const BUFFER_BYTES: usize = 128 << 10;
@@ -29,7 +30,7 @@ const QUEUE_PATIENCE: Duration = Duration::from_secs(10);
 pub struct Channel {
     stream: UnixStream,
     /// The keeper of a sandbox that was made for it alone.
-    visit: Option<(Link, Listener, OwnedMutexGuard<()>)>,
+    visit: Option<(Link, Listener, OwnedMutexGuard<()>, Claim)>,
 }
 
 impl Channel {
@@ -47,7 +48,7 @@ impl Channel {
             _ = copy_buf(&mut replies, &mut to_client) => {}
             _ = pass_requests => {}
         }
-        if let Some((link, _listener, _guard)) = self.visit {
+        if let Some((link, _listener, _guard, _claim)) = self.visit {
             link.dismiss().await;
         }
     }
@@ -113,7 +114,7 @@ impl Engine {
         access: Access,
         guard: OwnedMutexGuard<()>,
     ) -> Result<Channel> {
-        let directory = session.directory.join("visit");
+        let (claim, directory) = (self.claim_room(session)?, session.directory.join("visit"));
         let (control, spool) = (directory.join(CONTROL_SOCKET), directory.join("spool"));
         let enclosure = self.enclosure(session, access == Access::Read, None).await?;
         fs::create_dir_all(&spool).doing("make a folder for the keeper")?;
@@ -135,6 +136,6 @@ impl Engine {
         let hello = Hello::Exec(launch.beside(invocation, wiring).into());
         let stream =
             channel::open(&directory.join(CHANNELS), &hello).await.doing("reach the new keeper")?;
-        Ok(Channel { stream, visit: Some((link, listener, guard)) })
+        Ok(Channel { stream, visit: Some((link, listener, guard, claim)) })
     }
 }

@@ -77,6 +77,7 @@ impl Engine {
         {
             return Err(taken(name));
         }
+        self.check_stored(&sessions, record.owner, fork.names.len())?;
         if let Some(breach) = spent_limit(self.books.lock().of(&parent.scope), self.now().day()) {
             return Err(breach.error(None));
         }
@@ -87,6 +88,7 @@ impl Engine {
         values.retain(|key, _| key != PUBLISH_KEY && !limits.contains(key));
         values.extend(fork.config.clone());
         let draft = SessionRecord { config: values.try_into()?, ..(*record).clone() };
+        self.check_terms(&draft, Some(&record.config))?;
         launch::check_config(&draft).map(|()| draft.config)
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use tendle_api::{
     Version,
-    key::{Add, Bind, FROM_ENVIRONMENT, Key, List, One},
+    key::{Add, Bind, FROM_ENVIRONMENT, Key, List, One, Share},
     session::{Show, Target},
 };
 use tendle_core::{
@@ -18,6 +18,12 @@ use crate::{
     Engine,
     session::{Order, Session},
 };
+
+/// Credit is a pool of the whole session, so all of its calls draw on it or none does.
+fn mixed_keys() -> Error {
+    let message = "a session has either shared keys or your own, from its beginning";
+    Error::new(Code::Usage, message, "start a session with `--key` for keys of one sort")
+}
 
 /// The keys of a new session.
 #[derive(Default)]
@@ -38,8 +44,11 @@ impl Bindings {
 
 impl Engine {
     pub fn keys(&self, caller: Owner) -> List {
-        let keys =
-            self.keys.named(caller).into_iter().map(|(name, record)| self.describe(name, &record));
+        let keys = self
+            .keys
+            .usable(caller)
+            .into_iter()
+            .map(|(name, record)| self.describe(caller, name, &record));
         List { schema_version: Version, keys: keys.collect() }
     }
 
@@ -53,6 +62,7 @@ impl Engine {
             return Err(Error::new(Code::InvalidName, message, "choose another name"));
         }
         let mut record = self.keys.seal(caller, Some(name.clone()), credential, self.now())?;
+        self.check_upstream(caller, &record.base_url)?;
         {
             let _naming = self.keys.naming.lock();
             let mut changes = Vec::new();
@@ -63,7 +73,7 @@ impl Engine {
                     let hint = "choose another name, or add --replace to give it a new secret";
                     return Err(Error::new(Code::DuplicateName, message, hint));
                 }
-                record.id = old.id;
+                (record.id, record.is_shared) = (old.id, old.is_shared);
                 changes.push(Change::KeyRemoved(old.id));
             }
             let message = format!("stored key '{name}' for {}", record.provider);
@@ -75,7 +85,7 @@ impl Engine {
             self.keys.put(record.clone());
         }
         self.store.sync().await?;
-        Ok(One { schema_version: Version, key: self.describe(name, &record) })
+        Ok(One { schema_version: Version, key: self.describe(caller, name, &record) })
     }
 
     /// Calls of the sessions that it was bound to are refused from now on.
@@ -90,7 +100,7 @@ impl Engine {
         self.store.record(vec![Change::KeyRemoved(record.id), event]);
         self.keys.remove(record.id);
         self.store.sync().await?;
-        Ok(One { schema_version: Version, key: self.describe(name, &record) })
+        Ok(One { schema_version: Version, key: self.describe(caller, name, &record) })
     }
 
     pub async fn bind_key(
@@ -99,8 +109,12 @@ impl Engine {
         target: &Target,
         Bind { key: name }: Bind,
     ) -> Result<Show> {
-        let KeyRecord { id, provider, .. } = self.keys.find(caller, &name)?;
+        let KeyRecord { id, provider, owner, .. } = self.keys.find_usable(caller, &name)?;
+        let credit = self.account(caller).map(|it| it.credit_pool);
         let bind = move |record: &mut SessionRecord| {
+            if credit.is_some_and(|pool| record.pools.contains(&pool)) != (owner != caller) {
+                return Err(mixed_keys());
+            }
             if record.manifest().is_some_and(|manifest| manifest.metering == Metering::SelfReported)
             {
                 let message = format!(
@@ -124,8 +138,8 @@ impl Engine {
         self.store.sync().await.map(|()| show)
     }
 
-    fn describe(&self, name: Name, key: &KeyRecord) -> Key {
-        let records = self.sessions_of(key.owner).into_iter().map(|session| session.record());
+    fn describe(&self, caller: Owner, name: Name, key: &KeyRecord) -> Key {
+        let records = self.sessions_of(caller).into_iter().map(|session| session.record());
         let users = records.filter(|record| {
             !record.state.name().is_idle() && record.keys.values().any(|id| *id == key.id)
         });
@@ -133,6 +147,7 @@ impl Engine {
             name,
             provider: key.provider,
             base_url: key.base_url.clone(),
+            is_shared: key.is_shared,
             added_at: key.added_at.to_string(),
             sessions: users.map(|record| record.name.clone()).collect(),
         }
@@ -142,6 +157,62 @@ impl Engine {
         self.keys.named(owner).into_iter().filter(|(_, key)| key.provider == provider).collect()
     }
 
+    /// Only for an administrator. Sessions lose a key that is no longer shared at their next call.
+    pub async fn share_key(
+        &self,
+        caller: Owner,
+        name: Name,
+        Share { is_shared }: Share,
+    ) -> Result<One> {
+        let record = {
+            let _naming = self.keys.naming.lock();
+            let record = KeyRecord { is_shared, ..self.keys.find(caller, &name)? };
+            if is_shared
+                && self
+                    .keys
+                    .shared()
+                    .iter()
+                    .any(|(other, key)| *other == name && key.id != record.id)
+            {
+                let message = format!("another key is shared as '{name}'");
+                return Err(Error::new(
+                    Code::DuplicateName,
+                    message,
+                    "add yours under another name",
+                ));
+            }
+            self.store.propose(vec![Change::Key(record.clone())])?;
+            self.keys.put(record.clone());
+            record
+        };
+        self.store.sync().await?;
+        Ok(One { schema_version: Version, key: self.describe(caller, name, &record) })
+    }
+
+    /// Whoever has named no key, and has none of their own to use, gets the shared ones.
+    fn fall_back_on_shared(
+        &self,
+        caller: Owner,
+        alternatives: &[Provider],
+        bindings: &mut Bindings,
+    ) {
+        let is_wanted = |provider| alternatives.is_empty() || alternatives.contains(&provider);
+        let has_own = self.keys.named(caller).iter().any(|(_, key)| is_wanted(key.provider));
+        // A shell must start without credit too.
+        if has_own || (alternatives.is_empty() && !self.may_draw(caller)) {
+            return;
+        }
+        let mut shared = self.keys.usable(caller);
+        shared.retain(|(_, key)| key.owner != caller);
+        let is_only = |key: &KeyRecord| {
+            shared.iter().filter(|(_, it)| it.provider == key.provider).count() == 1
+        };
+        for (name, key) in shared.iter().filter(|(_, key)| is_only(key)) {
+            bindings.notices.push(format!("bound the shared key '{name}'"));
+            bindings.by_provider.insert(key.provider, key.clone());
+        }
+    }
+
     /// For each provider: the key that was named, else the environment's, else the only one stored.
     pub(super) fn choose_keys(
         &self,
@@ -149,10 +220,11 @@ impl Engine {
         names: &[Name],
         credentials: Vec<Credential>,
         alternatives: &[Provider],
+        may_add: bool,
     ) -> Result<Bindings> {
         let mut bindings = Bindings::default();
         for name in names {
-            let key = self.keys.find(caller, name)?;
+            let key = self.keys.find_usable(caller, name)?;
             if let Some(other) = bindings
                 .by_provider
                 .insert(key.provider, key.clone())
@@ -171,6 +243,7 @@ impl Engine {
                 ));
             } else {
                 let key = self.keys.seal(caller, None, credential, self.now())?;
+                self.check_upstream(caller, &key.base_url)?;
                 bindings.notices.push(format!(
                     "{} calls go to {} as the environment says",
                     key.provider, key.base_url
@@ -178,7 +251,21 @@ impl Engine {
                 bindings.by_provider.insert(key.provider, key);
             }
         }
+        if bindings.by_provider.is_empty() && may_add {
+            self.fall_back_on_shared(caller, alternatives, &mut bindings);
+        }
         bindings.let_openrouter_stand_in();
+        let is_shared = |key: &KeyRecord| key.owner != caller;
+        if bindings.by_provider.values().any(is_shared) {
+            return bindings
+                .by_provider
+                .values()
+                .all(is_shared)
+                .then_some(bindings)
+                .ok_or_else(mixed_keys);
+        } else if !may_add {
+            return Ok(bindings);
+        }
         // An agent uses one of its providers, and a stored key must not outrank a given one.
         let is_chosen = alternatives.iter().any(|it| bindings.by_provider.contains_key(it));
         for provider in Provider::ALL.iter().copied() {

@@ -41,6 +41,7 @@ impl Engine {
         let Set { command, environment, url, when_done } = set;
         let channels = Channels { command, environment, url };
         check(&channels)?;
+        self.check_channels(caller, &channels)?;
         // Everything that has happened so far is to lie behind the cursor.
         self.store.sync().await?;
         let record = NotifierRecord {
@@ -80,6 +81,7 @@ impl Engine {
         let (id, message) = (random_id().to_string(), "this is a test of notifications");
         let notification = compose(id, self.now(), "test", None, message, SEE_STATUS);
         let channels = Channels::unseal(&self.keys.vault, &record)?;
+        self.check_channels(caller, &channels)?;
         let outcomes = channels.deliver(self, &notification, Purpose::Test).await;
         if outcomes.iter().all(|(_, outcome)| outcome.is_ok()) {
             self.update_notifier(&record, Vec::new(), |kept| kept.failures.clear());

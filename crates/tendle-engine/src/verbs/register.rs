@@ -140,6 +140,11 @@ impl Engine {
         beginning: Beginning,
     ) -> Result<Arc<Session>> {
         let (mut sessions, owner) = (self.sessions.lock(), record.owner);
+        self.check_stored(&sessions, owner, 1)?;
+        self.check_terms(
+            &record,
+            matches!(beginning, Beginning::Fork { .. }).then_some(&record.config),
+        )?;
         if may_rename {
             record.name = self.free_name(&sessions, owner, &record.name);
         } else if !self.is_free(&sessions, owner, &record.name) {

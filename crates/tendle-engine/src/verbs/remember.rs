@@ -6,7 +6,6 @@ use serde_json::Value;
 use tendle_core::{Code, Error, Owner, Result, memory::Scope};
 use tendle_memory::{Asker, Memory, Place};
 
-use super::agent::person;
 use crate::{Engine, embedders::Embedders, files::blocking, session::Session};
 
 impl Engine {
@@ -27,7 +26,7 @@ impl Engine {
     pub fn asker(&self, owner: Owner, scope: Scope) -> Asker {
         Asker {
             place: Place { owner, scope },
-            name: person(owner),
+            name: self.person(owner),
             is_confined: false,
             now: self.now(),
         }

@@ -18,11 +18,12 @@ use tendle_core::{
     lifecycle::State,
     sandbox::{Mount, MountKind},
 };
-use tendle_store::{AgentRecord, KeyRecord, Program, SandboxRecord, SessionRecord};
+use tendle_store::{AgentRecord, Program, SandboxRecord, SessionRecord};
 
 use super::{key::Bindings, register::Beginning};
 use crate::{
     Engine,
+    engine::own_id,
     outfit::{BRIDGES, route_of},
     session::{Order, Session},
     wiring::STAND_IN_KEY,
@@ -47,6 +48,7 @@ impl Engine {
             session.until(|view| view.record.state != State::Starting).await?;
             return Ok(self.started(&session, Vec::new()));
         }
+        self.equip(caller, &mut run)?;
         // Nothing else keeps the tree until the session is on record.
         let _lease =
             run.sandbox.as_ref().and_then(|it| it.additions_of).map(|_| self.snapshots.lease());
@@ -60,13 +62,8 @@ impl Engine {
             &run.keys,
             std::mem::take(&mut run.credentials),
             &alternatives,
+            !run.only_named_keys,
         )?;
-        if run.only_named_keys {
-            let is_named =
-                |key: &KeyRecord| key.name.as_ref().is_none_or(|it| run.keys.contains(it));
-            bindings.by_provider.retain(|_, key| is_named(key));
-            bindings.notices.clear();
-        }
         self.withhold_keys(&mut run, &mut bindings)?;
         let Some(executable) = run.command.first().filter(|_| run.directory.starts_with('/'))
         else {
@@ -93,8 +90,11 @@ impl Engine {
             run.config,
             &run.pools,
         )?;
+        let is_on_shared = bindings.by_provider.values().any(|key| key.owner != caller);
+        let credit = self.account(caller).filter(|_| is_on_shared).map(|it| it.credit_pool);
         let record = SessionRecord {
-            id: run.id.unwrap_or(draft.id),
+            id: run.id.map_or(draft.id, |id| own_id(caller, id)),
+            pools: draft.pools.iter().copied().chain(credit).collect(),
             state: State::Starting,
             foreground: run.foreground && agent.is_none(),
             memory: run.memory.as_ref().map(|_| tendle_core::manifest::MemoryKind::Recall),

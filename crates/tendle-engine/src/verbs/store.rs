@@ -36,9 +36,10 @@ impl Engine {
         &self,
         caller: Owner,
         upload: Upload,
-        mut stream: impl Read + Write + Send + 'static,
+        stream: impl Read + Write + Send + 'static,
     ) {
         let (store, source) = (self.snapshots.clone(), format!("{} {}", caller.0, upload.source));
+        let mut stream = self.ration(caller, stream);
         let _ = blocking(move || store.receive(&mut stream, source.as_bytes())).await;
     }
 

@@ -54,7 +54,7 @@ impl Engine {
         Ok(OfAll { schema_version: Version, totals, rows })
     }
 
-    async fn rows(&self, caller: Owner, account: Id, by: Grouping) -> Result<Vec<Row>> {
+    pub(super) async fn rows(&self, caller: Owner, account: Id, by: Grouping) -> Result<Vec<Row>> {
         // On a full disk this shows what has been committed.
         let _ = self.store.sync().await;
         let parts = match by {

@@ -14,7 +14,7 @@ use tendle_api::{
 use super::Shared;
 use crate::{
     Server,
-    extract::{Caller, Json, Named, Query},
+    extract::{Admin, Caller, Json, Named, Query},
     reply::{Reply, document},
 };
 
@@ -86,6 +86,6 @@ async fn verify(server: Shared, caller: Caller, verify: Json<Verify>) -> Reply {
     document(server.engine.verify(caller.0, verify.0).await)
 }
 
-async fn collect(server: Shared, _: Caller) -> Reply {
+async fn collect(server: Shared, _: Admin) -> Reply {
     document(server.engine.collect().await)
 }

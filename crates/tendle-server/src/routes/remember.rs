@@ -21,7 +21,7 @@ use tendle_engine::memory::{Asker, Memory};
 use super::Shared;
 use crate::{
     Server,
-    extract::{Caller, Json, Query, Raw},
+    extract::{Admin, Caller, Json, Query, Raw},
     reply::{Reply, document, lines},
 };
 
@@ -154,10 +154,10 @@ async fn embedded(server: Shared, _: Caller, patience: Query<Patience>) -> Reply
     about_model(server, move |memory| memory.embedded(patience)).await
 }
 
-async fn choose(server: Shared, _: Caller, Json(model): Json<Model>) -> Reply {
+async fn choose(server: Shared, _: Admin, Json(model): Json<Model>) -> Reply {
     about_model(server, move |memory| memory.choose(&model)).await
 }
 
-async fn reindex(server: Shared, _: Caller) -> Reply {
+async fn reindex(server: Shared, _: Admin) -> Reply {
     about_model(server, Memory::reindex).await
 }

@@ -43,6 +43,13 @@ pub enum Args {
     List,
     /// Delete a key. Calls that would use it are refused
     Remove { key: Name },
+    /// Let every account of this server use a key, without seeing it
+    Share {
+        key: Name,
+        /// Take that back, in running sessions too
+        #[arg(long)]
+        off: bool,
+    },
     /// Send a session's calls out on a key, from now on
     Bind {
         #[arg(value_parser = cli::session)]
@@ -88,6 +95,14 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
                 ),
             })
         }
+        Args::Share { key, off } => {
+            let share = tendle_api::key::Share { is_shared: !off };
+            let shared =
+                remote.persist(async |client| client.share_key(&key, &share).await).await?;
+            out.print(&shared, |_| {
+                format!("key '{key}' is {}\n", if off { "yours alone" } else { "shared" })
+            })
+        }
         Args::Bind { name, key } => {
             let bind = Bind { key };
             let show = remote.persist(async |client| client.bind_key(&name, &bind).await).await?;
@@ -107,7 +122,8 @@ fn sessions(key: &Key) -> String {
 }
 
 fn row(key: &Key) -> [String; 4] {
-    [key.name.to_string(), key.provider.to_string(), key.base_url.clone(), sessions(key)]
+    let name = format!("{}{}", key.name, if key.is_shared { " (shared)" } else { "" });
+    [name, key.provider.to_string(), key.base_url.clone(), sessions(key)]
 }
 
 fn read_secret(name: &Name) -> Result<Secret> {

@@ -173,6 +173,7 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
         directory: text_of(env::current_dir().doing("find the current directory")?)?,
         start,
         sandbox: None,
+        uses_toolbox: false,
         agent: None,
         memory: args
             .memory

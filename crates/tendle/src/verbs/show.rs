@@ -34,6 +34,7 @@ pub fn limits(instance: &Instance) -> impl Iterator<Item = Standing> {
         let [quantity, left] = [figures[0]?, figures[1]?].map(|figure| from_wire(unit, *figure));
         let limit = Limit { unit, window, quantity };
         Some(Standing {
+            is_credit: false,
             holder: instance.name.clone(),
             is_pool: false,
             limit,

@@ -13,9 +13,10 @@ use tendle_core::{
     Code, Error, Result,
     agent::{GENERIC, Kind, Mode},
     config::MODE_KEY,
+    sandbox::Programs,
 };
 
-use self::{bridge::Shelf, programs::Programs};
+use self::bridge::Shelf;
 use crate::{
     home::Home,
     output::{Printer, notice},

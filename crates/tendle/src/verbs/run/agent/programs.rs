@@ -5,17 +5,10 @@ use std::{
     process::{Command, Stdio},
 };
 
-use tendle_core::{Code, Error, Result, agent::Kind};
+use tendle_core::{Code, Error, Result, agent::Kind, sandbox::Programs};
 
 use super::bridge::Shelf;
 use crate::verbs::run::tools::is_executable;
-
-pub struct Programs {
-    /// What speaks ACP.
-    pub command: Vec<String>,
-    /// The agent's own.
-    pub program: String,
-}
 
 /// `search` is the session's PATH. All is checked before a bridge is installed.
 pub(super) fn find(kind: &Kind, search: &str, shelf: &Shelf) -> Result<Programs> {

@@ -1,0 +1,20 @@
+//! The tools that a server gives its sandboxes.
+
+use serde::{Deserialize, Serialize};
+use tendle_core::Result;
+pub use tendle_core::sandbox::{Programs, Toolbox};
+
+use crate::{Client, Version};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Offered {
+    pub schema_version: Version<1>,
+    /// The kinds of agent that the server has.
+    pub agents: Vec<String>,
+}
+
+impl Client {
+    pub async fn set_toolbox(&mut self, toolbox: &Toolbox) -> Result<Offered> {
+        self.post("toolbox", toolbox).await
+    }
+}
