@@ -85,6 +85,12 @@ impl Home {
         }
     }
 
+    /// Whether `file` is the one that [`Self::lock`] locks.
+    pub fn is_lock(&self, file: &File) -> bool {
+        let files = file.metadata().ok().zip(fs::metadata(self.0.join("daemon.lock")).ok());
+        files.is_some_and(|(its, ours)| (its.dev(), its.ino()) == (ours.dev(), ours.ino()))
+    }
+
     pub fn log(&self) -> Result<File> {
         let file = self.open("daemon.log")?;
         if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_LOG_BYTES) {

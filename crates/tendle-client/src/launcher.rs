@@ -36,6 +36,11 @@ pub fn connect(home: &Home) -> Option<UnixStream> {
     socket::connect(&home.socket()).ok()
 }
 
+/// Where this binary is installed. Never ask `current_exe`, whose answer an upgrade spoils.
+pub fn program() -> Result<&'static Path> {
+    tendle_keeper::program::path().doing("find the tendle binary")
+}
+
 /// `program` is this binary.
 pub fn connect_or_start(home: &Home, program: &Path) -> Result<UnixStream> {
     let (began, mut pause, mut starts) = (Instant::now(), Duration::from_millis(1), 0);

@@ -1,6 +1,6 @@
 //! The daemon or a team's server, as a command sees it.
 
-use std::{env, ffi::OsString, os::unix::net::UnixStream, time::Duration};
+use std::{ffi::OsString, os::unix::net::UnixStream, time::Duration};
 
 use tendle_api::Client;
 use tendle_core::{Code, Context, Error, Result};
@@ -58,9 +58,8 @@ impl Remote {
         if let Some(server) = &self.server {
             return server.connect().await;
         }
-        let program = || env::current_exe().doing("find the tendle binary");
         let stream = launcher::connect(&self.home)
-            .map_or_else(|| launcher::connect_or_start(&self.home, &program()?), Ok);
+            .map_or_else(|| launcher::connect_or_start(&self.home, launcher::program()?), Ok);
         client_over(stream?).await
     }
 

@@ -18,7 +18,7 @@ use crate::{Engine, files::blocking, session::Session};
 pub const INITS: &str = "inits";
 /// After the PATH that the session was started with.
 const USUAL_PLACES: &str = "/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin";
-pub const INSTALL_CRIU: &str = "run `scripts/install-criu` in tendle's source folder";
+pub const INSTALL_CRIU: &str = "run `tendle install-criu`, or install CRIU 4.2 or later";
 
 impl Session {
     /// Leads to the file that its sandbox's init runs from.

@@ -93,7 +93,7 @@ pub fn memory_server(record: &SessionRecord, options: &Options) -> Option<Value>
         Some(_) => json!({"name": "tendle", "command": TENDLE_INSIDE, "args": ["mcp"], "env": []}),
         None => {
             let home = json!({"name": "TENDLE_HOME", "value": options.home.to_str()?});
-            json!({"name": "tendle", "command": std::env::current_exe().ok()?.to_str()?, "args": ["mcp", format!("--scope={scope}")], "env": [home]})
+            json!({"name": "tendle", "command": tendle_keeper::program::path().ok()?.to_str()?, "args": ["mcp", format!("--scope={scope}")], "env": [home]})
         }
     })
 }

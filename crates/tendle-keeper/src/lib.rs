@@ -14,6 +14,7 @@ mod mask;
 pub mod peer;
 mod place;
 pub mod process;
+pub mod program;
 pub mod protocol;
 pub mod repair;
 pub mod sandbox;

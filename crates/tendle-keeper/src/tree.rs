@@ -19,7 +19,7 @@ const SHELL_PATIENCE: Duration = Duration::from_millis(100);
 
 pub(crate) const KEEPER_NAME: &std::ffi::CStr = c"tendle-keeper";
 
-pub(crate) fn children(parent: Pid) -> impl Iterator<Item = Pid> {
+pub fn children(parent: Pid) -> impl Iterator<Item = Pid> {
     threads(parent).flat_map(|thread| {
         let list = fs::read_to_string(thread.join("children")).unwrap_or_default();
         list.split_whitespace()

@@ -87,7 +87,7 @@ async fn unknown(method: Method, uri: Uri) -> Refusal {
     Error::new(
         Code::DaemonMismatch,
         message,
-        "after an upgrade, run `tendle daemon stop`; sessions keep running",
+        "after an upgrade, run `tendle daemon restart`; sessions keep running",
     )
     .into()
 }

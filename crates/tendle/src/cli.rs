@@ -43,7 +43,20 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ("Instruct", &["tell", "interrupt", "approvals", "approve", "deny", "queue"]),
     ("Remember", &["memory", "mcp"]),
     ("Autopilot", &["autopilot"]),
-    ("Serve", &["daemon", "login", "logout", "account", "credit", "version", "completions"]),
+    (
+        "Serve",
+        &[
+            "daemon",
+            "login",
+            "logout",
+            "account",
+            "credit",
+            "update",
+            "install-criu",
+            "version",
+            "completions",
+        ],
+    ),
 ];
 
 /// Runs AI agents as durable, budgeted services on your own machine.
@@ -175,6 +188,11 @@ pub enum Verb {
     /// Grant, show and refund prepaid credit for shared keys
     #[command(subcommand)]
     Credit(verbs::credit::Args),
+    /// Replace this binary and its daemon with the latest release
+    #[command(alias = "self-update")]
+    Update(verbs::update::Args),
+    /// Build and install CRIU, with which checkpoints hold memory
+    InstallCriu(verbs::install_criu::Args),
     /// Print the version
     Version,
 

@@ -24,7 +24,9 @@ fn main() -> ExitCode {
             .map_or_else(|error| report(error, false), |()| ExitCode::SUCCESS);
     }
     verbs::completions::answer_if_asked();
-    let outcome = match cli::parse(&arguments) {
+    let parsed = cli::parse(&arguments);
+    let may_remind = parsed.as_ref().is_ok_and(verbs::update::reminder::is_welcome);
+    let outcome = match parsed {
         Ok(cli) => verbs::dispatch(cli.verb, cli.json, cli.server.as_deref())
             .map_err(|error| (error, cli.json)),
         Err(error) => {
@@ -40,6 +42,9 @@ fn main() -> ExitCode {
             Err((Error::new(Code::Usage, cause.trim(), "run the command with --help"), true))
         }
     };
+    if may_remind && outcome.is_ok() {
+        verbs::update::reminder::give();
+    }
     outcome.map_or_else(|(error, json)| report(error, json), ExitCode::from)
 }
 

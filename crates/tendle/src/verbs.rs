@@ -23,6 +23,7 @@ pub mod events;
 pub mod exec;
 pub mod fork;
 mod gc;
+pub mod install_criu;
 mod interrupt;
 pub mod keeper;
 pub mod key;
@@ -49,6 +50,7 @@ pub mod start;
 mod status;
 pub mod stop;
 pub mod tell;
+pub mod update;
 pub mod usage;
 pub mod verify;
 mod version;
@@ -81,6 +83,11 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
             "run this outside, or use `tendle mcp`",
         ));
     }
+    let verb = match verb {
+        Verb::Update(args) => return update::execute(args, out).map(|()| 0),
+        Verb::InstallCriu(args) => return install_criu::execute(args),
+        other => other,
+    };
     // The doctor reports a bad state directory among its other findings.
     let home = if matches!(verb, Verb::Doctor) { Home::find()? } else { Home::locate()? };
     // Its calls block, so it has a runtime of its own.
@@ -145,6 +152,8 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
             Verb::Logout(args) => logout::execute(args, server, &remote.home, out).await,
             Verb::Version
             | Verb::Canary
+            | Verb::Update(_)
+            | Verb::InstallCriu(_)
             | Verb::Completions(_)
             | Verb::Mcp(_)
             | Verb::Autopilot(_) => Ok(()),

@@ -1,6 +1,6 @@
 mod trial;
 
-use std::{env, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use serde_json::json;
 use tendle_api::{
@@ -55,7 +55,7 @@ pub async fn execute(
         .prefix("tendle-check-")
         .tempdir()
         .doing("make a scratch directory")?;
-    let spawner = vec![env::current_exe().doing("find the tendle binary")?.into(), "keeper".into()];
+    let spawner = vec![crate::launcher::program()?.into(), "keeper".into()];
     let engine = Engine::open(Options::new(scratch.path().join("state"), spawner)).await?;
     let name = Name::resembling("checked");
     let register = Register {

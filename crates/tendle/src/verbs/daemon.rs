@@ -1,4 +1,5 @@
 mod install;
+pub mod restart;
 mod serve;
 
 use tendle_api::daemon::Status;
@@ -13,6 +14,8 @@ pub enum Args {
     Start,
     /// Stop it. Programs keep running, and their model calls wait for the next daemon
     Stop,
+    /// Have it go on as the binary that is installed now. Programs keep running
+    Restart,
     /// Say whether it is running, without starting it
     Status,
     /// Write a systemd unit that starts it at boot, and with it the sessions that should run
@@ -36,6 +39,10 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
         }
         Args::Install(args) => return install::execute(args, &remote.home, out),
         Args::Start => remote.persist(async |client| client.daemon().await).await?,
+        Args::Restart => match restart::unless(&remote.home, |_| false).await? {
+            Some(status) => status,
+            None => remote.persist(async |client| client.daemon().await).await?,
+        },
         Args::Status => match remote.connect_if_running().await? {
             None => stopped,
             Some(mut client) => match client.daemon().await {

@@ -103,7 +103,7 @@ async fn ask_daemon(remote: &Remote) -> Vec<Check> {
             Verdict::Warning,
             format!("this is {VERSION}, and the daemon is {other}"),
         )
-        .with_hint("run `tendle daemon stop`; sessions keep running"),
+        .with_hint("run `tendle daemon restart`; sessions keep running"),
     };
     let own =
         match timeout(CHECK_PATIENCE, remote.persist(async |client| client.checks().await)).await {

@@ -1,7 +1,6 @@
 //! The daemon's spawner. It forks keepers, and so is the first to know when the daemon dies.
 
 use std::{
-    env,
     io::{Read, Write},
     os::unix::net::UnixStream,
     thread,
@@ -18,8 +17,7 @@ const SHORTEST_LIFE: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(2);
 
 pub fn execute(revive: bool) -> Result<()> {
-    // Found now: after an upgrade, the path has the new binary and this process a deleted one.
-    let (program, began) = (env::current_exe().doing("find the tendle binary")?, Instant::now());
+    let (program, began) = (launcher::program()?, Instant::now());
     tendle_keeper::spawner::serve().doing("serve the daemon")?;
 
     if !revive {
@@ -29,7 +27,7 @@ pub fn execute(revive: bool) -> Result<()> {
     thread::sleep(SHORTEST_LIFE.saturating_sub(began.elapsed()));
     let mut last_error = None;
     while home.socket().exists() && has_keepers(&home.0) {
-        match launcher::connect_or_start(&home, &program) {
+        match launcher::connect_or_start(&home, program) {
             Ok(stream) if answers(&stream) => break,
             Ok(_) => thread::sleep(Duration::from_millis(1)),
             Err(error) => {

@@ -1,6 +1,6 @@
 //! Starting the loop, staying with it, and stopping it.
 
-use std::{env, path::PathBuf, time::SystemTime};
+use std::{path::PathBuf, time::SystemTime};
 
 use tendle_api::{
     Client,
@@ -75,7 +75,7 @@ pub fn execute(args: Args, repository: Option<PathBuf>, home: &Home, out: Printe
 }
 
 pub fn command(autopilot: &Autopilot) -> Result<Vec<String>> {
-    let program = text_of(env::current_exe().doing("find the tendle binary")?)?;
+    let program = text_of(crate::launcher::program()?.to_owned())?;
     Ok(vec![program, "autopilot".into(), "loop".into(), autopilot.name.to_string()])
 }
 

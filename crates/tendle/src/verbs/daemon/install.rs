@@ -1,6 +1,6 @@
 //! The systemd unit. See systemd.service(5), systemd.kill(5) and systemd.syntax(7).
 
-use std::{env, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 use serde_json::json;
 use tendle_core::{Code, Context, Error, Result};
@@ -67,7 +67,7 @@ fn quoted(text: &str) -> String {
 }
 
 fn unit(home: &Home) -> Result<String> {
-    let program = quoted(&env::current_exe().doing("find the tendle binary")?.to_string_lossy());
+    let program = quoted(&launcher::program()?.to_string_lossy());
     let assignment = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
         quoted(&format!("{}={}", name.display(), value.display()))
     };

@@ -1,10 +1,10 @@
 //! The daemon's own life.
 
 use std::{
-    env,
     fs::{self, File},
     io,
     os::unix::fs::MetadataExt,
+    pin::pin,
     sync::Arc,
 };
 
@@ -20,6 +20,7 @@ use tokio::{
     sync::Notify,
 };
 
+use super::restart;
 use crate::{
     home::Home,
     launcher,
@@ -28,17 +29,11 @@ use crate::{
 };
 
 pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()> {
-    if !launched {
-        let running = || {
-            Error::new(
-                Code::WrongState,
-                "a daemon is running already",
-                "run `tendle daemon stop` first",
-            )
-        };
-        // Held until the process is gone, and so until its last write.
-        std::mem::forget(home.lock()?.ok_or_else(running)?);
+    if !launched && !restart::hold_lock(home)? {
+        let hint = "run `tendle daemon stop` first";
+        return Err(Error::new(Code::WrongState, "a daemon is running already", hint));
     }
+    restart::reap_inherited();
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
         .with_target(false)
@@ -46,6 +41,8 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
         .init();
     let mut terminate = signal(SignalKind::terminate()).doing("catch signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).doing("catch signals")?;
+    let mut renew =
+        signal(SignalKind::from_raw(restart::SIGNAL.as_raw())).doing("catch signals")?;
     let opened = open(home, supervised).await;
     if launched {
         if let Err(error) = &opened {
@@ -58,22 +55,33 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
     let (server, listener) = opened?;
     tokio::spawn(server.clone().serve(listener, rustix::process::geteuid().as_raw()));
 
-    tokio::select! {
+    let mut stopped = pin!(async {
+        tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
             () = server.stop.notified() => {}
-    Ok(()) = until_erased(home) => {
-        // Nobody could see or stop these programs any more. The socket may be another daemon's by now.
-        server.engine.end_all().await;
-        return Ok(());
-    }
         }
+    });
+    tokio::select! {
+        () = &mut stopped => {}
+        _ = renew.recv() => tokio::select! {
+            // A stop that comes while open calls are ending wins.
+            biased;
+            () = stopped => {}
+            closed = server.engine.close() => return closed.and_then(|()| restart::become_next()),
+        },
+        Ok(()) = until_erased(home) => {
+            // Nobody could see or stop these programs any more. The socket may be another daemon's by now.
+            server.engine.end_all().await;
+            return Ok(());
+        }
+    }
     let _ = fs::remove_file(home.socket());
     server.engine.close().await
 }
 
 async fn open(home: &Home, supervised: bool) -> Result<(Arc<Server>, UnixListener)> {
-    let program = env::current_exe().doing("find the tendle binary")?;
+    let program = launcher::program()?;
     let mut options = Options::new(home.0.clone(), vec![program.into(), "keeper".into()]);
     options.spawner.extend((!supervised).then(|| "--revive".into()));
     options.spawner_environment = launcher::environment(home);

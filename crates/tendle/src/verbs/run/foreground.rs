@@ -1,7 +1,6 @@
 //! Stays with a program: its output, its input, Ctrl-C and its exit code.
 
 use std::{
-    env,
     io::{self, Write},
     process::Stdio,
 };
@@ -32,7 +31,7 @@ pub async fn attend(
     out: Printer,
 ) -> Result<u8> {
     let (target, name) = (Target::Id(started.id), &started.name);
-    let mut feeder = Command::new(env::current_exe().doing("find the tendle binary")?);
+    let mut feeder = Command::new(crate::launcher::program()?);
     feeder.args(["feed", &started.id.to_string()]).env_clear().envs(remote.environment());
     let mut feeder =
         feeder.stdout(Stdio::null()).stderr(Stdio::null()).spawn().doing("pass stdin on")?;
