@@ -25,7 +25,7 @@ def adopt(tendle: Tendle, binary: Path) -> None:
 def spend_until_parked(tendle: Tendle, provider: Provider) -> None:
     tendle.add_keys(provider.url)
     shutil.copy(REPOSITORY / "tests/programs/once.py", tendle.workspace)
-    budget = ("--budget-tokens", "4000", "--set", "budget.breach_action=park")
+    budget = ("--budget-tokens", "4000")
     tendle.run(*budget, "--", "python3", "once.py", str(CALLS), "4000", exits=STOPPED_BY_BUDGET)
     tendle.do("wait", SESSION, "--state", "parked")
     assert 0 < len(provider.turns) < CALLS
