@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Name, Result, lifecycle::StateName};
 
@@ -10,7 +11,7 @@ use crate::{
     usage::{self, Row},
 };
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Account {
     pub name: Name,
     pub is_admin: bool,
@@ -22,26 +23,28 @@ pub struct Account {
     pub credit: Option<u64>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AccountList")]
 pub struct List {
     pub schema_version: Version<1>,
     pub accounts: Vec<Account>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OneAccount")]
 pub struct One {
     pub schema_version: Version<1>,
     pub account: Account,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Whose {
     /// Without one, the caller's. For an administrator's limits, those of all members.
     pub account: Option<Name>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SetLimits {
     /// Without one, those of all members who have none of their own.
@@ -50,27 +53,27 @@ pub struct SetLimits {
     pub limits: BTreeMap<String, Option<String>>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Limits {
     pub schema_version: Version<1>,
     pub account: Option<Name>,
     pub limits: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Stop {
     /// Without any, all that have a process.
     pub sessions: Vec<Name>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
     pub schema_version: Version<1>,
     pub rows: Vec<SpendRow>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SpendRow {
     pub account: Name,
     #[serde(flatten)]

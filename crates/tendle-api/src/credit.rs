@@ -1,11 +1,12 @@
 //! Prepaid money for calls on shared keys.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::{Name, Result, credit::CreditKind};
 
 use crate::{Client, Version, account::Whose};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Give {
     pub account: Name,
@@ -15,14 +16,14 @@ pub struct Give {
     pub dollars: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Refund {
     pub account: Name,
     pub id: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Setting {
     pub is_on: bool,
@@ -30,14 +31,14 @@ pub struct Setting {
     pub top_up_url: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Switched {
     pub schema_version: Version<1>,
     pub is_on: bool,
     pub top_up_url: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Grant {
     pub id: String,
     pub kind: CreditKind,
@@ -49,7 +50,7 @@ pub struct Grant {
     pub refunded: Option<u64>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Balance {
     pub schema_version: Version<1>,
     pub account: Name,

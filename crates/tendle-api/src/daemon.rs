@@ -16,6 +16,13 @@ pub struct Status {
     pub home: String,
 }
 
+/// Anyone may read it, so it names no cause.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Health {
+    pub schema_version: Version<1>,
+    pub healthy: bool,
+}
+
 impl Client {
     pub async fn daemon(&mut self) -> Result<Status> {
         self.get("daemon", ()).await

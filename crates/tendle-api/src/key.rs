@@ -55,7 +55,7 @@ pub struct Bind {
     pub key: Name,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Share {
     pub is_shared: bool,

@@ -1,12 +1,13 @@
 //! The tools that a server gives its sandboxes.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::Result;
 pub use tendle_core::sandbox::{Programs, Toolbox};
 
 use crate::{Client, Version};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Offered {
     pub schema_version: Version<1>,
     /// The kinds of agent that the server has.

@@ -34,7 +34,7 @@ crate::words! {
 }
 
 /// What a server's sandboxes get of its tools, since a client on another machine knows only its own.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Toolbox {
     pub environment: BTreeMap<String, String>,
@@ -43,7 +43,7 @@ pub struct Toolbox {
     pub agents: BTreeMap<String, Programs>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Programs {
     /// What speaks ACP.

@@ -140,6 +140,13 @@ impl Pages {
         self.pools.values().filter(move |pool| pool.owner == owner && pool.credit.is_none())
     }
 
+    /// Each owner's account of all that it spends.
+    pub fn wholes(&self) -> impl Iterator<Item = (Owner, &Account)> {
+        let all = Name::all();
+        let pools = self.pools.values().filter(move |it| it.name == all && it.credit.is_none());
+        pools.map(|pool| (pool.owner, &self.accounts[&pool.id]))
+    }
+
     pub fn pool(&self, owner: Owner, name: &Name) -> Option<&PoolRecord> {
         self.pools(owner).find(|pool| pool.name == *name)
     }

@@ -36,6 +36,6 @@ pub use outfit::BRIDGES;
 pub use tendle_keeper::spawner::serve as serve_spawner;
 pub use tendle_store::{AccountRecord, DATABASE};
 pub use verbs::{events::EventReader, logs::LogReader, output::OutputReader};
-pub use verbs::{exec::Channel, start::Probe};
+pub use verbs::{exec::Channel, figures::Figures, start::Probe};
 pub use wiring::MEMORY_VARIABLE;
 pub use {tendle_api as api, tendle_core as core, tendle_memory as memory};

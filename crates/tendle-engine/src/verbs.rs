@@ -11,6 +11,7 @@ mod config;
 mod credit;
 pub mod events;
 pub mod exec;
+pub mod figures;
 mod fork;
 mod gate;
 mod key;

@@ -6,7 +6,7 @@ use axum::{
     body::Bytes,
     extract::{self, FromRequest, FromRequestParts, Request},
     http::{StatusCode, header, request::Parts},
-    response::{IntoResponse, Response},
+    response::IntoResponse,
 };
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -14,7 +14,10 @@ use serde::de::DeserializeOwned;
 use tendle_api::{Duplex, UPGRADE_PROTOCOL};
 use tendle_core::{Code, Error, Owner};
 
-use crate::{Server, reply::Refusal};
+use crate::{
+    Server,
+    reply::{Refusal, Switched},
+};
 
 fn malformed(cause: impl Display) -> Refusal {
     let hint = "if a newer tendle sent this, run `tendle daemon stop` and try again";
@@ -116,14 +119,14 @@ impl Upgrade {
     pub fn then<Served: Future<Output = ()> + Send>(
         self,
         serve: impl FnOnce(Duplex) -> Served + Send + 'static,
-    ) -> Response {
+    ) -> Switched {
         tokio::spawn(async {
             if let Ok(stream) = self.0.await {
                 serve(TokioIo::new(stream)).await;
             }
         });
         let headers = [(header::CONNECTION, "upgrade"), (header::UPGRADE, UPGRADE_PROTOCOL)];
-        (StatusCode::SWITCHING_PROTOCOLS, headers).into_response()
+        Switched((StatusCode::SWITCHING_PROTOCOLS, headers).into_response())
     }
 }
 

@@ -1,8 +1,10 @@
 //! The routes of the HTTP API. Each takes a request apart and calls one method of the engine.
 
 mod extract;
+mod metrics;
 mod reply;
 mod routes;
+mod table;
 
 use std::{io, sync::Arc};
 
@@ -22,6 +24,11 @@ pub struct Server {
     pub status: Status,
     /// Notified when a client asks the daemon to stop.
     pub stop: Notify,
+}
+
+/// The OpenAPI document of every route.
+pub fn openapi() -> serde_json::Value {
+    routes::table().into_document()
 }
 
 /// Drops connections of other users, whatever the socket's mode has become.

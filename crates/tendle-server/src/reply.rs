@@ -1,14 +1,22 @@
 //! Documents, streams and errors as responses.
 
+use std::{convert::Infallible, marker::PhantomData};
+
 use axum::{
     Json,
     body::Body,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 use tendle_api::Failure;
 use tendle_core::{Code, Error, Result};
+use tokio::sync::mpsc;
+
+use crate::table::{Answer, Sketch};
+
+const LINES: &str = "application/x-ndjson";
 
 pub struct Refusal(pub Error);
 
@@ -50,14 +58,60 @@ impl IntoResponse for Refusal {
     }
 }
 
-pub type Reply = Result<Response, Refusal>;
+/// A handler returns `Reply<impl Answer>`, and the type within describes its answer.
+pub type Reply<A> = Result<A, Refusal>;
 
-pub fn document(outcome: Result<impl Serialize>) -> Reply {
-    Ok(Json(outcome?).into_response())
+pub struct Document<T>(Response, PhantomData<fn() -> T>);
+pub struct Lines<T>(Response, PhantomData<fn() -> T>);
+/// Bytes in a format of their own.
+pub struct Stream(pub Response);
+pub struct Switched(pub Response);
+
+impl<A: Answer> Answer for Reply<A> {
+    fn describe(sketch: &mut Sketch) {
+        A::describe(sketch);
+    }
+}
+
+macro_rules! answers {
+    ($($name:ident $(<$item:ident>)? => |$sketch:ident| $describe:expr,)+) => {$(
+        impl$(<$item>)? IntoResponse for $name$(<$item>)? {
+            fn into_response(self) -> Response {
+                self.0
+            }
+        }
+
+        impl$(<$item: JsonSchema>)? Answer for $name$(<$item>)? {
+            fn describe($sketch: &mut Sketch) {
+                $describe;
+            }
+        }
+    )+};
+}
+
+answers! {
+    Document<T> => |sketch| sketch.gives::<T>(200, "application/json", "One document"),
+    Lines<T> => |sketch| sketch.gives::<T>(200, LINES, "One a line; a failure is the last line"),
+    Stream => |sketch| sketch.gives_bytes(200, "application/octet-stream", "A stream of bytes"),
+    Switched => |sketch| sketch.response(101, "With `Upgrade: tendle`, a stream both ways"),
+}
+
+impl From<mpsc::Receiver<Vec<u8>>> for Stream {
+    fn from(mut pieces: mpsc::Receiver<Vec<u8>>) -> Self {
+        let pieces = futures_util::stream::poll_fn(move |context| {
+            pieces.poll_recv(context).map(|piece| piece.map(Ok::<_, Infallible>))
+        });
+        let media = [(header::CONTENT_TYPE, "application/octet-stream")];
+        Self((media, Body::from_stream(pieces)).into_response())
+    }
+}
+
+pub fn document<T: Serialize>(outcome: Result<T>) -> Reply<Document<T>> {
+    Ok(Document(Json(outcome?).into_response(), PhantomData))
 }
 
 /// Sends one document a line. If `next` fails, the error is the last line.
-pub fn lines<Reader, Item, Next>(reader: Reader, next: fn(Reader) -> Next) -> Reply
+pub fn lines<Reader, Item, Next>(reader: Reader, next: fn(Reader) -> Next) -> Reply<Lines<Item>>
 where
     Reader: Send + 'static,
     Item: Serialize,
@@ -69,8 +123,8 @@ where
             (Err(error), _) => (encode([Failure::from(error)]), None),
         })
     });
-    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(batches))
-        .into_response())
+    let response = ([(header::CONTENT_TYPE, LINES)], Body::from_stream(batches)).into_response();
+    Ok(Lines(response, PhantomData))
 }
 
 fn encode(items: impl IntoIterator<Item = impl Serialize>) -> serde_json::Result<Vec<u8>> {

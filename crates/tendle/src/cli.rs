@@ -53,6 +53,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
             "credit",
             "update",
             "install-criu",
+            "openapi",
             "version",
             "completions",
         ],
@@ -193,6 +194,8 @@ pub enum Verb {
     Update(verbs::update::Args),
     /// Build and install CRIU, with which checkpoints hold memory
     InstallCriu(verbs::install_criu::Args),
+    /// Print the OpenAPI document of the HTTP API
+    Openapi,
     /// Print the version
     Version,
 

@@ -34,6 +34,7 @@ pub mod logs;
 pub mod mcp;
 pub mod memory;
 pub mod notify;
+mod openapi;
 pub mod park;
 mod pause;
 pub mod queue;
@@ -69,6 +70,7 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
     let out = Printer { json };
     match verb {
         Verb::Version => return version::execute(out).map(|()| 0),
+        Verb::Openapi => return openapi::execute().map(|()| 0),
         Verb::Canary => return doctor::canary().doing("be the canary").map(|()| 0),
         Verb::Mcp(args) => return mcp::execute(args, server).map(|()| 0),
         Verb::Completions(args) => return completions::execute(args).map(|()| 0),
@@ -151,6 +153,7 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
             Verb::Login(args) => login::execute(args, server, &remote.home, out).await,
             Verb::Logout(args) => logout::execute(args, server, &remote.home, out).await,
             Verb::Version
+            | Verb::Openapi
             | Verb::Canary
             | Verb::Update(_)
             | Verb::InstallCriu(_)

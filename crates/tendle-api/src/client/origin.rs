@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::{HeaderValue, Method, Request, Response, StatusCode, header, request::Builder};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tendle_core::{Code, Error, Result};
 
@@ -28,7 +29,7 @@ pub struct Origin {
 }
 
 /// Whose token it is, by the server's word.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Identity {
     pub account: String,
     pub is_admin: bool,

@@ -1,12 +1,6 @@
 //! Instructions, the queue and approvals.
 
-use std::sync::Arc;
-
-use axum::{
-    Router,
-    extract::ConnectInfo,
-    routing::{get, post},
-};
+use axum::extract::ConnectInfo;
 use tendle_api::{
     agent::{Steer, Tell, Which},
     approval::{self, Decide, EndGate, Gate, Watch},
@@ -16,23 +10,32 @@ use tendle_core::Name;
 
 use super::Shared;
 use crate::{
-    Peer, Server,
+    Peer,
     extract::{Caller, Json, Named, Query},
     reply::{Reply, document},
+    table::{Answer, Table},
 };
 
-pub fn routes() -> Router<Arc<Server>> {
-    Router::new()
-        .route("/v1/sessions/{session}/instructions", post(tell))
-        .route("/v1/sessions/{session}/outcome", get(outcome))
-        .route("/v1/sessions/{session}/interrupt", post(interrupt))
-        .route("/v1/sessions/{session}/queue", get(queue).post(steer))
-        .route("/v1/sessions/{session}/gates", get(gates).post(open_gate).delete(end_gate))
-        .route("/v1/approvals", get(approvals))
-        .route("/v1/approvals/{id}", post(decide))
+pub fn table() -> Table {
+    Table::new("Agents", 1)
+        .post("/v1/sessions/{session}/instructions", tell, "Queue an instruction")
+        .get("/v1/sessions/{session}/outcome", outcome, "Wait for an instruction's end")
+        .post("/v1/sessions/{session}/interrupt", interrupt, "Cancel the running instruction")
+        .get("/v1/sessions/{session}/queue", queue, "Show the queue")
+        .post("/v1/sessions/{session}/queue", steer, "Resume, hold, retry or cancel")
+        .get("/v1/sessions/{session}/gates", gates, "Show or watch gates")
+        .post("/v1/sessions/{session}/gates", open_gate, "Ask a person for a decision")
+        .delete("/v1/sessions/{session}/gates", end_gate, "Withdraw a gate")
+        .get("/v1/approvals", approvals, "List requests that wait")
+        .post("/v1/approvals/{id}", decide, "Allow or refuse a request")
 }
 
-async fn tell(server: Shared, caller: Caller, session: Named<Target>, tell: Json<Tell>) -> Reply {
+async fn tell(
+    server: Shared,
+    caller: Caller,
+    session: Named<Target>,
+    tell: Json<Tell>,
+) -> Reply<impl Answer> {
     document(server.engine.tell(caller.0, &session.0, tell.0).await)
 }
 
@@ -41,15 +44,15 @@ async fn outcome(
     caller: Caller,
     session: Named<Target>,
     which: Query<Which>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.outcome(caller.0, &session.0, which.0).await)
 }
 
-async fn interrupt(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
+async fn interrupt(server: Shared, caller: Caller, session: Named<Target>) -> Reply<impl Answer> {
     document(server.engine.interrupt_turn(caller.0, &session.0).await)
 }
 
-async fn queue(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
+async fn queue(server: Shared, caller: Caller, session: Named<Target>) -> Reply<impl Answer> {
     document(server.engine.queue(caller.0, &session.0))
 }
 
@@ -58,7 +61,7 @@ async fn steer(
     caller: Caller,
     session: Named<Target>,
     steer: Json<Steer>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.steer(caller.0, &session.0, steer.0).await)
 }
 
@@ -67,7 +70,7 @@ async fn gates(
     caller: Caller,
     session: Named<Target>,
     watch: Query<Watch>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.gates(caller.0, &session.0, watch.0).await)
 }
 
@@ -76,7 +79,7 @@ async fn open_gate(
     caller: Caller,
     session: Named<Target>,
     gate: Json<Gate>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.open_gate(caller.0, &session.0, gate.0).await)
 }
 
@@ -85,11 +88,15 @@ async fn end_gate(
     caller: Caller,
     session: Named<Target>,
     end: Query<EndGate>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.end_gate(caller.0, &session.0, end.0).await)
 }
 
-async fn approvals(server: Shared, caller: Caller, query: Query<approval::Query>) -> Reply {
+async fn approvals(
+    server: Shared,
+    caller: Caller,
+    query: Query<approval::Query>,
+) -> Reply<impl Answer> {
     document(server.engine.approvals(caller.0, query.0))
 }
 
@@ -99,6 +106,6 @@ async fn decide(
     peer: ConnectInfo<Peer>,
     id: Named<Name>,
     decide: Json<Decide>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.decide(caller.0, peer.process, id.0.as_str(), decide.0).await)
 }

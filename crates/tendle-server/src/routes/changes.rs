@@ -1,33 +1,34 @@
 //! A session's changes to its workspace.
 
-use std::convert::Infallible;
-
-use axum::{body::Body, response::IntoResponse};
 use tendle_api::{changes::Span, session::Target};
 
 use super::Shared;
 use crate::{
     extract::{Caller, Json, Named},
-    reply::{Reply, document},
+    reply::{Reply, Stream, document},
+    table::{Answer, Table},
 };
 
-pub async fn stream(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
-    let mut frames = server.engine.changes(caller.0, &session.0).await?;
-    let frames = futures_util::stream::poll_fn(move |context| {
-        frames.poll_recv(context).map(|frame| frame.map(Ok::<_, Infallible>))
-    });
-    Ok(Body::from_stream(frames).into_response())
+pub fn table() -> Table {
+    Table::new("Workspaces", 1)
+        .get("/v1/sessions/{session}/changes", stream, "Stream the workspace's changes")
+        .get("/v1/sessions/{session}/original", destination, "Say where changes belong")
+        .post("/v1/sessions/{session}/original", mark_applied, "Mark changes as applied")
 }
 
-pub async fn destination(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
+async fn stream(server: Shared, caller: Caller, session: Named<Target>) -> Reply<Stream> {
+    Ok(server.engine.changes(caller.0, &session.0).await?.into())
+}
+
+async fn destination(server: Shared, caller: Caller, session: Named<Target>) -> Reply<impl Answer> {
     document(server.engine.destination(caller.0, &session.0))
 }
 
-pub async fn mark_applied(
+async fn mark_applied(
     server: Shared,
     caller: Caller,
     session: Named<Target>,
     span: Json<Span>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.mark_applied(caller.0, &session.0, span.0).await)
 }

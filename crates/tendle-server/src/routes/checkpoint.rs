@@ -1,11 +1,5 @@
 //! Saving sessions, and going on from what was saved.
 
-use std::sync::Arc;
-
-use axum::{
-    Router,
-    routing::{get, post},
-};
 use tendle_api::{
     checkpoint::{Choice, Extent, Fork, Verify},
     session::Target,
@@ -13,28 +7,30 @@ use tendle_api::{
 
 use super::Shared;
 use crate::{
-    Server,
     extract::{Admin, Caller, Json, Named, Query},
     reply::{Reply, document},
+    table::{Answer, Table},
 };
 
-pub fn routes() -> Router<Arc<Server>> {
-    Router::new()
-        .route("/v1/sessions/{session}/checkpoints", get(list).post(save).delete(delete))
-        .route("/v1/sessions/{session}/park", post(park))
-        .route("/v1/sessions/{session}/resume", post(resume))
-        .route("/v1/sessions/{session}/restore", post(restore))
-        .route("/v1/sessions/{session}/forks", post(fork))
-        .route("/v1/sessions/{session}/progress", get(progress))
-        .route("/v1/store/verify", post(verify))
-        .route("/v1/store/collect", post(collect))
+pub fn table() -> Table {
+    Table::new("Checkpoints", 1)
+        .get("/v1/sessions/{session}/checkpoints", list, "List checkpoints")
+        .post("/v1/sessions/{session}/checkpoints", save, "Take a checkpoint")
+        .delete("/v1/sessions/{session}/checkpoints", delete, "Delete a checkpoint")
+        .post("/v1/sessions/{session}/park", park, "Save a session and end its processes")
+        .post("/v1/sessions/{session}/resume", resume, "Resume or wake a session")
+        .post("/v1/sessions/{session}/restore", restore, "Go back to a checkpoint")
+        .post("/v1/sessions/{session}/forks", fork, "Fork a session")
+        .get("/v1/sessions/{session}/progress", progress, "Count what a save or wake has done")
+        .post("/v1/store/verify", verify, "Check checkpoints against their hashes")
+        .post("/v1/store/collect", collect, "Free what no checkpoint needs")
 }
 
-async fn list(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
+async fn list(server: Shared, caller: Caller, session: Named<Target>) -> Reply<impl Answer> {
     document(server.engine.checkpoints(caller.0, &session.0))
 }
 
-async fn save(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
+async fn save(server: Shared, caller: Caller, session: Named<Target>) -> Reply<impl Answer> {
     document(server.engine.save(caller.0, &session.0).await)
 }
 
@@ -43,7 +39,7 @@ async fn delete(
     caller: Caller,
     session: Named<Target>,
     choice: Query<Choice>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.delete_checkpoint(caller.0, &session.0, choice.0).await)
 }
 
@@ -52,7 +48,7 @@ async fn park(
     caller: Caller,
     session: Named<Target>,
     extent: Json<Extent>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.park(caller.0, &session.0, extent.0).await)
 }
 
@@ -61,7 +57,7 @@ async fn resume(
     caller: Caller,
     session: Named<Target>,
     extent: Json<Extent>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.resume(caller.0, &session.0, extent.0).await)
 }
 
@@ -70,22 +66,27 @@ async fn restore(
     caller: Caller,
     session: Named<Target>,
     choice: Json<Choice>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.restore(caller.0, &session.0, choice.0).await)
 }
 
-async fn fork(server: Shared, caller: Caller, session: Named<Target>, fork: Json<Fork>) -> Reply {
+async fn fork(
+    server: Shared,
+    caller: Caller,
+    session: Named<Target>,
+    fork: Json<Fork>,
+) -> Reply<impl Answer> {
     document(server.engine.fork(caller.0, &session.0, fork.0).await)
 }
 
-async fn progress(server: Shared, caller: Caller, session: Named<Target>) -> Reply {
+async fn progress(server: Shared, caller: Caller, session: Named<Target>) -> Reply<impl Answer> {
     document(server.engine.progress(caller.0, &session.0))
 }
 
-async fn verify(server: Shared, caller: Caller, verify: Json<Verify>) -> Reply {
+async fn verify(server: Shared, caller: Caller, verify: Json<Verify>) -> Reply<impl Answer> {
     document(server.engine.verify(caller.0, verify.0).await)
 }
 
-async fn collect(server: Shared, _: Admin) -> Reply {
+async fn collect(server: Shared, _: Admin) -> Reply<impl Answer> {
     document(server.engine.collect().await)
 }

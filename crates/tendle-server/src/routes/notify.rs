@@ -1,38 +1,34 @@
 //! Where the caller is notified.
 
-use std::sync::Arc;
-
-use axum::{
-    Router,
-    routing::{get, post},
-};
 use tendle_api::notify::Set;
 
 use super::Shared;
 use crate::{
-    Server,
     extract::{Caller, Json},
     reply::{Reply, document},
+    table::{Answer, Table},
 };
 
-pub fn routes() -> Router<Arc<Server>> {
-    Router::new()
-        .route("/v1/notify", get(show).post(set).delete(unset))
-        .route("/v1/notify/test", post(test))
+pub fn table() -> Table {
+    Table::new("Notifications", 1)
+        .get("/v1/notify", show, "Show where notifications go")
+        .post("/v1/notify", set, "Set where notifications go")
+        .delete("/v1/notify", unset, "Turn notifications off")
+        .post("/v1/notify/test", test, "Send a trial notification")
 }
 
-async fn show(server: Shared, caller: Caller) -> Reply {
+async fn show(server: Shared, caller: Caller) -> Reply<impl Answer> {
     document(server.engine.notifier(caller.0))
 }
 
-async fn set(server: Shared, caller: Caller, set: Json<Set>) -> Reply {
+async fn set(server: Shared, caller: Caller, set: Json<Set>) -> Reply<impl Answer> {
     document(server.engine.set_notifier(caller.0, set.0).await)
 }
 
-async fn unset(server: Shared, caller: Caller) -> Reply {
+async fn unset(server: Shared, caller: Caller) -> Reply<impl Answer> {
     document(server.engine.unset_notifier(caller.0).await)
 }
 
-async fn test(server: Shared, caller: Caller) -> Reply {
+async fn test(server: Shared, caller: Caller) -> Reply<impl Answer> {
     document(server.engine.test_notifier(caller.0).await)
 }

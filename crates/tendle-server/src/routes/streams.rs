@@ -1,14 +1,6 @@
 //! Routes that carry bytes: a program's input and output, commands beside it, and uploads.
 
-use std::sync::Arc;
-
-use axum::{
-    Router,
-    body::Body,
-    extract::DefaultBodyLimit,
-    response::IntoResponse,
-    routing::{get, post},
-};
+use axum::{body::Body, response::IntoResponse};
 use tendle_api::{
     exec::Exec,
     run::{Follow, MAX_INPUT_BYTES, OFFSET_HEADER, Position, Resize, Upload},
@@ -19,20 +11,21 @@ use tokio_util::io::SyncIoBridge;
 
 use super::Shared;
 use crate::{
-    Server,
     extract::{Caller, Json, Named, Query, Raw, Upgrade},
-    reply::{Reply, document},
+    reply::{Reply, Stream, document},
+    table::{Answer, Table},
 };
 
-pub fn routes() -> Router<Arc<Server>> {
-    Router::new()
-        .route("/v1/sessions/{session}/input", post(input))
-        .route("/v1/sessions/{session}/type", post(type_in))
-        .layer(DefaultBodyLimit::max(MAX_INPUT_BYTES))
-        .route("/v1/sessions/{session}/output", get(output))
-        .route("/v1/sessions/{session}/resize", post(resize))
-        .route("/v1/sessions/{session}/exec", post(exec))
-        .route("/v1/uploads", post(upload))
+pub fn table() -> Table {
+    Table::new("Streams", 1)
+        .post("/v1/sessions/{session}/input", input, "Write numbered bytes to stdin")
+        .up_to(MAX_INPUT_BYTES)
+        .post("/v1/sessions/{session}/type", type_in, "Type into the terminal")
+        .up_to(MAX_INPUT_BYTES)
+        .get("/v1/sessions/{session}/output", output, "Stream raw output")
+        .post("/v1/sessions/{session}/resize", resize, "Resize the terminal")
+        .post("/v1/sessions/{session}/exec", exec, "Run another command in a session")
+        .post("/v1/uploads", upload, "Upload a workspace")
 }
 
 async fn input(
@@ -41,11 +34,16 @@ async fn input(
     session: Named<Target>,
     at: Query<Position>,
     bytes: Raw,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.input(caller.0, &session.0, at.0, bytes.0.into()).await)
 }
 
-async fn type_in(server: Shared, caller: Caller, session: Named<Target>, bytes: Raw) -> Reply {
+async fn type_in(
+    server: Shared,
+    caller: Caller,
+    session: Named<Target>,
+    bytes: Raw,
+) -> Reply<impl Answer> {
     document(server.engine.type_in(caller.0, &session.0, bytes.0.into()).await)
 }
 
@@ -54,7 +52,7 @@ async fn resize(
     caller: Caller,
     session: Named<Target>,
     resize: Json<Resize>,
-) -> Reply {
+) -> Reply<impl Answer> {
     document(server.engine.resize(caller.0, &session.0, resize.0).await)
 }
 
@@ -63,13 +61,16 @@ async fn output(
     caller: Caller,
     session: Named<Target>,
     follow: Query<Follow>,
-) -> Reply {
+) -> Reply<impl Answer> {
     let reader = server.engine.output(caller.0, &session.0, follow.0)?;
-    let header = [(OFFSET_HEADER, reader.offset.to_string())];
+    let header = [
+        (OFFSET_HEADER, reader.offset.to_string()),
+        ("content-type", "application/octet-stream".into()),
+    ];
     let frames = futures_util::stream::try_unfold(reader, async |mut reader| {
         Ok::<_, Error>(reader.next().await?.map(|frames| (frames, reader)))
     });
-    Ok((header, Body::from_stream(frames)).into_response())
+    Ok(Stream((header, Body::from_stream(frames)).into_response()))
 }
 
 async fn exec(
@@ -78,12 +79,17 @@ async fn exec(
     session: Named<Target>,
     upgrade: Upgrade,
     exec: Json<Exec>,
-) -> Reply {
+) -> Reply<impl Answer> {
     let channel = server.engine.exec(caller.0, &session.0, exec.0).await?;
     Ok(upgrade.then(|client| channel.join(client)))
 }
 
-async fn upload(server: Shared, caller: Caller, upgrade: Upgrade, upload: Json<Upload>) -> Reply {
+async fn upload(
+    server: Shared,
+    caller: Caller,
+    upgrade: Upgrade,
+    upload: Json<Upload>,
+) -> Reply<impl Answer> {
     Ok(upgrade.then(async move |client| {
         server.engine.upload(caller.0, upload.0, SyncIoBridge::new(client)).await
     }))

@@ -1,11 +1,5 @@
 //! Accounts, their limits and their credit, and what they share.
 
-use std::sync::Arc;
-
-use axum::{
-    Router,
-    routing::{get, post},
-};
 use tendle_api::{
     account::{SetLimits, Stop, Whose},
     credit::{Give, Refund, Setting},
@@ -17,75 +11,86 @@ use tendle_core::Name;
 
 use super::Shared;
 use crate::{
-    Server,
     extract::{Admin, Caller, Json, Named, Operator, Query},
     reply::{Reply, document},
+    table::{Answer, Table},
 };
 
-pub fn routes() -> Router<Arc<Server>> {
-    Router::new()
-        .route("/v1/accounts", get(accounts))
-        .route("/v1/accounts/{account}/disable", post(disable))
-        .route("/v1/accounts/{account}/enable", post(enable))
-        .route("/v1/accounts/{account}/stop", post(stop))
-        .route("/v1/limits", get(limits).post(set_limits))
-        .route("/v1/spend", get(spend))
-        .route("/v1/credit", get(credit))
-        .route("/v1/credit/grants", post(grant))
-        .route("/v1/credit/refunds", post(refund))
-        .route("/v1/credit/setting", post(switch_credit))
-        .route("/v1/keys/{key}/share", post(share_key))
-        .route("/v1/toolbox", post(set_toolbox))
+pub fn table() -> Table {
+    Table::new("Team", 2)
+        .get("/v1/accounts", accounts, "List accounts")
+        .post("/v1/accounts/{account}/disable", disable, "Disable an account")
+        .post("/v1/accounts/{account}/enable", enable, "Enable an account again")
+        .post("/v1/accounts/{account}/stop", stop, "Stop an account's sessions")
+        .get("/v1/limits", limits, "Show an account's limits")
+        .post("/v1/limits", set_limits, "Set limits")
+        .get("/v1/spend", spend, "Show spend by account")
+        .get("/v1/credit", credit, "Show an account's credit")
+        .post("/v1/credit/grants", grant, "Grant credit, once for each id")
+        .post("/v1/credit/refunds", refund, "Refund unused credit")
+        .post("/v1/credit/setting", switch_credit, "Turn credit on or off")
+        .post("/v1/keys/{key}/share", share_key, "Share a key with members, or stop")
+        .post("/v1/toolbox", set_toolbox, "Offer the server's tools to members")
 }
 
-async fn accounts(server: Shared, _: Admin) -> Reply {
+async fn accounts(server: Shared, _: Admin) -> Reply<impl Answer> {
     document(Ok(server.engine.list_accounts()))
 }
 
-async fn disable(server: Shared, admin: Admin, account: Named<Name>) -> Reply {
+async fn disable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<impl Answer> {
     document(server.engine.set_disabled(admin.0, &account.0, true).await)
 }
 
-async fn enable(server: Shared, admin: Admin, account: Named<Name>) -> Reply {
+async fn enable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<impl Answer> {
     document(server.engine.set_disabled(admin.0, &account.0, false).await)
 }
 
-async fn stop(server: Shared, admin: Admin, account: Named<Name>, stop: Json<Stop>) -> Reply {
+async fn stop(
+    server: Shared,
+    admin: Admin,
+    account: Named<Name>,
+    stop: Json<Stop>,
+) -> Reply<impl Answer> {
     document(server.engine.stop_sessions_of(admin.0, &account.0, stop.0).await)
 }
 
-async fn limits(server: Shared, caller: Caller, whose: Query<Whose>) -> Reply {
+async fn limits(server: Shared, caller: Caller, whose: Query<Whose>) -> Reply<impl Answer> {
     document(server.engine.limits(caller.0, whose.0))
 }
 
-async fn set_limits(server: Shared, admin: Admin, set: Json<SetLimits>) -> Reply {
+async fn set_limits(server: Shared, admin: Admin, set: Json<SetLimits>) -> Reply<impl Answer> {
     document(server.engine.set_limits(admin.0, set.0).await)
 }
 
-async fn spend(server: Shared, _: Admin, query: Query<usage::Query>) -> Reply {
+async fn spend(server: Shared, _: Admin, query: Query<usage::Query>) -> Reply<impl Answer> {
     document(server.engine.spend(query.0).await)
 }
 
-async fn credit(server: Shared, caller: Caller, whose: Query<Whose>) -> Reply {
+async fn credit(server: Shared, caller: Caller, whose: Query<Whose>) -> Reply<impl Answer> {
     document(server.engine.credit(caller.0, whose.0))
 }
 
-async fn grant(server: Shared, _: Admin, give: Json<Give>) -> Reply {
+async fn grant(server: Shared, _: Admin, give: Json<Give>) -> Reply<impl Answer> {
     document(server.engine.grant(give.0).await)
 }
 
-async fn refund(server: Shared, _: Admin, refund: Json<Refund>) -> Reply {
+async fn refund(server: Shared, _: Admin, refund: Json<Refund>) -> Reply<impl Answer> {
     document(server.engine.refund(refund.0).await)
 }
 
-async fn switch_credit(server: Shared, _: Admin, setting: Json<Setting>) -> Reply {
+async fn switch_credit(server: Shared, _: Admin, setting: Json<Setting>) -> Reply<impl Answer> {
     document(server.engine.switch_credit(setting.0).await)
 }
 
-async fn share_key(server: Shared, admin: Admin, key: Named<Name>, share: Json<Share>) -> Reply {
+async fn share_key(
+    server: Shared,
+    admin: Admin,
+    key: Named<Name>,
+    share: Json<Share>,
+) -> Reply<impl Answer> {
     document(server.engine.share_key(admin.0, key.0, share.0).await)
 }
 
-async fn set_toolbox(server: Shared, _: Operator, toolbox: Json<Toolbox>) -> Reply {
+async fn set_toolbox(server: Shared, _: Operator, toolbox: Json<Toolbox>) -> Reply<impl Answer> {
     document(server.engine.set_toolbox(toolbox.0).await)
 }
