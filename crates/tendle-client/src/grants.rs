@@ -3,7 +3,7 @@
 //! A server says which folder a session came from, and which variables its config asks for. It
 //! could say anything, so it is believed only about what a command on this machine has named.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::{BTreeMap, BTreeSet}, fmt};
 
 use serde::{Deserialize, Serialize};
 use tendle_core::Result;
@@ -19,6 +19,16 @@ pub enum Grant {
     Folder(String),
     Variable(String),
     Secret(String),
+}
+
+impl fmt::Display for Grant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Folder(path) => write!(f, "the folder {path}"),
+            Self::Variable(name) => write!(f, "the variable {name}"),
+            Self::Secret(name) => write!(f, "the secret {name}"),
+        }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ mod embedding;
 mod entries;
 mod import;
 mod likeness;
-mod mask;
+pub mod mask;
 pub mod mcp;
 mod recall;
 mod rows;

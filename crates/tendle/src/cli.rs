@@ -151,8 +151,8 @@ pub enum Verb {
     Events(verbs::events::Args),
     /// Show what needs attention, each with its next command
     Status,
-    /// Check the installation
-    Doctor,
+    /// Check the installation, or the way to your server
+    Doctor(verbs::doctor::Args),
     /// Tools for the authors of adapters
     #[command(subcommand)]
     Adapter(verbs::adapter::Args),

@@ -18,7 +18,7 @@ pub mod cp;
 pub mod credit;
 pub mod daemon;
 pub mod diff;
-mod doctor;
+pub mod doctor;
 pub mod events;
 pub mod exec;
 pub mod fork;
@@ -91,13 +91,14 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
         other => other,
     };
     // The doctor reports a bad state directory among its other findings.
-    let home = if matches!(verb, Verb::Doctor) { Home::find()? } else { Home::locate()? };
+    let home = if matches!(verb, Verb::Doctor(_)) { Home::find()? } else { Home::locate()? };
     // Its calls block, so it has a runtime of its own.
     if let Verb::Autopilot(args) = verb {
-        return autopilot::execute(args, &home, out).map(|()| 0);
+        return autopilot::execute(args, server, &home, out).map(|()| 0);
     }
     let remote = &match verb {
         Verb::Daemon(_) | Verb::Login(_) | Verb::Logout(_) => Remote::local(home),
+        Verb::Doctor(_) if home.check().is_err() => Remote::local(home),
         _ => Remote::chosen(home, server)?,
     };
     let runtime = runtime()?;
@@ -136,7 +137,7 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
             Verb::Pause(selection) => pause::execute(selection, remote, out).await,
             Verb::Send(args) => send::execute(args, remote, out).await,
             Verb::Status => status::execute(remote, out).await,
-            Verb::Doctor => doctor::execute(remote, out).await,
+            Verb::Doctor(args) => doctor::execute(args, remote, out).await,
             Verb::Adapter(args) => adapter::execute(args, remote, out).await,
             Verb::Memory(args) => memory::execute(args, remote, out).await,
             Verb::Show(args) => show::execute(args, remote, out).await,

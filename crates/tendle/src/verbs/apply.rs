@@ -10,8 +10,8 @@ use tendle_api::{
     exec::{Access, Exec},
     session::Target,
 };
-use tendle_client::exec::pipe;
-use tendle_core::{Code, Error, Name, Result};
+use tendle_client::{exec::pipe, grants::Grant};
+use tendle_core::{Code, Context, Error, Name, Result};
 use tendle_workspace::{Branch, Original, Outcome, Receipt, quoted};
 
 use crate::{
@@ -27,6 +27,9 @@ pub struct Args {
     /// Make a git branch of the session's work, and leave your files as they are
     #[arg(long, value_name = "B")]
     branch: Option<String>,
+    /// Where the original is now, if it has moved or the session was run from another machine
+    #[arg(long, value_name = "DIR")]
+    into: Option<PathBuf>,
 }
 
 /// A session, and the folder that its workspace is a copy of.
@@ -39,12 +42,24 @@ struct Pair<'a> {
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     let Destination { id, instance: name, original, .. } =
         remote.persist(async |client| client.destination(&args.name).await).await?;
-    let Some(root) = &original else {
+    let Some(original) = original else {
         let message = format!("session '{name}' began empty, so it has no original to apply to");
         let hint = format!("fetch its files with `tendle cp {name}:PATH DESTINATION`");
         return Err(Error::new(Code::Unsupported, message, hint));
     };
-    let pair = Pair { target: Target::Id(id), name, root: root.as_ref() };
+    let root = match args.into {
+        Some(named) => named.canonicalize().doing(format_args!("find {}", named.display()))?,
+        None if remote.withheld([Grant::Folder(original.clone())])?.is_empty() => original.into(),
+        None => {
+            let message = format!(
+                "the server says that session '{name}' is a copy of {}, which this machine never sent it",
+                quoted(original.as_ref())
+            );
+            let hint = format!("name the folder yourself, with `tendle apply {name} --into DIR`");
+            return Err(Error::new(Code::NotPermitted, message, hint));
+        }
+    };
+    let pair = Pair { target: Target::Id(id), name, root: &root };
     match args.branch {
         Some(branch) => make_branch(pair, &branch, remote, out).await,
         None => merge(pair, remote, out).await,

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use tendle_autopilot::{Autopilot, MAX_TASK_BYTES, eval::Evaluation};
+use tendle_client::server::Server;
 use tendle_core::{Code, Context, Error, Name, Result};
 
 use self::host::Machine;
@@ -101,7 +102,10 @@ fn find(start: Option<&Path>, home: &Home) -> Result<Autopilot> {
     }
 }
 
-pub fn execute(Args { repository, verb }: Args, home: &Home, out: Printer) -> Result<()> {
+pub fn execute(Args { repository, verb }: Args, server: Option<&str>, home: &Home, out: Printer) -> Result<()> {
+    if !matches!(verb, Verb::Loop { .. }) {
+        stay_local(server, home, out)?;
+    }
     let own = || find(repository.as_deref(), home);
     let evaluated = |it: Evaluation| out.print(&it, Evaluation::markdown);
     match verb {
@@ -116,6 +120,21 @@ pub fn execute(Args { repository, verb }: Args, home: &Home, out: Printer) -> Re
         Verb::Dream(verb) => dream::execute(verb, &own()?, home, out),
         Verb::Loop { name } => Autopilot::open(home, name)?.fly(&Machine::for_loop(home)),
     }
+}
+
+/// The loop holds the checkout and the forge's token, and its sessions stay beside it.
+fn stay_local(flag: Option<&str>, home: &Home, out: Printer) -> Result<()> {
+    let Some(server) = Server::chosen(home, flag)? else { return Ok(()) };
+    let text = format!("the autopilot runs on this machine, and not on {}", server.address());
+    if flag.is_some() {
+        return Err(Error::new(Code::Unsupported, text, "leave out --server"));
+    }
+    if !out.json {
+        crate::output::notice(&format!(
+            "{text}; add `--server local` to the commands for its keys, sessions and approvals"
+        ));
+    }
+    Ok(())
 }
 
 fn task(

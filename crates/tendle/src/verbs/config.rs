@@ -8,7 +8,7 @@ use tendle_core::{
 };
 
 use crate::{
-    caller::Caller,
+    caller::{Caller, entrust},
     cli,
     output::{Printer, safe, table},
     remote::Remote,
@@ -58,6 +58,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
         Args::Unset { name, key } => (name, Change { key, value: None }),
     };
     let entries = remote.persist(async |client| client.configure(&name, &change).await).await?;
+    entrust(change.value.iter().map(|value| (&change.key, value)), remote)?;
     let done = if change.value.is_some() { "set" } else { "unset" };
     let when = if waits_for_start(&change.key) { ", from its next start" } else { "" };
     out.print(&entries, |_| format!("{done} {} for {name}{when}\n", safe(&change.key)))

@@ -1,24 +1,44 @@
+mod redact;
+mod report;
+mod server;
 mod trial;
 
 use std::{io, process::Stdio, time::Duration};
 
 use futures_util::future::join_all;
-use tendle_api::status::{Check, Verdict};
+use tendle_api::{session::Target, status::{Check, Verdict}};
 use tendle_core::{Context, Result};
 use tendle_engine::secrets;
 use tokio::{process::Command, time::timeout};
 
 pub use self::trial::canary;
-use super::{checks::report, version::VERSION};
-use crate::{home::Home, output::Printer, remote::Remote};
+use super::{run::toolbox::AGENTS, version::VERSION};
+use crate::{cli, home::Home, output::Printer, remote::Remote};
 
-const AGENTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "hermes"];
 const LOW_SPACE_MIB: u64 = 256;
 const ANSWER_PATIENCE: Duration = Duration::from_secs(10);
 /// Checking a large database takes a while.
 const CHECK_PATIENCE: Duration = Duration::from_secs(120);
 
-pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write a file for a bug report, about that session if one is named. Secrets are left out
+    #[arg(long, value_name = "NAME", num_args = 0..=1, value_parser = cli::session)]
+    report: Option<Option<Target>>,
+}
+
+pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
+    let checks = match &remote.server {
+        Some(server) => server::checks(server, remote).await,
+        None => local_checks(remote).await,
+    };
+    match args.report {
+        Some(session) => report::write(checks, session, remote, out).await,
+        None => super::checks::report(checks, out),
+    }
+}
+
+async fn local_checks(remote: &Remote) -> Vec<Check> {
     let home = &remote.home;
     let (daemon, agents) = match home.check() {
         Ok(()) => tokio::join!(ask_daemon(remote), agents()),
@@ -30,14 +50,14 @@ pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
             agents().await,
         ),
     };
-    let secrets =
-        secrets::read(&home.0).map(|table| format!("{} in {}", table.len(), secrets::FILE));
-    let checks = [state_directory(home)]
-        .into_iter()
-        .chain(daemon)
-        .chain([Check::of("secrets", secrets)])
-        .chain(agents);
-    report(checks.collect(), out)
+    let account = Check::new("account", Verdict::Ok, "local: this machine needs no sign-in");
+    let checks = [account, state_directory(home)].into_iter().chain(daemon);
+    checks.chain([secrets_file(home)]).chain(agents).collect()
+}
+
+fn secrets_file(home: &Home) -> Check {
+    let table = secrets::read(&home.0);
+    Check::of("secrets", table.map(|table| format!("{} in {}", table.len(), secrets::FILE)))
 }
 
 fn not_run(names: &[&str], why: &str) -> Vec<Check> {
@@ -105,13 +125,18 @@ async fn ask_daemon(remote: &Remote) -> Vec<Check> {
         )
         .with_hint("run `tendle daemon restart`; sessions keep running"),
     };
+    [daemon, version].into_iter().chain(inner_checks(remote).await).collect()
+}
+
+/// Those that need a daemon or server that answers.
+async fn inner_checks(remote: &Remote) -> Vec<Check> {
     let own =
         match timeout(CHECK_PATIENCE, remote.persist(async |client| client.checks().await)).await {
             Ok(Ok(own)) => own.checks,
             Ok(Err(error)) => not_run(&["database", "keys"], &error.message),
             Err(_) => not_run(&["database", "keys"], "the daemon took too long"),
         };
-    [daemon, version].into_iter().chain(own).chain(trial::checks(remote).await).collect()
+    own.into_iter().chain(trial::checks(remote).await).collect()
 }
 
 async fn agents() -> Vec<Check> {

@@ -17,6 +17,7 @@ use crate::{
 const DESKTOP: [&str; 5] =
     ["DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
 /// More than a URL may have, and the daemon says so.
+const SERVER_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const MAX_READ_BYTES: u64 = 128 << 10;
 
 #[derive(clap::Subcommand)]
@@ -61,6 +62,10 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
 }
 
 fn environment(remote: &Remote) -> Result<BTreeMap<String, Secret>> {
+    // The command runs on the server, which has neither this desktop nor these folders.
+    if remote.server.is_some() {
+        return Ok([("PATH".into(), Secret(SERVER_PATH.into()))].into());
+    }
     let mut caller = Caller::new(&remote.home);
     let mut environment = caller.start(&Config::default())?.environment;
     let desktop = DESKTOP.iter().filter_map(|name| caller.variables.remove_entry(*name));

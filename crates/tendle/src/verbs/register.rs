@@ -87,6 +87,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
         replace: args.replace,
     };
     let show = remote.live().await?.register(&register).await?;
+    crate::caller::entrust(&register.config, remote)?;
     // Scripts take the home from the second line.
     out.print(&show, |show| {
         format!(

@@ -36,11 +36,10 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
             let has_files = |home: &&String| {
                 fs::read_dir(home).is_ok_and(|mut entries| entries.next().is_some())
             };
-            let kept = each
-                .retained_home
-                .as_ref()
-                .filter(has_files)
-                .map(|home| format!("; its files stay in {}", safe(home)));
+            let kept = each.retained_home.as_ref().and_then(|home| match remote.server {
+                Some(_) => Some(format!("; any files stay on the server, in {}", safe(home))),
+                None => has_files(&home).then(|| format!("; its files stay in {}", safe(home))),
+            });
             format!("{} removed{}\n", each.instance, kept.unwrap_or_default())
         });
         out.print(&json!({"schema_version": 1, "removed": removed}), |_| lines.collect())

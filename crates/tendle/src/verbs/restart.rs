@@ -16,10 +16,10 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
             !matches!(state, StateName::Registered | StateName::Stopped | StateName::Parked)
         })
         .await?;
-    let caller = Caller::new(&remote.home);
+    let caller = Caller::of(remote);
     let stop = async |client: &mut Client, target: &Target| {
         // What would keep it from starting is found out while the program still runs.
-        let start = prepare(client, target, &caller).await?;
+        let start = prepare(client, target, &caller, remote).await?;
         client.start(target, &Start { rehearse: true, ..start.clone() }).await?;
         match client.stop(target, args.stop()).await {
             Err(error) if error.code != Code::WrongState => Err(error),

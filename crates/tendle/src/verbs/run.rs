@@ -5,6 +5,7 @@ pub mod feed;
 mod foreground;
 pub mod sandbox;
 pub mod signals;
+pub mod toolbox;
 pub mod tools;
 
 use std::{
@@ -22,13 +23,15 @@ use tendle_core::memory::Scope;
 
 use super::memory::Place;
 use crate::{
-    caller::Caller,
+    caller::{Caller, entrust},
     output::{Printer, notice},
     remote::Remote,
     terminal,
 };
 
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "fish", "ksh", "nu"];
+/// Only the server knows whether it has the user's shell, which is `$0`.
+const BEST_SHELL: &str = r#"exec "$(command -v "$0" || command -v bash || echo /bin/sh)""#;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -101,7 +104,8 @@ pub async fn execute(mut args: Args, remote: &Remote, out: Printer) -> Result<u8
     let (flags, env_files, isolation) =
         (std::mem::take(&mut args.sandbox), args.env_file.clone(), args.isolation);
     let (agent, given) = (std::mem::take(&mut args.agent), args.command.clone());
-    let mut request = request(args, &flags, &Caller::new(&remote.home))?;
+    let mut request = request(args, &flags, &Caller::of(remote))?;
+    entrust(&request.config, remote)?;
     agent.add_to(&mut request.config);
     agent.fit(&mut request, given, &remote.home, out)?;
     if request.memory.is_some() {
@@ -109,7 +113,7 @@ pub async fn execute(mut args: Args, remote: &Remote, out: Printer) -> Result<u8
     }
     let mut notices = match isolation {
         Isolation::Sandbox => flags.enclose(&mut request, &env_files, remote, out).await?,
-        Isolation::None if flags == sandbox::Flags::default() => Vec::new(),
+        Isolation::None if flags == sandbox::Flags::default() => on_host(&mut request, remote),
         Isolation::None => {
             let message =
                 "--workspace, --include, --mount, --allow-host and --publish are for a sandbox";
@@ -149,6 +153,13 @@ pub async fn execute(mut args: Args, remote: &Remote, out: Printer) -> Result<u8
     out.print(&started, |started| format!("{}\n", started.instance.name)).map(|()| 0)
 }
 
+/// Returns what the user should know.
+fn on_host(run: &mut Run, remote: &Remote) -> Vec<String> {
+    let Some(server) = &remote.server else { return Vec::new() };
+    run.directory = "/".into();
+    vec![format!("without a sandbox it runs in / on {}, with none of your files", server.address())]
+}
+
 fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
     let (from_environment, keys): (Vec<_>, _) =
         args.key.into_iter().partition(|key| key.as_str() == FROM_ENVIRONMENT);
@@ -162,10 +173,11 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
     flags.add_to(&mut config);
     let mut start = caller.start(&config.clone().try_into()?)?;
     start.environment.extend(passed.variables);
-    let command = if args.command.is_empty() { vec![shell(caller)] } else { args.command };
+    let waits = args.command.is_empty() || is_interactive_shell(&args.command);
+    let command = if args.command.is_empty() { shell(caller) } else { args.command };
     let is_at_terminal = terminal::is_ours() && io::stderr().is_terminal();
     let has_terminal =
-        args.tty || if args.detach { is_interactive_shell(&command) } else { is_at_terminal };
+        args.tty || if args.detach { waits } else { is_at_terminal };
     Ok(Run {
         id: Some(tendle_engine::random_id()),
         name: args.name,
@@ -173,7 +185,7 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
         directory: text_of(env::current_dir().doing("find the current directory")?)?,
         start,
         sandbox: None,
-        uses_toolbox: false,
+        uses_toolbox: caller.is_far,
         agent: None,
         memory: args
             .memory
@@ -190,14 +202,15 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
     })
 }
 
-fn shell(caller: &Caller) -> String {
-    let choices =
-        caller.variables.get("SHELL").map(String::as_str).into_iter().chain(["/bin/bash"]);
-    choices
-        .filter(|path| !path.ends_with("nologin"))
-        .find(|path| Path::new(path).is_file())
-        .unwrap_or("/bin/sh")
-        .into()
+fn shell(caller: &Caller) -> Vec<String> {
+    let own = caller.variables.get("SHELL").map(String::as_str);
+    let own = own.filter(|path| !path.ends_with("nologin"));
+    if caller.is_far {
+        let name = own.and_then(|path| path.rsplit('/').next()).filter(|it| SHELLS.contains(it));
+        return ["/bin/sh", "-c", BEST_SHELL, name.unwrap_or("bash")].map(Into::into).into();
+    }
+    let found = own.into_iter().chain(["/bin/bash"]).find(|path| Path::new(path).is_file());
+    vec![found.unwrap_or("/bin/sh").into()]
 }
 
 /// One that has no script to run waits for somebody to attach.

@@ -21,7 +21,7 @@ fn doctor(tendle: &Tendle) -> (i32, String) {
 fn doctor_finds_faults_and_never_passes_what_it_could_not_check() {
     let tendle = Tendle::saving();
     let (saves, untried) = ("sandbox ok, checkpoints ok", "sandbox unknown, checkpoints unknown");
-    let sound = "state directory ok, daemon ok, version ok, database ok";
+    let sound = "account ok, state directory ok, daemon ok, version ok, database ok";
     assert_eq!(
         doctor(&tendle),
         (0, format!("{sound}, keys warning, {saves}, secrets ok, agents warning"))
@@ -41,7 +41,7 @@ fn doctor_finds_faults_and_never_passes_what_it_could_not_check() {
 
     tendle.database().pragma_update(None, "user_version", 999).unwrap();
     let unknown =
-        "state directory ok, daemon failed, version unknown, database unknown, keys unknown";
+        "account ok, state directory ok, daemon failed, version unknown, database unknown, keys unknown";
     assert_eq!(doctor(&tendle), (1, format!("{unknown}, {untried}, {agents}")));
 }
 

@@ -60,7 +60,7 @@ pub async fn checks(remote: &Remote) -> Vec<Check> {
             name: Some(Name::resembling(&format!("doctor-{id}"))),
             command: vec![INIT.into(), "canary".into()],
             directory: "/".into(),
-            start: Caller::new(&remote.home).start(&Default::default())?,
+            start: Caller::of(remote).start(&Default::default())?,
             sandbox: Some(Sandbox {
                 additions_of: None,
                 files,
@@ -68,6 +68,7 @@ pub async fn checks(remote: &Remote) -> Vec<Check> {
                 is_copy: false,
                 mounts: Vec::new(),
             }),
+            uses_toolbox: remote.server.is_some(),
             ..Run::default()
         };
         let mut client = remote.live().await?;
@@ -75,7 +76,7 @@ pub async fn checks(remote: &Remote) -> Vec<Check> {
     };
     let mut client = match started.await {
         Ok(client) => client,
-        Err(error) if matches!(error.code, Code::BudgetSpent | Code::NoKey) => {
+        Err(error) if matches!(error.code, Code::BudgetSpent | Code::NoKey | Code::LimitReached) => {
             return not_run(&["sandbox", "checkpoints"], &error.message);
         }
         Err(error) => {

@@ -1,7 +1,8 @@
 use std::path::Path;
 
 use tendle_api::{memory::Attach, session::Target};
-use tendle_core::{Error, Result, manifest::MemoryKind, memory::Scope};
+use tendle_client::grants::Grant;
+use tendle_core::{Code, Error, Result, manifest::MemoryKind, memory::Scope};
 
 use super::{DEFAULT_SCOPE, Place, model};
 use crate::{
@@ -49,12 +50,16 @@ async fn own_scope(name: &Target, remote: &Remote) -> Result<Scope> {
     let folder = match instance.workspace {
         Some(_) => remote.persist(async |client| client.destination(name).await).await?.original,
         // An adapter works in its home, which says nothing.
-        None if Path::new(&instance.directory).starts_with(&remote.home.0) => {
+        None if remote.server.is_some() || Path::new(&instance.directory).starts_with(&remote.home.0) => {
             return Ok(Place::find(None)?.scope);
         }
         None => Some(instance.directory),
     };
     let Some(folder) = folder else { return DEFAULT_SCOPE.parse() };
+    if !remote.withheld([Grant::Folder(folder.clone())])?.is_empty() {
+        let message = format!("session '{name}' did not come from a folder of this machine");
+        return Err(Error::new(Code::Usage, message, "name a scope with `--scope`"));
+    }
     let place = Place::of(Some(folder.as_ref()), None);
     place
         .map(|it| it.scope)

@@ -1,6 +1,6 @@
 //! `run --agent`: finds the agent, and stays until it is ready or has done its task.
 
-mod bridge;
+pub mod bridge;
 pub mod programs;
 
 use std::collections::BTreeMap;
@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use tendle_api::{
     run::{Agent, Run, Started},
     session::{Target, Wait},
+    toolbox::Programs,
 };
 use tendle_core::{
     Code, Error, Result,
@@ -63,7 +64,7 @@ impl Flags {
                 "add `-- COMMAND`",
             ));
         }
-        let (command, program) = if name == GENERIC {
+        let (command, program) = if name == GENERIC || run.uses_toolbox {
             (Vec::new(), None)
         } else {
             let shelf = Shelf { home, may_install: self.install_bridge, out };

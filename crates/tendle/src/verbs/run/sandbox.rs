@@ -8,6 +8,7 @@ use std::{
 };
 
 use tendle_api::run::{Run, Sandbox};
+use tendle_client::grants::Grant;
 use tendle_core::{
     Code, Context, Digest, Error, Result,
     agent::Kind,
@@ -60,7 +61,7 @@ impl Flags {
         remote: &Remote,
         out: Printer,
     ) -> Result<Vec<String>> {
-        let mut mounts = self.mount.iter().map(|flag| mount(flag)).collect::<Result<Vec<_>>>()?;
+        let mut mounts = self.mount.iter().map(|flag| mount(flag, remote)).collect::<Result<Vec<_>>>()?;
         let variables = variables_of(run);
         let here = PathBuf::from(&run.directory);
         let Gathered { root, is_copy, mut listing, mut left_out } = gather(Request {
@@ -86,13 +87,14 @@ impl Flags {
             ));
         }
         let command = program_of(run);
-        let inside = PathBuf::from(&workspace);
+        let (inside, has_own_tools) = (PathBuf::from(&workspace), !run.uses_toolbox);
         let tools = tokio::task::spawn_blocking(move || {
-            tools::mounts(&variables, &inside, command.as_deref())
+            has_own_tools.then(|| tools::mounts(&variables, &inside, command.as_deref()))
         });
         let files = upload(listing, &root, remote, out).await?;
         // The user's own come last, and so lie on top.
-        mounts.splice(..0, tools.await.doing("look for tools")?);
+        mounts.splice(..0, tools.await.doing("look for tools")?.unwrap_or_default());
+        remote.grant(is_copy.then(|| Grant::Folder(workspace.clone())))?;
         run.sandbox = Some(Sandbox { files, workspace, is_copy, mounts, additions_of: None });
 
         left_out.retain(|path| {
@@ -147,11 +149,16 @@ pub fn bring(run: &Run, home: Option<&String>, listing: &mut Listing) -> Result<
     }))
 }
 
-fn mount(flag: &str) -> Result<Mount> {
+fn mount(flag: &str, remote: &Remote) -> Result<Mount> {
     let (path, kind) = match flag.strip_suffix(":rw") {
         Some(path) => (path, MountKind::Writable),
         None => (flag.strip_suffix(":ro").unwrap_or(flag), MountKind::ReadOnly),
     };
+    if remote.server.is_some() {
+        let hint = "give an absolute path of the server; `--include PATH` copies one of yours";
+        let relative = || Error::new(Code::Usage, format!("cannot mount {path} on a server"), hint);
+        return path.starts_with('/').then(|| Mount { path: path.into(), kind }).ok_or_else(relative);
+    }
     let real = Path::new(path).canonicalize().map_err(|error| {
         Error::new(
             Code::InvalidValue,

@@ -30,11 +30,11 @@ use self::{
     view::View,
 };
 
-/// `variables` are the program's own. A `command` with a relative path starts from `workspace`.
-pub fn mounts(
+/// `variables` are the program's own. A command with a relative path starts from `workspace`.
+pub fn mounts<'a>(
     variables: &BTreeMap<String, String>,
     workspace: &Path,
-    command: Option<&str>,
+    commands: impl IntoIterator<Item = &'a str>,
 ) -> Vec<Mount> {
     let paths = |name: &str| -> Vec<PathBuf> {
         let listed = variables.get(name).into_iter().flat_map(env::split_paths);
@@ -69,10 +69,12 @@ pub fn mounts(
     for prefix in environments.chain(path("VIRTUAL_ENV")).chain(path("CONDA_PREFIX")) {
         search.visit(prefix.join("bin/python"), Role::Program);
     }
-    match command {
-        Some(file) if file.contains('/') => search.visit(workspace.join(file), Role::Command),
-        Some(name) => on_path(name).into_iter().for_each(|file| search.visit(file, Role::Program)),
-        None => {}
+    for command in commands {
+        if command.contains('/') {
+            search.visit(workspace.join(command), Role::Command);
+        } else if let Some(file) = on_path(command) {
+            search.visit(file, Role::Program);
+        }
     }
     for certificates in paths("SSL_CERT_FILE").into_iter().chain(paths("SSL_CERT_DIR")) {
         search.visit(certificates, Role::Certificates);

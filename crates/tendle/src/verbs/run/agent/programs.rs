@@ -5,13 +5,14 @@ use std::{
     process::{Command, Stdio},
 };
 
-use tendle_core::{Code, Error, Result, agent::Kind, sandbox::Programs};
+use tendle_api::toolbox::Programs;
+use tendle_core::{Code, Error, Result, agent::Kind};
 
 use super::bridge::Shelf;
 use crate::verbs::run::tools::is_executable;
 
 /// `search` is the session's PATH. All is checked before a bridge is installed.
-pub(super) fn find(kind: &Kind, search: &str, shelf: &Shelf) -> Result<Programs> {
+pub fn find(kind: &Kind, search: &str, shelf: &Shelf) -> Result<Programs> {
     let program = on_path(&kind.program, search)
         .ok_or_else(|| missing(&kind.program, format!("run `{}`", kind.install)))?;
     let mut command = kind.command.clone();
