@@ -3,7 +3,10 @@
 //! A server says which folder a session came from, and which variables its config asks for. It
 //! could say anything, so it is believed only about what a command on this machine has named.
 
-use std::{collections::{BTreeMap, BTreeSet}, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use serde::{Deserialize, Serialize};
 use tendle_core::Result;

@@ -20,8 +20,19 @@ const PLACES: [&str; 6] =
     ["PWD", "TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
 /// These say where this machine's tools are.
 pub const TOOLS: [&str; 10] = [
-    "PATH", "SHELL", "SSL_CERT_FILE", "SSL_CERT_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "NVM_DIR", "CARGO_HOME", "RUSTUP_HOME",
+    "PATH",
+    "SHELL",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "PYENV_ROOT",
+    "NVM_DIR",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
 ];
+/// For a server, where it has nothing better.
+pub const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const LOCALE: [&str; 7] =
     ["LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_TIME"];
 
@@ -39,7 +50,12 @@ impl Caller {
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let mask = umask(Mode::empty());
         umask(mask);
-        Self { variables: variables.collect(), is_far: false, home: home.0.clone(), umask: mask.bits() }
+        Self {
+            variables: variables.collect(),
+            is_far: false,
+            home: home.0.clone(),
+            umask: mask.bits(),
+        }
     }
 
     pub fn of(remote: &Remote) -> Self {
@@ -62,9 +78,11 @@ impl Caller {
             .chain(LOCALE)
             .chain(passed)
             .filter_map(|name| self.variables.get_key_value(name));
+        let search = self.is_far.then(|| ("PATH".into(), Secret(USUAL_PATH.into())));
         Ok(Start {
             environment: wanted
                 .map(|(name, value)| (name.clone(), Secret(value.clone())))
+                .chain(search)
                 .collect(),
             secrets: self.secrets(config.secrets())?,
             umask: Some(self.umask),

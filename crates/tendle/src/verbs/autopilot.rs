@@ -102,7 +102,12 @@ fn find(start: Option<&Path>, home: &Home) -> Result<Autopilot> {
     }
 }
 
-pub fn execute(Args { repository, verb }: Args, server: Option<&str>, home: &Home, out: Printer) -> Result<()> {
+pub fn execute(
+    Args { repository, verb }: Args,
+    server: Option<&str>,
+    home: &Home,
+    out: Printer,
+) -> Result<()> {
     if !matches!(verb, Verb::Loop { .. }) {
         stay_local(server, home, out)?;
     }

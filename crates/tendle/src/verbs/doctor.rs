@@ -6,7 +6,10 @@ mod trial;
 use std::{io, process::Stdio, time::Duration};
 
 use futures_util::future::join_all;
-use tendle_api::{session::Target, status::{Check, Verdict}};
+use tendle_api::{
+    session::Target,
+    status::{Check, Verdict},
+};
 use tendle_core::{Context, Result};
 use tendle_engine::secrets;
 use tokio::{process::Command, time::timeout};

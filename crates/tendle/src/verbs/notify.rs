@@ -8,7 +8,7 @@ use tendle_core::{Context, Result, config::Config, provider::Secret};
 
 use super::{checks, key};
 use crate::{
-    caller::Caller,
+    caller::{Caller, USUAL_PATH},
     output::{Printer, table},
     remote::Remote,
 };
@@ -17,7 +17,6 @@ use crate::{
 const DESKTOP: [&str; 5] =
     ["DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
 /// More than a URL may have, and the daemon says so.
-const SERVER_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const MAX_READ_BYTES: u64 = 128 << 10;
 
 #[derive(clap::Subcommand)]
@@ -64,7 +63,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
 fn environment(remote: &Remote) -> Result<BTreeMap<String, Secret>> {
     // The command runs on the server, which has neither this desktop nor these folders.
     if remote.server.is_some() {
-        return Ok([("PATH".into(), Secret(SERVER_PATH.into()))].into());
+        return Ok([("PATH".into(), Secret(USUAL_PATH.into()))].into());
     }
     let mut caller = Caller::new(&remote.home);
     let mut environment = caller.start(&Config::default())?.environment;

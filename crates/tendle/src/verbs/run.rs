@@ -176,8 +176,7 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
     let waits = args.command.is_empty() || is_interactive_shell(&args.command);
     let command = if args.command.is_empty() { shell(caller) } else { args.command };
     let is_at_terminal = terminal::is_ours() && io::stderr().is_terminal();
-    let has_terminal =
-        args.tty || if args.detach { waits } else { is_at_terminal };
+    let has_terminal = args.tty || if args.detach { waits } else { is_at_terminal };
     Ok(Run {
         id: Some(tendle_engine::random_id()),
         name: args.name,

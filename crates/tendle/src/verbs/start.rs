@@ -3,7 +3,11 @@ use tendle_client::grants::Grant;
 use tendle_core::{Code, Error, Result, config::Config, lifecycle::StateName};
 
 use super::batch::{Batch, Selection};
-use crate::{caller::{Caller, wishes}, output::Printer, remote::Remote};
+use crate::{
+    caller::{Caller, wishes},
+    output::Printer,
+    remote::Remote,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +29,12 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
 }
 
 /// Finds the variables and secrets that the session's config names.
-pub async fn prepare(client: &mut Client, target: &Target, caller: &Caller, remote: &Remote) -> Result<Start> {
+pub async fn prepare(
+    client: &mut Client,
+    target: &Target,
+    caller: &Caller,
+    remote: &Remote,
+) -> Result<Start> {
     let entries = client.config(target, &Query { key: None, references: true }).await?.entries;
     let values: std::collections::BTreeMap<_, _> =
         entries.into_iter().map(|entry| (entry.key, entry.value)).collect();
@@ -42,7 +51,8 @@ pub async fn prepare(client: &mut Client, target: &Target, caller: &Caller, remo
 
 /// The config comes from the server, which could ask for anything that the user has.
 fn withheld(grant: &Grant, target: &Target) -> Error {
-    let message = format!("it asks for {grant}, which you have not given this server from this machine");
+    let message =
+        format!("it asks for {grant}, which you have not given this server from this machine");
     let hint = format!(
         "see `tendle config get {target}`; to agree, set that key again with `tendle config set`, or else unset it"
     );

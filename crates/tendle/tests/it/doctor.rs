@@ -40,8 +40,7 @@ fn doctor_finds_faults_and_never_passes_what_it_could_not_check() {
     assert_eq!(doctor(&tendle), (1, format!("{sound}, keys failed, {untried}, {agents}")));
 
     tendle.database().pragma_update(None, "user_version", 999).unwrap();
-    let unknown =
-        "account ok, state directory ok, daemon failed, version unknown, database unknown, keys unknown";
+    let unknown = "account ok, state directory ok, daemon failed, version unknown, database unknown, keys unknown";
     assert_eq!(doctor(&tendle), (1, format!("{unknown}, {untried}, {agents}")));
 }
 

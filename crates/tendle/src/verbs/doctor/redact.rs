@@ -10,8 +10,19 @@ pub const MASK: &str = "****";
 /// Masking a shorter one would blot out ordinary words and numbers.
 const MIN_SECRET_BYTES: usize = 6;
 const TELLING_WORDS: [&str; 13] = [
-    "key", "apikey", "token", "secret", "secrets", "password", "passwd", "pass", "passphrase", "auth",
-    "credential", "credentials", "webhook",
+    "key",
+    "apikey",
+    "token",
+    "secret",
+    "secrets",
+    "password",
+    "passwd",
+    "pass",
+    "passphrase",
+    "auth",
+    "credential",
+    "credentials",
+    "webhook",
 ];
 
 pub struct Redactor {
@@ -40,8 +51,10 @@ impl Redactor {
             .chain(stored.filter_map(|(_, value)| value.as_str().map(Into::into)))
             .chain(values);
         // Logs are by the line, so a secret of several is looked for line by line.
-        let lines = |value: String| value.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>();
-        let mut known: Vec<_> = all.flat_map(lines).filter(|it| it.len() >= MIN_SECRET_BYTES).collect();
+        let lines =
+            |value: String| value.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>();
+        let mut known: Vec<_> =
+            all.flat_map(lines).filter(|it| it.len() >= MIN_SECRET_BYTES).collect();
         known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self { known }
     }

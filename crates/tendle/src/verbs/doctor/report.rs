@@ -60,7 +60,8 @@ pub async fn write(
         }
         let query = config::Query { key: None, references: true };
         let found = source.ask(async |client| client.config(target, &query).await).await;
-        let found = found.map(|it| config.extend(it.entries.into_iter().map(|it| (it.key, it.value))));
+        let found =
+            found.map(|it| config.extend(it.entries.into_iter().map(|it| (it.key, it.value))));
         let logs = source.ask(async |client| log(client, target).await).await;
         about = json!({"record": part(record), "config": part(found.map(|()| shown(&config))), "log": part(logs)});
     }
@@ -126,7 +127,9 @@ async fn log(client: &mut Client, target: &Target) -> Result<String> {
     let query = logs::Query { tail: Some(LOG_LINES), ..logs::Query::default() };
     let (mut stream, mut text) = (client.logs(target, query).await?, String::new());
     while let Some(lines) = stream.next().await? {
-        text.extend(lines.iter().map(|line| format!("{} {} {}\n", line.at, line.stream, line.text)));
+        text.extend(
+            lines.iter().map(|line| format!("{} {} {}\n", line.at, line.stream, line.text)),
+        );
     }
     Ok(text)
 }

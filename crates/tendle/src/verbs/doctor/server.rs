@@ -54,21 +54,34 @@ fn failed(server: &Server, error: Error) -> Vec<Check> {
     let (code, mut error) = (error.code, server.explain(error));
     // The usual advice is to come here.
     match code {
-        Code::Unreachable => error.hint = "check your network, the address, and that the server runs".into(),
+        Code::Unreachable => {
+            error.hint = "check your network, the address, and that the server runs".into()
+        }
         Code::DaemonMismatch => error.hint = "update whichever is older".into(),
         _ => {}
     }
     let failure = |name| vec![Check::of(name, Err::<&str, _>(error))];
     let rest = match code {
-        Code::NotSignedIn | Code::NotPermitted | Code::RateLimited => {
-            [vec![connected(server)], failure("token"), not_run(&["version"], "there is no valid token")]
-        }
-        Code::ClientTooOld | Code::DaemonMismatch => {
-            [vec![connected(server)], not_run(&["token"], "the versions differ"), failure("version")]
-        }
-        _ => [failure("connection"), not_run(&["token", "version"], "there is no connection"), vec![]],
+        Code::NotSignedIn | Code::NotPermitted | Code::RateLimited => [
+            vec![connected(server)],
+            failure("token"),
+            not_run(&["version"], "there is no valid token"),
+        ],
+        Code::ClientTooOld | Code::DaemonMismatch => [
+            vec![connected(server)],
+            not_run(&["token"], "the versions differ"),
+            failure("version"),
+        ],
+        _ => [
+            failure("connection"),
+            not_run(&["token", "version"], "there is no connection"),
+            vec![],
+        ],
     };
-    [Check::new("account", Verdict::Unknown, account)].into_iter().chain(rest.into_iter().flatten()).collect()
+    [Check::new("account", Verdict::Unknown, account)]
+        .into_iter()
+        .chain(rest.into_iter().flatten())
+        .collect()
 }
 
 fn version(theirs: &str) -> Check {

@@ -76,7 +76,9 @@ pub async fn checks(remote: &Remote) -> Vec<Check> {
     };
     let mut client = match started.await {
         Ok(client) => client,
-        Err(error) if matches!(error.code, Code::BudgetSpent | Code::NoKey | Code::LimitReached) => {
+        Err(error)
+            if matches!(error.code, Code::BudgetSpent | Code::NoKey | Code::LimitReached) =>
+        {
             return not_run(&["sandbox", "checkpoints"], &error.message);
         }
         Err(error) => {

@@ -50,7 +50,9 @@ async fn own_scope(name: &Target, remote: &Remote) -> Result<Scope> {
     let folder = match instance.workspace {
         Some(_) => remote.persist(async |client| client.destination(name).await).await?.original,
         // An adapter works in its home, which says nothing.
-        None if remote.server.is_some() || Path::new(&instance.directory).starts_with(&remote.home.0) => {
+        None if remote.server.is_some()
+            || Path::new(&instance.directory).starts_with(&remote.home.0) =>
+        {
             return Ok(Place::find(None)?.scope);
         }
         None => Some(instance.directory),

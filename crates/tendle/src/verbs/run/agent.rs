@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use tendle_api::{
     run::{Agent, Run, Started},
     session::{Target, Wait},
-    toolbox::Programs,
 };
 use tendle_core::{
     Code, Error, Result,

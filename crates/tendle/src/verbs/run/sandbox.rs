@@ -61,7 +61,8 @@ impl Flags {
         remote: &Remote,
         out: Printer,
     ) -> Result<Vec<String>> {
-        let mut mounts = self.mount.iter().map(|flag| mount(flag, remote)).collect::<Result<Vec<_>>>()?;
+        let mut mounts =
+            self.mount.iter().map(|flag| mount(flag, remote)).collect::<Result<Vec<_>>>()?;
         let variables = variables_of(run);
         let here = PathBuf::from(&run.directory);
         let Gathered { root, is_copy, mut listing, mut left_out } = gather(Request {
@@ -157,7 +158,10 @@ fn mount(flag: &str, remote: &Remote) -> Result<Mount> {
     if remote.server.is_some() {
         let hint = "give an absolute path of the server; `--include PATH` copies one of yours";
         let relative = || Error::new(Code::Usage, format!("cannot mount {path} on a server"), hint);
-        return path.starts_with('/').then(|| Mount { path: path.into(), kind }).ok_or_else(relative);
+        return path
+            .starts_with('/')
+            .then(|| Mount { path: path.into(), kind })
+            .ok_or_else(relative);
     }
     let real = Path::new(path).canonicalize().map_err(|error| {
         Error::new(

@@ -10,13 +10,12 @@ use super::{
     tools,
 };
 use crate::{
-    caller::{Caller, TOOLS},
+    caller::{Caller, TOOLS, USUAL_PATH},
     home::Home,
     output::{Printer, notice},
 };
 
 pub const AGENTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "hermes"];
-const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// An agent that cannot be made ready is left out, with a notice: the server is of use without it.
 pub fn survey(home: &Home, may_install_bridges: bool, out: Printer) -> Result<Toolbox> {
