@@ -48,7 +48,7 @@ pub fn failure(error: rusqlite::Error) -> Error {
 }
 
 pub fn damaged(cause: impl std::fmt::Display) -> Error {
-    let hint = "restore it in the state directory from a backup";
+    let hint = "move the state directory away, then run `tendle backup restore FILE`";
     Error::new(Code::Damaged, format!("the database cannot be read: {cause}"), hint)
 }
 
