@@ -1,5 +1,6 @@
 //! The routes of the HTTP API. Each takes a request apart and calls one method of the engine.
 
+mod entrance;
 mod extract;
 mod metrics;
 mod reply;
@@ -12,6 +13,7 @@ use axum::{
     extract::connect_info::Connected,
     serve::{IncomingStream, Listener},
 };
+pub use entrance::{Entrance, is_serving};
 use tendle_api::daemon::Status;
 use tendle_engine::Engine;
 use tokio::{
@@ -21,6 +23,7 @@ use tokio::{
 
 pub struct Server {
     pub engine: Arc<Engine>,
+    pub entrance: Entrance,
     pub status: Status,
     /// Notified when a client asks the daemon to stop.
     pub stop: Notify,
@@ -70,6 +73,7 @@ impl Server {
     /// Serves the user `uid`, and root, until the future is dropped.
     pub async fn serve(self: Arc<Self>, listener: UnixListener, uid: u32) -> io::Result<()> {
         let service = routes::router()
+            .layer(axum::middleware::from_fn_with_state(self.clone(), entrance::audit::requests))
             .layer(axum::Extension(extract::Identity::LOCAL))
             .with_state(self)
             .into_make_service_with_connect_info::<Peer>();

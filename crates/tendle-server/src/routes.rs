@@ -5,13 +5,16 @@ mod budget;
 mod changes;
 mod checkpoint;
 mod daemon;
+mod invitation;
 mod key;
 mod notify;
 mod operations;
 mod remember;
+mod serve;
 mod session;
 mod streams;
 mod team;
+mod token;
 
 use std::sync::Arc;
 
@@ -28,13 +31,16 @@ pub fn table() -> Table {
         .and(changes::table())
         .and(checkpoint::table())
         .and(daemon::table())
+        .and(invitation::table())
         .and(key::table())
         .and(notify::table())
         .and(operations::table())
         .and(remember::table())
+        .and(serve::table())
         .and(session::table())
         .and(streams::table())
         .and(team::table())
+        .and(token::table())
 }
 
 pub fn router() -> Router<Arc<Server>> {

@@ -47,10 +47,13 @@ const GROUPS: [(&str, &[&str]); 8] = [
         "Serve",
         &[
             "daemon",
+            "serve",
             "login",
             "logout",
+            "token",
             "account",
             "credit",
+            "audit",
             "update",
             "install-criu",
             "openapi",
@@ -179,6 +182,12 @@ pub enum Verb {
     /// Control the daemon, which other commands start when they need it
     #[command(subcommand)]
     Daemon(verbs::daemon::Args),
+    /// Let a team use this machine, over the network
+    Serve(verbs::serve::Args),
+    /// Make, list and revoke tokens for a team's server
+    Token(verbs::token::Args),
+    /// Show who has done what on a team's server
+    Audit(verbs::audit::Args),
     /// Sign in to a team's server, and use it from now on
     Login(verbs::login::Args),
     /// Sign out of a server, and revoke the token

@@ -6,6 +6,7 @@ pub mod allow;
 pub mod apply;
 pub mod approval;
 pub mod attach;
+pub mod audit;
 pub mod autopilot;
 pub mod backup;
 pub mod batch;
@@ -46,11 +47,13 @@ pub mod resume;
 pub mod run;
 mod save;
 pub mod send;
+pub mod serve;
 pub mod show;
 pub mod start;
 mod status;
 pub mod stop;
 pub mod tell;
+pub mod token;
 pub mod update;
 pub mod usage;
 pub mod verify;
@@ -97,7 +100,7 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
         return autopilot::execute(args, server, &home, out).map(|()| 0);
     }
     let remote = &match verb {
-        Verb::Daemon(_) | Verb::Login(_) | Verb::Logout(_) => Remote::local(home),
+        Verb::Daemon(_) | Verb::Serve(_) | Verb::Login(_) | Verb::Logout(_) => Remote::local(home),
         Verb::Doctor(_) if home.check().is_err() => Remote::local(home),
         _ => Remote::chosen(home, server)?,
     };
@@ -151,6 +154,9 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
             Verb::Credit(args) => credit::execute(args, remote, out).await,
             Verb::Notify(args) => notify::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
+            Verb::Serve(args) => serve::execute(args, remote, out).await,
+            Verb::Token(args) => token::execute(args, remote, out).await,
+            Verb::Audit(args) => audit::execute(args, remote, out).await,
             Verb::Login(args) => login::execute(args, server, &remote.home, out).await,
             Verb::Logout(args) => logout::execute(args, server, &remote.home, out).await,
             Verb::Version

@@ -7,11 +7,11 @@ use http::{HeaderValue, Method, Request, Response, StatusCode, header, request::
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tendle_core::{Code, Error, Result};
 
 use super::{Client, lost};
-use crate::Failure;
+use crate::{Failure, Version};
 
 /// For errors and sign-in, whose answers are a few lines.
 const MAX_SHORT_BYTES: usize = 64 << 10;
@@ -29,8 +29,9 @@ pub struct Origin {
 }
 
 /// Whose token it is, by the server's word.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Identity {
+    pub schema_version: Version<1>,
     pub account: String,
     pub is_admin: bool,
     pub server_version: String,

@@ -38,7 +38,14 @@ async fn accounts(server: Shared, _: Admin) -> Reply<impl Answer> {
 }
 
 async fn disable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<impl Answer> {
-    document(server.engine.set_disabled(admin.0, &account.0, true).await)
+    let owner = server.engine.account_named(&account.0)?.id;
+    // The engine refuses the caller's own. Otherwise it marks the account at once, and then takes
+    // its time to park, which the tokens do not wait for.
+    let revoke =
+        async { if owner == admin.0 { Ok(()) } else { server.entrance.revoke_all(owner).await } };
+    let disable = server.engine.set_disabled(admin.0, &account.0, true);
+    let (disabled, revoked) = tokio::join!(biased; disable, revoke);
+    document(revoked.and(disabled))
 }
 
 async fn enable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<impl Answer> {

@@ -7,7 +7,10 @@ use axum::{
 use schemars::JsonSchema;
 
 use super::{Access, Part, Sketch};
-use crate::extract::{Admin, Caller, Json, Named, Operator, Query, Raw, Upgrade};
+use crate::{
+    entrance::audit::Witness,
+    extract::{Admin, Caller, Json, Named, Operator, Query, Raw, Upgrade},
+};
 
 impl Part for Caller {
     const ACCESS: Access = Access::Account;
@@ -46,3 +49,5 @@ impl Part for Upgrade {}
 impl<T> Part for State<T> {}
 impl<T> Part for Extension<T> {}
 impl<T> Part for ConnectInfo<T> {}
+impl<T> Part for Option<Extension<T>> {}
+impl Part for Witness {}

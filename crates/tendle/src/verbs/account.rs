@@ -1,3 +1,4 @@
+mod links;
 mod spend;
 
 use tendle_api::account::{Account, Limits, SetLimits, Stop, Whose};
@@ -10,6 +11,8 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub enum Args {
+    #[command(flatten)]
+    Link(links::Args),
     /// List accounts, with their sessions and spend
     List,
     /// Revoke an account's tokens, and park its sessions
@@ -97,6 +100,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
                 limits,
             );
         }
+        Args::Link(args) => return links::execute(args, remote, out).await,
         Args::Spend(args) => return spend::execute(args, remote, out).await,
         Args::Disable { name } => {
             remote.persist(async |client| client.set_disabled(&name, true).await).await?

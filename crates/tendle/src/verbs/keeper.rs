@@ -26,7 +26,7 @@ pub fn execute(revive: bool) -> Result<()> {
     let home = Home::find()?;
     thread::sleep(SHORTEST_LIFE.saturating_sub(began.elapsed()));
     let mut last_error = None;
-    while home.socket().exists() && has_keepers(&home.0) {
+    while home.socket().exists() && (has_keepers(&home.0) || tendle_server::is_serving(&home.0)) {
         match launcher::connect_or_start(&home, program) {
             Ok(stream) if answers(&stream) => break,
             Ok(_) => thread::sleep(Duration::from_millis(1)),

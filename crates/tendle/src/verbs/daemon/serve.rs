@@ -12,7 +12,7 @@ use tendle_api::{Version, daemon::Status};
 use tendle_core::{Code, Context, Error, Result};
 use tendle_engine::{Engine, Options};
 use tendle_keeper::{process, socket, unlinked};
-use tendle_server::Server;
+use tendle_server::{Entrance, Server};
 use tokio::{
     io::AsyncReadExt,
     net::{UnixListener, unix::pipe},
@@ -53,6 +53,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
             .doing("close stdout")?;
     }
     let (server, listener) = opened?;
+    server.resume_serving().await;
     tokio::spawn(server.clone().serve(listener, rustix::process::geteuid().as_raw()));
 
     let mut stopped = pin!(async {
@@ -68,7 +69,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
             // A stop that comes while open calls are ending wins.
             biased;
             () = stopped => {}
-            closed = server.engine.close() => return closed.and_then(|()| restart::become_next()),
+            closed = close(&server) => return closed.and_then(|()| restart::become_next()),
         },
         Ok(()) = until_erased(home) => {
             // Nobody could see or stop these programs any more. The socket may be another daemon's by now.
@@ -77,7 +78,13 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
         }
     }
     let _ = fs::remove_file(home.socket());
-    server.engine.close().await
+    close(&server).await
+}
+
+async fn close(server: &Server) -> Result<()> {
+    let closed = server.engine.close().await;
+    server.entrance.close().await;
+    closed
 }
 
 async fn open(home: &Home, supervised: bool) -> Result<(Arc<Server>, UnixListener)> {
@@ -102,7 +109,12 @@ async fn open(home: &Home, supervised: bool) -> Result<(Arc<Server>, UnixListene
         home: home.0.to_string_lossy().into(),
     };
     Ok((
-        Arc::new(Server { engine, status, stop: Notify::new() }),
+        Arc::new(Server {
+            engine,
+            entrance: Entrance::new(home.0.clone()),
+            status,
+            stop: Notify::new(),
+        }),
         listener.doing("listen on the socket")?,
     ))
 }
