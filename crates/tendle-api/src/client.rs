@@ -42,7 +42,7 @@ fn lost(error: impl std::error::Error) -> Error {
 }
 
 fn mismatch(cause: impl Display) -> Error {
-    let message = format!("the daemon is of another version than this command: {cause}");
+    let message = format!("the answer is from another version of tendle: {cause}");
     Error::new(
         Code::DaemonMismatch,
         message,

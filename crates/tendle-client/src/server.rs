@@ -140,8 +140,7 @@ impl Server {
                 )
             }
             (Code::DaemonMismatch, _) => {
-                let message =
-                    format!("{address} is of another version than this command: {message}");
+                let message = format!("cannot work with {address}: {message}");
                 Error::new(code, message, "run `tendle doctor`, which says which one to update")
             }
             (Code::NotSignedIn, Token::None) => {
