@@ -1,18 +1,23 @@
 """The daemon follows its binary to a new version, and sessions live through that."""
 
+import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from harness import main_job
+from harness.checks import assert_ledger_matches
 from harness.releases import CURRENT, NEWER, Releases, build, serve
-from harness.tendle import BINARY, Tendle
+from harness.tendle import BINARY, REPOSITORY, SESSION, Tendle
 from harness.toolbox import place
 from harness.waiting import PATIENCE_SECONDS, wait_until
 from provider.server import Provider
+from provider.turn import TEXT
 
 
 @pytest.fixture(scope="module")
@@ -138,3 +143,36 @@ def test_under_homebrew_the_daemon_and_its_unit_outlast_their_keg(
     shutil.rmtree(rack / CURRENT)
     keyless.do("daemon", "restart")
     assert daemon_of(keyless) == (pid, NEWER)
+
+
+def test_a_restart_does_not_pass_the_daemons_own_file_limit_to_programs(keyless: Tendle) -> None:
+    keyless.prepare(f"ulimit -Sn 512; '{keyless.binary}' daemon start")
+    keyless.do("daemon", "restart")
+    assert keyless.run("--", "sh", "-c", "ulimit -Sn").stdout == "512\n"
+
+
+def test_a_daemon_that_runs_from_another_file_is_not_passed_off_as_new(
+    user: Tendle, newer: Path
+) -> None:
+    user.do("daemon", "start")
+    refused = user.on_host(newer, "daemon", "restart")
+    assert refused.returncode == 9 and f"still {CURRENT}" in refused.stderr
+
+
+def test_a_call_that_is_open_ends_well_and_a_foreground_run_carries_on(
+    user: Tendle, provider: Provider, newer: Path
+) -> None:
+    user.add_keys(provider.url)
+    shutil.copy(REPOSITORY / "tests/programs/once.py", user.workspace)
+    command = [str(user.binary), "run", "--name", SESSION, "--", "python3", "once.py", "1", "50"]
+    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+    # The provider answers nothing while this is held.
+    with provider.lock:
+        run = subprocess.Popen(command, **pipes, **user.setting())
+        wait_until(lambda: bool(provider.requests), "the call is open")
+        replace(user.binary, newer)
+        os.kill(daemon_of(user)[0], signal.SIGUSR2)
+        assert daemon_of(user)[1] == CURRENT
+    assert (run.communicate(timeout=PATIENCE_SECONDS)[0], run.returncode) == (f"{TEXT}\n", 0)
+    wait_until(lambda: daemon_of(user)[1] == NEWER, "the new daemon serves")
+    assert_ledger_matches(user, provider)

@@ -3,9 +3,10 @@ pub mod restart;
 mod serve;
 
 use tendle_api::daemon::Status;
-use tendle_core::{Code, Context, Result};
+use tendle_core::{Code, Context, Error, Result};
 use tendle_engine::has_keepers;
 
+use super::version::VERSION;
 use crate::{output::Printer, remote::Remote};
 
 #[derive(clap::Subcommand)]
@@ -40,7 +41,14 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
         Args::Install(args) => return install::execute(args, &remote.home, out),
         Args::Start => remote.persist(async |client| client.daemon().await).await?,
         Args::Restart => match restart::unless(&remote.home, |_| false).await? {
-            Some(status) => status,
+            Some(status) if status.version.as_deref() == Some(VERSION) => status,
+            Some(status) => {
+                let other = status.version.unwrap_or_default();
+                let message =
+                    format!("the daemon is still {other}, since it runs from another file");
+                let hint = "update that file, or run `tendle daemon stop` to change to this one";
+                return Err(Error::new(Code::DaemonMismatch, message, hint));
+            }
             None => remote.persist(async |client| client.daemon().await).await?,
         },
         Args::Status => match remote.connect_if_running().await? {

@@ -62,8 +62,10 @@ async fn greet(stream: std::os::unix::net::UnixStream) -> Result<(Client, io::Re
 }
 
 /// The daemon's side. Its socket stays, so that it is revived if the new binary dies.
-pub fn become_next() -> Result<()> {
+/// `open_files` is the limit that it was started with, which the next one hands on to programs.
+pub fn become_next(open_files: Option<u64>) -> Result<()> {
     let program = launcher::program()?;
+    process::set_open_files_limit(open_files).doing("lower the limit on open files")?;
     // A second request must not kill the next one before that has its handler.
     process::ignore_signal(SIGNAL.as_raw());
     Err(Command::new(program).args(env::args_os().skip(1)).exec())

@@ -34,6 +34,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
         return Err(Error::new(Code::WrongState, "a daemon is running already", hint));
     }
     restart::reap_inherited();
+    let open_files = process::open_files_limit();
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
         .with_target(false)
@@ -69,7 +70,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
             // A stop that comes while open calls are ending wins.
             biased;
             () = stopped => {}
-            closed = close(&server) => return closed.and_then(|()| restart::become_next()),
+            closed = close(&server) => return closed.and_then(|()| restart::become_next(open_files)),
         },
         Ok(()) = until_erased(home) => {
             // Nobody could see or stop these programs any more. The socket may be another daemon's by now.
