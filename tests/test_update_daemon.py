@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -176,3 +177,12 @@ def test_a_call_that_is_open_ends_well_and_a_foreground_run_carries_on(
     assert (run.communicate(timeout=PATIENCE_SECONDS)[0], run.returncode) == (f"{TEXT}\n", 0)
     wait_until(lambda: daemon_of(user)[1] == NEWER, "the new daemon serves")
     assert_ledger_matches(user, provider)
+
+
+def test_a_teams_server_listens_where_it_did(user: Tendle, newer: Path) -> None:
+    url = user.report("serve", "--listen", "127.0.0.1:0")["url"]
+    replace(user.binary, newer)
+    user.do("daemon", "restart")
+    assert daemon_of(user)[1] == NEWER
+    with build_opener(ProxyHandler({})).open(f"{url}/health", timeout=PATIENCE_SECONDS) as reply:
+        assert reply.status == 200
