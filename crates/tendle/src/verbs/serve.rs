@@ -3,6 +3,7 @@ use std::path::{self, PathBuf};
 use tendle_api::serve::{Serve, Serving, Tls};
 use tendle_core::{Context, Result};
 
+use super::run::toolbox;
 use crate::{output::Printer, remote::Remote};
 
 #[derive(clap::Args)]
@@ -22,6 +23,9 @@ pub struct Args {
     /// The address that people use, if it is another than the one listened on
     #[arg(long, value_name = "URL")]
     url: Option<String>,
+    /// Install with npm the ACP bridges that this machine's agents need, so that members can run them
+    #[arg(long, conflicts_with = "off")]
+    install_bridge: bool,
     /// Stop listening, and end every connection. Sessions run on
     #[arg(long, conflicts_with_all = ["listen", "tls_cert", "tls_key", "behind_proxy", "url"])]
     off: bool,
@@ -46,6 +50,9 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
         }
         None => None,
     };
+    // First, so that no member's session begins without tools.
+    let toolbox = toolbox::survey(&remote.home, args.install_bridge, out)?;
+    remote.persist(async |client| client.set_toolbox(&toolbox).await).await?;
     let serve = Serve { listen: args.listen, tls, behind_proxy: args.behind_proxy, url: args.url };
     out.print(&remote.persist(async |client| client.serve(&serve).await).await?, describe)
 }
