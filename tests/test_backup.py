@@ -1,10 +1,12 @@
 """A backup is of one moment while sessions run and spend, and restores whole or not at all."""
 
 import json
+import socket
 import sqlite3
 import stat
 from collections.abc import Iterator
 from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
@@ -21,6 +23,21 @@ body = {"model": "gpt-5.6", "messages": [{"role": "user", "content": "Hello."}]}
 while True:
     url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
     urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode())).read()
+"""
+# Counts its prompts, and never ends the turn of one that says `hang`.
+AGENT = """
+import json, sys
+def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+prompts = 0
+for request in map(json.loads, sys.stdin):
+    result = {"protocolVersion": 1, "sessionId": "only", "stopReason": "end_turn"}
+    if request["method"] == "session/prompt":
+        prompts += 1
+        text = {"type": "text", "text": f"prompt {prompts}"}
+        update = {"sessionUpdate": "agent_message_chunk", "content": text}
+        send(method="session/update", params={"sessionId": "only", "update": update})
+    if "id" in request and "hang" not in json.dumps(request.get("params", {}).get("prompt")):
+        send(id=request["id"], result=result)
 """
 
 
@@ -89,6 +106,51 @@ def test_a_running_session_goes_on_and_its_copy_says_how_to_come_back(
     assert heir.report(*interrupted["command"].split()[1:])["restored"] == "memory"
     count(heir, "after", 2)
     assert heir.inside("cat heard") == "before 1\nafter 2\n"
+
+
+def test_an_agent_comes_back_and_its_unfinished_instruction_waits_for_a_person(
+    sandbox: Tendle, heir: Tendle
+) -> None:
+    sandbox.run("--detach", "--agent", "acp", "--", "python3", "-c", AGENT)
+    sandbox.do("tell", SESSION, "first", "--wait")
+    idle = back_up(sandbox).rename(sandbox.scratch / "idle.backup")
+    sandbox.do("tell", SESSION, "hang")
+    wait_until(lambda: "prompt 2" in sandbox.do("logs", SESSION), "it is at work")
+    busy = back_up(sandbox)
+    sandbox.do("remove", "--force", SESSION)
+
+    heir.do("backup", "restore", str(busy))
+    queue = heir.report("queue", "show", SESSION)
+    assert queue["held"] and [it["state"] for it in queue["instructions"]] == ["succeeded", "unknown"]
+    heir.do("daemon", "stop")
+
+    heir.environment["TENDLE_HOME"] += "-idle"
+    (interrupted,) = heir.report("backup", "restore", str(idle))["interrupted"]
+    heir.do(*interrupted["command"].split()[1:])
+    assert "prompt 2" in heir.do("tell", SESSION, "second", "--wait")
+
+
+def test_collection_takes_nothing_from_a_backup_that_is_being_read(
+    sandbox: Tendle, heir: Tendle
+) -> None:
+    sandbox.run("--detach", "--", "sh", "-c", f"head -c 16M /dev/urandom > big; {COUNTER}")
+    count(sandbox, "before", 1)
+    sandbox.park()
+    archive = sandbox.scratch / "slow.backup"
+    with closing(HTTPConnection("tendle")) as connection:
+        connection.sock = socket.socket(socket.AF_UNIX)
+        connection.sock.connect(str(state_of(sandbox) / "daemon.sock"))
+        connection.request("POST", "/v1/backups")
+        response = connection.getresponse()
+
+        assert sandbox.attempt("backup", str(archive)).returncode == 4
+        sandbox.do("remove", "--force", SESSION)
+        assert sandbox.report("gc")["freed_bytes"] > 16 << 20
+        archive.write_bytes(response.read())
+
+    heir.do("backup", "restore", str(archive))
+    heir.wake()
+    count(heir, "after", 2)
 
 
 def test_a_session_that_has_ended_keeps_files_that_no_checkpoint_holds(
