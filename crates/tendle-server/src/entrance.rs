@@ -28,7 +28,7 @@ use tendle_accounts::{Accounts, Link, Purpose};
 use tendle_api::serve::{Serve, Serving};
 use tendle_core::{Code, Error, Moment, Owner, Result};
 
-use crate::{Server, routes};
+use crate::{Server, routes, table::Table};
 
 const SETUP_LIFE: Duration = Duration::from_secs(86_400);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
@@ -89,12 +89,17 @@ impl Entrance {
     }
 }
 
+/// The routes that lead to a token. The socket has none of them.
+pub(crate) fn sign_in() -> Table {
+    pages::table().and(oauth::table()).all_up_to(visitor::MAX_FORM_BYTES)
+}
+
 /// The token is checked for every path that is not named here, and so also for a new route.
 fn router(server: &Arc<Server>) -> Router {
     routes::router()
         .layer(from_fn_with_state(server.clone(), audit::requests))
         .layer(from_fn_with_state(server.clone(), bearer::check))
-        .merge(visitor::guarded(pages::routes().merge(oauth::routes())))
+        .merge(visitor::guarded(sign_in().into_routes()))
         .with_state(server.clone())
 }
 

@@ -31,7 +31,7 @@ pub struct Server {
 
 /// The OpenAPI document of every route.
 pub fn openapi() -> serde_json::Value {
-    routes::table().into_document()
+    routes::table().and(entrance::sign_in()).into_document()
 }
 
 /// Drops connections of other users, whatever the socket's mode has become.

@@ -11,7 +11,7 @@ mod shape;
 use std::sync::Arc;
 
 use axum::{
-    Router,
+    Extension, Router,
     extract::DefaultBodyLimit,
     handler::Handler,
     http::Method,
@@ -91,18 +91,37 @@ impl Table {
         self
     }
 
+    /// The limit on the body of every row so far.
+    pub fn all_up_to(mut self, bytes: usize) -> Self {
+        self.rows.iter_mut().for_each(|(row, _)| row.max_bytes = bytes);
+        self
+    }
+
+    /// Hands `value` to the handler of every row so far, as an [`Extension`].
+    pub fn all_with(mut self, value: impl Clone + Send + Sync + 'static) -> Self {
+        let rows = self.rows.into_iter();
+        self.rows =
+            rows.map(|(row, route)| (row, route.route_layer(Extension(value.clone())))).collect();
+        self
+    }
+
     pub fn and(mut self, other: Self) -> Self {
         self.rows.extend(other.rows);
         self
     }
 
+    /// Also answers for what the table lacks.
     pub fn into_router(self) -> Router<Arc<Server>> {
+        self.into_routes().fallback(gate::unknown).method_not_allowed_fallback(gate::unknown)
+    }
+
+    pub fn into_routes(self) -> Router<Arc<Server>> {
         let mut router = Router::new();
         for (row, route) in self.rows {
             let route = route.route_layer(DefaultBodyLimit::max(row.max_bytes));
             router = router.route(row.path, route.route_layer(from_fn_with_state(row, gate::pass)));
         }
-        router.fallback(gate::unknown).method_not_allowed_fallback(gate::unknown)
+        router
     }
 
     pub fn into_document(self) -> serde_json::Value {

@@ -3,11 +3,10 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use axum::{
-    Extension, Json, Router,
+    Extension, Json,
     extract::{FromRequest, Request, State},
     http::StatusCode,
     response::{IntoResponse, Response},
-    routing::{get, post},
 };
 use serde_json::{Value, json};
 use tendle_accounts::{
@@ -23,7 +22,11 @@ use super::{
     now,
     visitor::{Visitor, retry_after},
 };
-use crate::{Server, extract::Raw};
+use crate::{
+    Server,
+    extract::Raw,
+    table::{self, Part, Sketch, Table},
+};
 
 const CLIENT_ID: &str = "tendle";
 const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
@@ -31,12 +34,31 @@ const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 type Shared = State<Arc<Server>>;
 type Answer = Result<Json<Value>, Declined>;
 
-pub fn routes() -> Router<Arc<Server>> {
-    Router::new()
-        .route("/.well-known/oauth-authorization-server", get(metadata))
-        .route("/oauth/device_authorization", post(authorize))
-        .route("/oauth/token", post(token))
-        .route("/oauth/revoke", post(revoke))
+pub fn table() -> Table {
+    Table::new("Sign-in", 2)
+        .get(
+            "/.well-known/oauth-authorization-server",
+            metadata,
+            "Name the OAuth endpoints (RFC 8414)",
+        )
+        .post("/oauth/device_authorization", authorize, "Begin the device flow (RFC 8628)")
+        .post("/oauth/token", token, "Ask whether a device has been approved (RFC 8628)")
+        .post("/oauth/revoke", revoke, "Revoke a token (RFC 7009)")
+}
+
+impl table::Answer for Answer {
+    fn describe(sketch: &mut Sketch) {
+        sketch.gives::<Value>(200, "application/json", "As its RFC says");
+        for status in [400, 429, 503] {
+            sketch.gives::<Value>(status, "application/json", "An error of RFC 6749, section 5.2");
+        }
+    }
+}
+
+impl Part for Parameters {
+    fn describe(sketch: &mut Sketch) {
+        sketch.takes::<HashMap<String, String>>("application/x-www-form-urlencoded");
+    }
 }
 
 enum Declined {
@@ -106,9 +128,9 @@ impl Parameters {
     }
 }
 
-async fn metadata(visitor: Extension<Visitor>) -> Json<Value> {
+async fn metadata(visitor: Extension<Visitor>) -> Answer {
     let url = &visitor.url;
-    Json(json!({
+    Ok(Json(json!({
         "issuer": url,
         "device_authorization_endpoint": format!("{url}/oauth/device_authorization"),
         "token_endpoint": format!("{url}/oauth/token"),
@@ -117,7 +139,7 @@ async fn metadata(visitor: Extension<Visitor>) -> Json<Value> {
         "response_types_supported": [],
         "token_endpoint_auth_methods_supported": ["none"],
         "revocation_endpoint_auth_methods_supported": ["none"],
-    }))
+    })))
 }
 
 async fn authorize(server: Shared, visitor: Extension<Visitor>, form: Parameters) -> Answer {

@@ -6,30 +6,51 @@ mod link;
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    Extension, Router,
+    Extension,
     extract::{FromRequest, Request},
     http::{StatusCode, header},
     response::{Html, IntoResponse, Response},
-    routing::get,
 };
 use maud::{DOCTYPE, Markup, html};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use tendle_core::{Code, Error};
 
 use super::visitor::{Visitor, retry_after, too_many};
-use crate::{Server, extract::Raw, reply::Refusal};
+use crate::{
+    Server,
+    extract::Raw,
+    reply::Refusal,
+    table::{Answer, Part, Sketch, Table},
+};
 
 type Shared = axum::extract::State<Arc<Server>>;
 type Shown = Result<Response, Stop>;
 
-pub fn routes() -> Router<Arc<Server>> {
-    let style =
-        ([(header::CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("pages/style.css"));
-    Router::new()
-        .route("/", get(front))
-        .route("/sign-in.css", get(style))
-        .route("/device", get(device::show).post(device::decide))
-        .merge(link::routes())
+pub fn table() -> Table {
+    Table::new("Sign-in", 2)
+        .get("/", front, "Say how to sign in")
+        .get("/sign-in.css", style, "Style the pages")
+        .get("/device", device::show, "Show the form that approves a device")
+        .post("/device", device::decide, "Approve or deny a device")
+        .and(link::table())
+}
+
+impl Answer for Shown {
+    fn describe(sketch: &mut Sketch) {
+        sketch.gives_bytes(200, "text/*", "For a browser, as its errors are");
+    }
+}
+
+impl<T: JsonSchema> Part for Form<T> {
+    fn describe(sketch: &mut Sketch) {
+        sketch.takes::<T>("application/x-www-form-urlencoded");
+    }
+}
+
+async fn style() -> Shown {
+    let media = [(header::CONTENT_TYPE, "text/css; charset=utf-8")];
+    Ok((media, include_str!("pages/style.css")).into_response())
 }
 
 /// What is shown in place of a form.
@@ -124,10 +145,10 @@ fn how_to_sign_in(visitor: &Visitor) -> Markup {
     html! { p { "To sign in, run this in a terminal:" } pre { "tendle login " (visitor.url) } }
 }
 
-async fn front(visitor: Extension<Visitor>) -> Response {
+async fn front(visitor: Extension<Visitor>) -> Shown {
     let body = html! {
         (how_to_sign_in(&visitor))
         p.aside { "If you have no account, ask the administrator for an invitation." }
     };
-    page(StatusCode::OK, "A team's server", body)
+    Ok(page(StatusCode::OK, "A team's server", body))
 }

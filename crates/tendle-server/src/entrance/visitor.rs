@@ -4,7 +4,7 @@ use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use axum::{
     Extension, Router,
-    extract::{DefaultBodyLimit, Request},
+    extract::Request,
     http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header},
     middleware::{Next, from_fn},
     response::{IntoResponse, Response},
@@ -15,7 +15,7 @@ use tendle_core::{Code, Error};
 use super::{pages, site::Site};
 use crate::{Server, reply::Refusal};
 
-const MAX_FORM_BYTES: usize = 8 << 10;
+pub(super) const MAX_FORM_BYTES: usize = 8 << 10;
 /// For the body to arrive, and a password to have its turn.
 const PATIENCE: Duration = Duration::from_secs(20);
 const HEADERS: [(HeaderName, &str); 6] = [
@@ -76,7 +76,7 @@ pub(super) fn retry_after(wait: Duration, response: impl IntoResponse) -> Respon
 }
 
 pub(super) fn guarded(routes: Router<Arc<Server>>) -> Router<Arc<Server>> {
-    routes.route_layer(DefaultBodyLimit::max(MAX_FORM_BYTES)).route_layer(from_fn(guard))
+    routes.route_layer(from_fn(guard))
 }
 
 async fn guard(visitor: Extension<Visitor>, request: Request, next: Next) -> Response {

@@ -2,7 +2,7 @@
 
 use axum::{
     Extension,
-    extract::{ConnectInfo, State},
+    extract::{ConnectInfo, Path, RawQuery, State},
 };
 use schemars::JsonSchema;
 
@@ -51,3 +51,5 @@ impl<T> Part for Extension<T> {}
 impl<T> Part for ConnectInfo<T> {}
 impl<T> Part for Option<Extension<T>> {}
 impl Part for Witness {}
+impl<T> Part for Path<T> {}
+impl Part for RawQuery {}

@@ -4,6 +4,7 @@ use std::{net::IpAddr, sync::Arc};
 
 use axum::{Extension, extract::RawQuery, http::StatusCode, response::Response};
 use maud::html;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tendle_accounts::{
     device::{Decision, UserCode},
@@ -18,7 +19,7 @@ use crate::{
     entrance::{audit::Witness, now, visitor::Visitor},
 };
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Answer {
     user_code: String,

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use axum::{Extension, Router, extract::Path, http::StatusCode, response::Response, routing::get};
+use axum::{Extension, extract::Path, http::StatusCode, response::Response};
 use maud::html;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tendle_accounts::{Link, MIN_PASSWORD_CHARS, Purpose, limit::Attempt};
 use tendle_api::audit::Action;
@@ -13,9 +14,10 @@ use super::{Form, Shared, Shown, Stop, how_to_sign_in, name_field, page, problem
 use crate::{
     Server,
     entrance::{audit::Witness, now, visitor::Visitor},
+    table::Table,
 };
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Choice {
     name: String,
@@ -23,10 +25,17 @@ struct Choice {
     again: String,
 }
 
-pub fn routes() -> Router<Arc<Server>> {
-    Purpose::ALL.iter().fold(Router::new(), |router, purpose| {
-        let route = get(show).post(choose).layer(Extension(*purpose));
-        router.route(&format!("/{purpose}/{{secret}}"), route)
+pub fn table() -> Table {
+    Purpose::ALL.iter().fold(Table::default(), |table, purpose| {
+        let path = match purpose {
+            Purpose::Setup => "/setup/{secret}",
+            Purpose::Invitation => "/invitation/{secret}",
+            Purpose::Reset => "/reset/{secret}",
+        };
+        let rows = Table::new("Sign-in", 2)
+            .get(path, show, "Show the form of a one-time link")
+            .post(path, choose, "Choose a password");
+        table.and(rows.all_with(*purpose))
     })
 }
 
