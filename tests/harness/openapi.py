@@ -83,7 +83,7 @@ class Operation:
             return
         assert media in content, f"{self} answers {status} in {media}"
         if schema := content[media].get("schema"):
-            validator = Draft202012Validator({**schema, "components": self.components})
+            validator = Draft202012Validator({"allOf": [schema], "components": self.components})
             for line in text.splitlines():
                 validator.validate(json.loads(line))
 

@@ -109,7 +109,8 @@ def test_a_backup_from_a_laptop_brings_back_accounts_tokens_and_sessions(
     ada.run(*SLEEP)
     ada.inside(CALL)
     spent = ada.usage()
-    ada.do("park", SESSION)
+    ada.inside("echo kept > note")
+    ada.do("park", SESSION, "--files-only")
     archive = str(team.admin.tendle.scratch / "team.backup")
     assert ada.attempt("backup", archive).returncode == 8
     team.admin.tendle.do("backup", archive)
@@ -120,7 +121,8 @@ def test_a_backup_from_a_laptop_brings_back_accounts_tokens_and_sessions(
     server.do("daemon", "start")
 
     assert ada.usage() == spent
-    ada.wake()
+    ada.do("wake", SESSION)
+    assert ada.inside("cat note") == "kept\n"
     ada.inside(CALL)
     assert ada.usage()["calls"] == 2
     assert team.sign_in("ada", "made-up password of ada")

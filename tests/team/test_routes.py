@@ -18,8 +18,11 @@ PUBLIC = {"/health", "/openapi.json"}
 # They make something of the caller's own under the victim's name, which would then hide it.
 LAST = {"POST /v1/budgets/{pool}", "POST /v1/memory/entries"}
 # Its stream never ends, its figures move, or it waits.
-NOT_STEADY = ("/output", "/checks", "/wait")
-MOVING = re.compile(r'\d{4}-\d\d-\d\dT[\d:.]+Z|\b[0-9a-f]{16}\b|(?<="weight":)[\d.e-]+')
+NOT_STEADY = ("/output", "/checks", "/progress", "/wait")
+# Times, ids, scratch folders and the like, which differ between any two members.
+MOVING = re.compile(
+    r'\d{4}-\d\d-\d\dT[\d:.]+Z|\b[0-9a-f]{16}\b|/tendle-\w+|"(weight|pid|seq|token)":[^,}]+'
+)
 # Each has an address of its own, or the limit on bad tokens would answer in the routes' place.
 sources = (f"127.1.{n // 250}.{n % 250 + 1}" for n in itertools.count())
 
@@ -169,7 +172,7 @@ def test_what_is_anothers_looks_exactly_like_what_is_missing(
     for person, _ in pair:
         person.tendle.do("run", "--name", "own", *SLEEP)
 
-    for it in (it for it in table if it.access == "account" and it.path != "/v1/checks"):
+    for it in (it for it in table if it.access == "account"):
         answers = []
         for person, names in pair:
             requests = it.requests(names.values())
@@ -184,8 +187,7 @@ def test_what_is_anothers_looks_exactly_like_what_is_missing(
                 (status, MOVING.sub("", names.hidden_in(text).replace(person.name, "")))
                 for (status, text), (person, names) in zip((probed, missing), pair, strict=True)
             ]
-            assert plain[0] == plain[1] or it.path.endswith(("/sessions", "/tokens")), str(it)
-            assert probed[0] == missing[0], str(it)
+            assert plain[0] == plain[1], str(it)
 
     assert belongings(victim, theirs, table) == before
 
@@ -214,6 +216,13 @@ def test_a_member_is_refused_what_is_an_administrators_or_local(
             status, text = ask(team, person.token, it, it.requests(theirs.values())[0])
             assert (status, json.loads(text)["error"]["code"]) == (403, "not_permitted"), str(it)
     assert belongings(victim, theirs, table) == before
+
+
+def test_the_owner_can_do_what_the_others_could_not(victim: Person, theirs: Names) -> None:
+    decided = done(victim, "POST", f"/v1/approvals/{theirs.approval}", {"allow": True})
+    assert decided["decision"] == "approved"
+    for session in (theirs.session, f"@{theirs.session_id}"):
+        assert done(victim, "GET", f"/v1/sessions/{session}")["instance"]["state"] == "running"
 
 
 def test_an_administrators_answers_match_the_document(

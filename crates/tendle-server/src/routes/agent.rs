@@ -1,6 +1,6 @@
 //! Instructions, the queue and approvals.
 
-use axum::extract::ConnectInfo;
+use axum::{Extension, extract::ConnectInfo};
 use tendle_api::{
     agent::{Steer, Tell, Which},
     approval::{self, Decide, EndGate, Gate, Watch},
@@ -103,9 +103,11 @@ async fn approvals(
 async fn decide(
     server: Shared,
     caller: Caller,
-    peer: ConnectInfo<Peer>,
+    peer: Option<Extension<ConnectInfo<Peer>>>,
     id: Named<Name>,
     decide: Json<Decide>,
 ) -> Reply<impl Answer> {
-    document(server.engine.decide(caller.0, peer.process, id.0.as_str(), decide.0).await)
+    // Over TCP, no process is known.
+    let process = peer.and_then(|peer| peer.process);
+    document(server.engine.decide(caller.0, process, id.0.as_str(), decide.0).await)
 }

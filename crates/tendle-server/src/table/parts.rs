@@ -2,7 +2,7 @@
 
 use axum::{
     Extension,
-    extract::{ConnectInfo, Path, RawQuery, State},
+    extract::{Path, RawQuery, State},
 };
 use schemars::JsonSchema;
 
@@ -48,7 +48,6 @@ impl<T> Part for Named<T> {}
 impl Part for Upgrade {}
 impl<T> Part for State<T> {}
 impl<T> Part for Extension<T> {}
-impl<T> Part for ConnectInfo<T> {}
 impl<T> Part for Option<Extension<T>> {}
 impl Part for Witness {}
 impl<T> Part for Path<T> {}
