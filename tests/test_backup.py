@@ -121,7 +121,10 @@ def test_an_agent_comes_back_and_its_unfinished_instruction_waits_for_a_person(
 
     heir.do("backup", "restore", str(busy))
     queue = heir.report("queue", "show", SESSION)
-    assert queue["held"] and [it["state"] for it in queue["instructions"]] == ["succeeded", "unknown"]
+    assert queue["held"] and [it["state"] for it in queue["instructions"]] == [
+        "succeeded",
+        "unknown",
+    ]
     heir.do("daemon", "stop")
 
     heir.environment["TENDLE_HOME"] += "-idle"
@@ -203,7 +206,9 @@ def test_settings_and_books_go_in_and_caches_stay_out(sandbox: Tendle, heir: Ten
         (state_of(sandbox) / name).parent.mkdir(parents=True, exist_ok=True)
         (state_of(sandbox) / name).write_text("# text\n")
     with closing(sqlite3.connect(state_of(sandbox) / "autopilot/a/book.db")) as book:
-        book.executescript("pragma journal_mode = wal; create table t (n); insert into t values (1)")
+        book.executescript(
+            "pragma journal_mode = wal; create table t (n); insert into t values (1)"
+        )
         book.execute("insert into t values (2)")
         assert book.in_transaction
         archive = back_up(sandbox)

@@ -14,7 +14,10 @@ from harness.team import Answer, Team
 from harness.tendle import SESSION, secret_of
 from harness.waiting import wait_until
 from provider.server import Provider
-from team.helpers import CALL, SLEEP
+
+SLEEP = ("--detach", "--", "sleep", "600")
+BODY = {"model": "gpt-5.6", "messages": [{"role": "user", "content": "Hello"}]}
+CALL = f"curl --silent --fail $OPENAI_BASE_URL/chat/completions --json '{json.dumps(BODY)}'"
 
 
 def as_client(team: Team, protocol: str, method: str, path: str) -> Answer:
@@ -34,7 +37,9 @@ def test_the_served_document_is_valid_and_is_the_printed_one(team: Team) -> None
     OpenAPIV31SpecValidator(document).validate()
 
     assert document == json.loads(team.laptop().do("openapi"))
-    assert all(1 <= it.facts["x-since"] <= document["info"]["x-protocol"] for it in operations(document))
+    assert all(
+        1 <= it.facts["x-since"] <= document["info"]["x-protocol"] for it in operations(document)
+    )
 
 
 def test_an_operation_too_new_for_the_client_is_refused_by_name(team: Team) -> None:
@@ -69,7 +74,9 @@ def test_health_fails_while_the_store_cannot_write_and_names_no_cause(team: Team
     wait_until(lambda: health()[0] == 200, "it recovers")
 
 
-def test_metrics_count_by_account_and_no_caller_chooses_a_label(team: Team, provider: Provider) -> None:
+def test_metrics_count_by_account_and_no_caller_chooses_a_label(
+    team: Team, provider: Provider
+) -> None:
     share_key(team, provider)
     ada = team.member("ada")
     ada.tendle.run(*SLEEP)

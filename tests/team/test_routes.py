@@ -19,9 +19,10 @@ PUBLIC = {"/health", "/openapi.json"}
 LAST = {"POST /v1/budgets/{pool}", "POST /v1/memory/entries"}
 # Its stream never ends, its figures move, or it waits.
 NOT_STEADY = ("/output", "/checks", "/progress", "/wait")
-# Times, ids, scratch folders and the like, which differ between any two members.
+# Times, ids, scratch folders and the like, which differ between any two members. `pending` is
+# the length of the one queue in which every account's entries wait for their vectors.
 MOVING = re.compile(
-    r'\d{4}-\d\d-\d\dT[\d:.]+Z|\b[0-9a-f]{16}\b|/tendle-\w+|"(weight|pid|seq|token)":[^,}]+'
+    r'\d{4}-\d\d-\d\dT[\d:.]+Z|\b[0-9a-f]{16}\b|/tendle-\w+|"(weight|pid|seq|token|pending)":[^,}]+'
 )
 # Each has an address of its own, or the limit on bad tokens would answer in the routes' place.
 sources = (f"127.1.{n // 250}.{n % 250 + 1}" for n in itertools.count())
@@ -142,7 +143,7 @@ def belongings(victim: Person, theirs: Names, table: list[Operation]) -> dict[st
         if (it.method, it.access) == ("GET", "account") and not it.path.endswith(NOT_STEADY):
             for request in it.requests(theirs.values()):
                 status, text = ask(victim.team, victim.token, it, request)
-                seen[request.target] = status, re.sub(r'"weight":[\d.e-]+', "", text)
+                seen[request.target] = status, re.sub(r'"(weight|pending)":[^,}]+', "", text)
     return seen
 
 
@@ -156,7 +157,9 @@ def test_without_a_valid_token_only_the_public_routes_answer(
             status, text = ask(team, token, it, it.requests(theirs.values())[0])
             assert (status, json.loads(text)["error"]["code"]) == (401, "not_signed_in"), str(it)
 
-    public = {it.path for it in table if it.access == "public" and "Sign-in" not in it.facts["tags"]}
+    public = {
+        it.path for it in table if it.access == "public" and "Sign-in" not in it.facts["tags"]
+    }
     assert public == PUBLIC
     assert belongings(victim, theirs, table) == before
 
@@ -199,7 +202,9 @@ def test_a_new_session_cannot_take_anothers_key_or_pool(
     for field in ("key", "pool"):
         answers = set()
         for names in (theirs, NOBODYS):
-            result = mallory.attempt("run", "--name", "own", f"--{field}", getattr(names, field), *SLEEP)
+            result = mallory.attempt(
+                "run", "--name", "own", f"--{field}", getattr(names, field), *SLEEP
+            )
             answers.add((result.returncode, names.hidden_in(result.stderr)))
         assert [code for code, _ in answers] == [3], answers
     assert belongings(victim, theirs, table) == before
