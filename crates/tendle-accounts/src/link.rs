@@ -69,6 +69,10 @@ impl Accounts {
         self.clerk.ask(work).await
     }
 
+    pub async fn withdraw_setup_link(&self) -> Result<()> {
+        self.withdraw_link(Owner(Id(0))).await
+    }
+
     pub(crate) fn withdraw_link(&self, owner: Owner) -> impl Future<Output = Result<()>> + use<> {
         let delete = "DELETE FROM links WHERE owner = ?";
         self.clerk.ask(move |sql| sql.execute(delete, [key(owner.0)]).map(drop))

@@ -49,6 +49,11 @@ async fn disable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<im
 }
 
 async fn enable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<impl Answer> {
+    // A crash may have come between the mark and the revocation.
+    let record = server.engine.account_named(&account.0)?;
+    if record.is_disabled {
+        server.entrance.revoke_all(record.id).await?;
+    }
     document(server.engine.set_disabled(admin.0, &account.0, false).await)
 }
 

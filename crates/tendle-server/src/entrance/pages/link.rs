@@ -158,6 +158,10 @@ async fn redeem(
     if !accounts.redeem(secret, owner, password).await? {
         return Err(gone());
     }
+    // Or it would work again while this administrator's password is being reset.
+    if server.engine.is_admin(owner) {
+        accounts.withdraw_setup_link().await?;
+    }
     accounts.limits.lock().forgive(&Attempt::PasswordFor(name));
     Ok(owner)
 }

@@ -1,0 +1,17 @@
+"""Certificates for a team's server on loopback."""
+
+import subprocess
+from pathlib import Path
+
+
+def certify(folder: Path, names: str = "IP:127.0.0.1,DNS:localhost") -> tuple[Path, list[str]]:
+    """A new self-signed certificate, and the options with which `serve` uses it."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=server"
+        f" -addext basicConstraints=critical,CA:FALSE -addext subjectAltName={names}"
+    )
+    subprocess.run(
+        [*command.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
+    )
+    return certificate, ["--tls-cert", str(certificate), "--tls-key", str(key)]
