@@ -22,7 +22,7 @@ NOT_STEADY = ("/output", "/checks", "/progress", "/wait")
 # Times, ids, scratch folders and the like, which differ between any two members. `pending` is
 # the length of the one queue in which every account's entries wait for their vectors.
 MOVING = re.compile(
-    r'\d{4}-\d\d-\d\dT[\d:.]+Z|\b[0-9a-f]{16}\b|/tendle-\w+|"(weight|pid|seq|token|pending)":[^,}]+'
+    r'\d{4}-\d\d-\d\dT[\d:.]+Z|\b\w?[0-9a-f]{10,16}\b|/tendle-\w+|"(weight|pid|seq|token|pending)":[^,}]+'
 )
 # Each has an address of its own, or the limit on bad tokens would answer in the routes' place.
 sources = (f"127.1.{n // 250}.{n % 250 + 1}" for n in itertools.count())
