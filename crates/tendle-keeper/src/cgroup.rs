@@ -27,7 +27,7 @@ impl Groups {
             let Some(limit) = limit else { continue };
             groups.add(controller, &format!("tendle-{}", limits.session), limit).map_err(|error| {
                 let message = format!("this machine does not let tendle set {key}: its {controller} control group: {error}");
-                Error::new(Code::Unsupported, message, format!("unset {key}, or let systemd run the daemon: `tendle daemon install`"))
+                Error::new(Code::Unsupported, message, format!("let systemd run the daemon, with `tendle daemon install`; or unset {key}, and on a team's server turn that limit off"))
             })?;
         }
         Ok(groups)

@@ -350,6 +350,23 @@ mod tests {
     }
 
     #[test]
+    fn a_database_from_before_accounts_opens_with_its_pools() {
+        let directory = tempfile::tempdir().unwrap();
+        let old =
+            database::open(&directory.path().join(DATABASE), &database::MIGRATIONS[..1]).unwrap();
+        let record = format!(
+            r#"{{"id": "{POOL}", "owner": "{}", "name": "all", "limits": [], "auto_resume": true}}"#,
+            Owner::LOCAL.0
+        );
+        old.execute("INSERT INTO pools VALUES (-1, ?1)", [record]).unwrap();
+        drop(old);
+        let contents = Store::open(directory.path()).unwrap().1;
+        let pool = &contents.pools[0].0;
+        assert_eq!((pool.id, pool.auto_resume, &pool.credit), (POOL, true, &None));
+        assert!(contents.accounts.is_empty() && !contents.team.has_credit);
+    }
+
+    #[test]
     fn files_of_a_later_release_are_refused_and_left_alone() {
         let directory = tempfile::tempdir().unwrap();
         let journal = directory.path().join("journal.0");

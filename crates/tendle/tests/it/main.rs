@@ -8,6 +8,7 @@ mod budget;
 mod checkpoint_faults;
 mod checkpoint_spend;
 mod checkpoints;
+mod credit;
 mod daemon;
 mod doctor;
 mod exec;

@@ -86,7 +86,7 @@ Restart=on-failure
 # Programs outlive the daemon, and one that runs out of memory does not take the others along.
 KillMode=process
 OOMPolicy=continue
-# For process.memory and process.count.
+# For process.memory, process.cpus and process.count.
 Delegate=yes
 DelegateSubgroup=daemon
 
