@@ -18,6 +18,7 @@ from .parts import (
     memory,
     streams,
     supervision,
+    team,
 )
 from .process import Failure
 
@@ -31,6 +32,7 @@ PARTS = {
     "agents": agents.run,
     "memory": memory.run,
     "autopilot": autopilot.run,
+    "team": team.run,
 }
 # For work on one of them. They run by default as a whole.
 PIECES = {

@@ -101,10 +101,7 @@ impl Purse {
         self.engine.check_model(scope.owner, &fallback.model)?;
         let is_first =
             fallback.basis != Basis::Unmetered && !self.session.view.borrow().uses_gateway;
-        let mut pages = self.engine.books.lock();
-        if self.has_shared_keys {
-            self.engine.expire_credit(&mut pages, scope);
-        }
+        let mut pages = self.engine.books_for(scope);
         let demand = match demand {
             // Such a route could also show what others have stored with the provider.
             Err(error) if self.has_shared_keys => {

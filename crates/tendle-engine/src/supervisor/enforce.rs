@@ -27,8 +27,8 @@ const RENEWAL_STEP: Duration = Duration::from_secs(60);
 impl Engine {
     /// What still keeps a session from going on that `breach` held back.
     pub(crate) fn obstacle(&self, record: &SessionRecord, breach: &Breach) -> Option<Breach> {
-        let (scope, today, mut pages) = (Scope::from(record), self.now().day(), self.books.lock());
-        self.expire_credit(&mut pages, &scope);
+        let (scope, today) = (Scope::from(record), self.now().day());
+        let pages = self.books_for(&scope);
         let standing = match breach {
             Breach::Limit { needs, .. } => shortfall(pages.of(&scope), *needs, today),
             Breach::Unpriced { model, is_configured, .. } => {
@@ -67,7 +67,7 @@ impl Supervisor {
         match &self.lines.cursor.unpriced {
             Some(unpriced) => self.engine.obstacle(&self.session.record(), unpriced),
             None => spent_limit(
-                self.engine.books.lock().of(&self.session.scope),
+                self.engine.books_for(&self.session.scope).of(&self.session.scope),
                 self.engine.now().day(),
             ),
         }

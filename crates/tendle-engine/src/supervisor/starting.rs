@@ -128,7 +128,7 @@ impl Supervisor {
 
     fn spent_limit_of_new_run(&self) -> Option<Breach> {
         let mut accounts: Vec<_> =
-            self.engine.books.lock().of(&self.session.scope).cloned().collect();
+            self.engine.books_for(&self.session.scope).of(&self.session.scope).cloned().collect();
         accounts.iter_mut().take(1).for_each(Account::begin_run);
         spent_limit(&accounts, self.engine.now().day())
     }

@@ -1,5 +1,6 @@
 //! An account's credit, which is a pool whose limit follows its grants.
 
+use parking_lot::MutexGuard;
 use serde_json::json;
 use tendle_api::{
     Version,
@@ -48,19 +49,21 @@ impl Engine {
         Ok((pool, credit, spent))
     }
 
-    /// Before a call is judged, so that none is paid with what has expired.
-    pub(crate) fn expire_credit(&self, pages: &mut Pages, scope: &Scope) {
+    /// The books for judging a session, in which nothing is left of credit that has expired.
+    pub(crate) fn books_for(&self, scope: &Scope) -> MutexGuard<'_, Pages> {
+        let mut pages = self.books.lock();
         let is_due = |pool: &&PoolRecord| {
             pool.credit.as_ref().and_then(Credit::next_expiry).is_some_and(|at| at <= self.now())
         };
         if let Some(id) = pages.credit_pool(&scope.pools).filter(is_due).map(|pool| pool.id)
-            && let Ok((mut pool, credit, _)) = self.settled(pages, id)
+            && let Ok((mut pool, credit, _)) = self.settled(&pages, id)
         {
             pool.credit = Some(credit);
             set_limit(&mut pool, true);
             self.store.record(vec![Change::Pool(pool.clone())]);
             pages.put_pool(pool);
         }
+        pages
     }
 
     /// `edit` returns what it has done, if anything.

@@ -78,7 +78,9 @@ impl Engine {
             return Err(taken(name));
         }
         self.check_stored(&sessions, record.owner, fork.names.len())?;
-        if let Some(breach) = spent_limit(self.books.lock().of(&parent.scope), self.now().day()) {
+        if let Some(breach) =
+            spent_limit(self.books_for(&parent.scope).of(&parent.scope), self.now().day())
+        {
             return Err(breach.error(None));
         }
         // The parent's limits hold through the parent, and a port can be published only once.
