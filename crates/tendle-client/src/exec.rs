@@ -67,6 +67,9 @@ pub async fn converse(
         let request = tokio::select! {
             read = stream.read_buf(&mut received) => match read {
                 Ok(1..) => continue,
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+                    return Err(Error::new(Code::Unreachable, error.to_string(), "try again"));
+                }
                 _ => return Err(cut_off()),
             },
             chunk = input.recv(), if may_send => {

@@ -10,7 +10,7 @@ use std::{
 
 use futures_util::future::select_ok;
 use rustix::net::sockopt;
-use rustls::{CertificateError, ClientConfig, RootCertStore, pki_types::ServerName};
+use rustls::{ClientConfig, Error::InvalidCertificate, RootCertStore, pki_types::ServerName};
 use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 use tendle_core::{Code, Error, Result};
 use tokio::{
@@ -44,11 +44,8 @@ pub async fn dial(address: &Address) -> Result<Box<dyn Wire>> {
     let outcome = timeout(PATIENCE, open(address)).await.unwrap_or_else(|_| Err(late()));
     outcome.map_err(|error| {
         let hint = match tls_error(&error) {
-            Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
-                "if your team has its own certificate authority, name its file in SSL_CERT_FILE"
-            }
-            Some(rustls::Error::InvalidCertificate(_)) => {
-                "check the address and this machine's clock, then tell the administrator"
+            Some(InvalidCertificate(_)) => {
+                "check the address and your clock; if your team has its own certificate authority, name its file in SSL_CERT_FILE"
             }
             Some(_) => "check that the server speaks https at this port",
             None => return Error::new(Code::Unreachable, error.to_string(), "try again"),
@@ -70,9 +67,10 @@ async fn open(address: &Address) -> io::Result<Box<dyn Wire>> {
     let name = ServerName::try_from(address.host().to_owned()).map_err(io::Error::other)?;
     // Reading every root on the system takes longer than a whole command, so one file comes first.
     let likely = ALL.get().unwrap_or_else(|| LIKELY.get_or_init(|| connector(false)));
-    let unknown = rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer);
     Ok(Box::new(match likely.connect(name.clone(), tcp(address).await?).await {
-        Err(error) if tls_error(&error) == Some(&unknown) && ALL.get().is_none() => {
+        Err(error)
+            if matches!(tls_error(&error), Some(InvalidCertificate(_))) && ALL.get().is_none() =>
+        {
             ALL.get_or_init(|| connector(true)).connect(name, tcp(address).await?).await?
         }
         outcome => outcome?,

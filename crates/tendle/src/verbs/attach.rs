@@ -100,7 +100,7 @@ pub async fn attend(
         detached = pass_keys(&target, remote, &has_interrupted) => detached.map(|()| None),
         failed = keep_size => failed,
         _ = terminated.recv() => Ok(None),
-        never = signals.forward(instance, remote) => never,
+        error = signals.forward(instance, remote) => Err(error),
     };
     drop(screen);
     let farewell = match ended? {

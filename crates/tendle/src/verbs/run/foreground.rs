@@ -39,7 +39,7 @@ pub async fn attend(
     let mut offset = 0;
     let ended = tokio::select! {
         ended = remote.carry_on(async |client| pass_output(client, &target, &mut offset, out).await) => ended,
-        never = signals.forward(started, remote) => never,
+        error = signals.forward(started, remote) => Err(error),
     };
 
     let goes_on = !ended.as_ref().is_ok_and(|instance| instance.state.is_idle());

@@ -1,16 +1,20 @@
 //! What the keys of a terminal do to a foreground `run`.
 
-use std::io::{self, IsTerminal};
+use std::{
+    io::{self, IsTerminal},
+    time::Duration,
+};
 
 use rustix::process::{self, getpid, kill_process};
 use tendle_api::session::{Instance, Target};
-use tendle_core::{Context, Result};
+use tendle_core::{Code, Context, Error, Name, Result};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::{output::notice, remote::Remote};
 
 /// What a shell reports for a command that SIGINT ended.
 const INTERRUPTED: u8 = 130;
+const TO_DELIVER: Duration = Duration::from_secs(3);
 
 pub struct Signals {
     interrupts: Signal,
@@ -29,7 +33,8 @@ impl Signals {
         })
     }
 
-    pub async fn forward(&mut self, instance: &Instance, remote: &Remote) -> ! {
+    /// Returns only if the user gives up on a server that does not answer.
+    pub async fn forward(&mut self, instance: &Instance, remote: &Remote) -> Error {
         let (target, name) = (Target::Id(instance.id), &instance.name);
         loop {
             tokio::select! {
@@ -37,7 +42,10 @@ impl Signals {
                     if std::mem::replace(&mut self.was_interrupted, true) {
                         notice(&format!("if the program ignores Ctrl-C, run `tendle stop {name}`"));
                     }
-                    let _ = remote.persist(async |client| client.interrupt(&target).await).await;
+                    tokio::select! {
+                        _ = remote.persist(async |client| client.interrupt(&target).await) => {}
+                        error = self.impatience(name), if remote.server.is_some() => return error,
+                    }
                 }
                 _ = self.suspensions.recv() => {
                     notice(&format!("session '{name}' keeps running; `tendle stop {name}` ends it"));
@@ -45,6 +53,14 @@ impl Signals {
                 }
             }
         }
+    }
+
+    async fn impatience(&mut self, name: &Name) -> Error {
+        tokio::time::sleep(TO_DELIVER).await;
+        notice("the server has not taken the Ctrl-C yet; another one leaves without waiting");
+        self.interrupts.recv().await;
+        let hint = format!("session '{name}' may still run; `tendle stop {name}` ends it");
+        Error::new(Code::ServerUnreachable, "it did not take the Ctrl-C", hint)
     }
 
     /// A shell leaves a loop on Ctrl-C only if its command died of the signal. Otherwise it would
