@@ -14,7 +14,7 @@ from harness.tendle import BINARY, SESSION, Tendle
 from harness.terminal import Opener, Terminal
 from provider.server import Provider
 
-pytest_plugins = ["forges.fixtures", "harness.team"]
+pytest_plugins = ["forges.fixtures", "harness.team", "team.remote"]
 
 # It has no account, and so no name, groups or files.
 ORDINARY_USER = 54_321
