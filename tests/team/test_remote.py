@@ -150,6 +150,23 @@ def test_an_administrators_mount_and_host_are_the_servers_and_a_member_has_neith
     assert failure(laptop, "run", "--isolation", "none", "--", "true") == NOT_PERMITTED
 
 
+def test_a_members_webhook_is_called_by_the_server(team: Team, laptop: Tendle) -> None:
+    with closing(Front(team.url)) as hook:
+        hook.answers["/hook"] = [answer()]
+        team.server.do("account", "limits", "ann", "--set", f"webhooks={hook.url}")
+        laptop.do("notify", "set", "--url", hook.url + "/hook")
+        laptop.do("notify", "test")
+        assert hook.paths == ["/hook"]
+
+
+def test_a_forks_work_is_applied_to_the_folder_that_its_parent_came_from(laptop: Tendle) -> None:
+    laptop.do("run", "-d", "--name", SESSION, "--", "sleep", "600")
+    laptop.do("fork", SESSION, "--name", "twin")
+    laptop.inside("touch forked.txt", "twin")
+    laptop.do("apply", "twin")
+    assert (laptop.workspace / "forked.txt").exists()
+
+
 def test_a_tab_completes_the_servers_sessions(laptop: Tendle) -> None:
     laptop.do("run", "--name", "faraway", "--", "true")
     tab = ("env", "TENDLE_COMPLETE=fish", laptop.binary, "--", "tendle")

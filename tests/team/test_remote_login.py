@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from harness.team import Team
 from harness.tendle import Tendle
 from team.front import Front
 from team.remote import (
@@ -14,8 +15,10 @@ from team.remote import (
     UNREACHABLE,
     answer,
     failure,
+    line_of,
     log_in,
     script_login,
+    started,
     state_of,
 )
 
@@ -39,6 +42,27 @@ def test_a_login_is_private_is_the_default_and_ends_with_its_token(
     laptop.environment |= {"TENDLE_SERVER": front.url, "TENDLE_TOKEN": token}
     assert failure(laptop, "list") == NOT_SIGNED_IN
     assert f"tendle login {front.url}" in laptop.attempt("list").stderr
+
+
+def test_a_login_is_approved_on_the_server_and_revokes_the_one_before(team: Team) -> None:
+    ann, laptop = team.member("ann"), team.laptop()
+    tokens = []
+    for _ in range(2):
+        with started(laptop, "--json", "login", team.url) as login:
+            assert login.stderr
+            team.approve(json.loads(login.stderr.readline())["user_code"], "ann", ann.password)
+            assert json.loads(line_of(login))["account"] == "ann"
+        logins = json.loads((state_of(laptop) / "logins.json").read_text())
+        tokens.append(logins["servers"][team.url]["token"])
+
+    assert [team.api(token, "GET", "/v1/whoami")[0] for token in tokens] == [401, 200]
+
+
+def test_an_expired_token_is_not_signed_in_for_every_kind_of_request(team: Team) -> None:
+    ann = team.member("ann")
+    ann.tendle.environment["TENDLE_TOKEN"] = ann.expired_token()
+    for verb in (["list"], ["stop", "x"], ["events", "-f"], ["run", "--", "true"]):
+        assert failure(ann.tendle, *verb) == NOT_SIGNED_IN
 
 
 def test_login_shows_its_code_and_slows_down_when_told(laptop: Tendle, front: Front) -> None:

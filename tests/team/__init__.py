@@ -1,0 +1,1 @@
+"""A team's server, and its members' machines."""
