@@ -5,8 +5,8 @@ import socket
 import sqlite3
 import stat
 from collections.abc import Iterator
-from contextlib import closing
-from http.client import HTTPConnection
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 
 import pytest
@@ -60,6 +60,16 @@ def back_up(tendle: Tendle) -> Path:
     archive = tendle.scratch / "state.backup"
     assert tendle.report("backup", str(archive))["warnings"] == []
     return archive
+
+
+@contextmanager
+def unread_backup(tendle: Tendle) -> Iterator[HTTPResponse]:
+    with closing(HTTPConnection("tendle")) as connection:
+        connection.sock = socket.socket(socket.AF_UNIX)
+        connection.sock.connect(str(state_of(tendle) / "daemon.sock"))
+        connection.request("POST", "/v1/backups")
+        with connection.getresponse() as response:
+            yield response
 
 
 def count(tendle: Tendle, word: str, expected: int) -> None:
@@ -140,12 +150,7 @@ def test_collection_takes_nothing_from_a_backup_that_is_being_read(
     count(sandbox, "before", 1)
     sandbox.park()
     archive = sandbox.scratch / "slow.backup"
-    with closing(HTTPConnection("tendle")) as connection:
-        connection.sock = socket.socket(socket.AF_UNIX)
-        connection.sock.connect(str(state_of(sandbox) / "daemon.sock"))
-        connection.request("POST", "/v1/backups")
-        response = connection.getresponse()
-
+    with unread_backup(sandbox) as response:
         assert sandbox.attempt("backup", str(archive)).returncode == 4
         sandbox.do("remove", "--force", SESSION)
         assert sandbox.report("gc")["freed_bytes"] > 16 << 20
@@ -154,6 +159,19 @@ def test_collection_takes_nothing_from_a_backup_that_is_being_read(
     heir.do("backup", "restore", str(archive))
     heir.wake()
     count(heir, "after", 2)
+
+
+def test_a_backup_that_is_abandoned_or_killed_leaves_nothing(sandbox: Tendle) -> None:
+    sandbox.run("--", "sh", "-c", "head -c 16M /dev/urandom > big")
+    stage = state_of(sandbox) / "backup.stage"
+    with unread_backup(sandbox):
+        assert stage.exists()
+    wait_until(lambda: sandbox.attempt("backup", "next.backup").returncode == 0, "the next works")
+
+    with unread_backup(sandbox):
+        sandbox.kill_daemon()
+    wait_until(lambda: sandbox.attempt("list").returncode == 0, "a daemon is back")
+    assert not stage.exists()
 
 
 def test_a_session_that_has_ended_keeps_files_that_no_checkpoint_holds(

@@ -14,6 +14,7 @@ from harness.team import Answer, Team
 from harness.tendle import SESSION, secret_of
 from harness.waiting import wait_until
 from provider.server import Provider
+from team.front import Front, response
 
 SLEEP = ("--detach", "--", "sleep", "600")
 BODY = {"model": "gpt-5.6", "messages": [{"role": "user", "content": "Hello"}]}
@@ -59,6 +60,19 @@ def test_a_server_too_old_for_an_operation_says_so_by_name(team: Team) -> None:
         error = as_client(team, "3", method, path).json()["error"]
         assert error["code"] == "daemon_mismatch" and "`tendle update`" in error["hint"]
         assert f"too old for {method} {path}" in error["message"]
+
+
+def test_a_command_reports_either_mismatch_by_name_and_exits_9(team: Team) -> None:
+    """A proxy answers the command with what the server has told an older and a newer client."""
+    for protocol, path in (("1", "/v1/accounts"), ("3", "/v1/teleports")):
+        refusal, front = as_client(team, protocol, "GET", path), Front(team.url)
+        with closing(front):
+            answer = response(f"{refusal.status} No", "application/json", refusal.text)
+            front.answers["/accounts"] = [answer]
+            team.admin.tendle.environment["TENDLE_SERVER"] = front.url
+            result = team.admin.tendle.attempt("account", "list")
+        assert result.returncode == 9 and f"GET {path}" in result.stderr, result.stderr
+        assert "update" in result.stderr.splitlines()[-1]
 
 
 def test_health_fails_while_the_store_cannot_write_and_names_no_cause(team: Team) -> None:

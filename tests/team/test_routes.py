@@ -20,7 +20,7 @@ LAST = {"POST /v1/budgets/{pool}", "POST /v1/memory/entries"}
 # Its stream never ends, its figures move, or it waits.
 NOT_STEADY = ("/output", "/checks", "/progress", "/wait")
 # Times, ids, scratch folders and the like, which differ between any two members. `pending` is
-# the length of the one queue in which every account's entries wait for their vectors.
+# the length of a queue that all accounts share, and `seq` counts the events of all.
 MOVING = re.compile(
     r'\d{4}-\d\d-\d\dT[\d:.]+Z|\b\w?[0-9a-f]{10,16}\b|/tendle-\w+|"(weight|pid|seq|token|pending)":[^,}]+'
 )
@@ -69,7 +69,7 @@ class Names:
 
     def hidden_in(self, text: str) -> str:
         for field, name in sorted(asdict(self).items(), key=lambda it: -len(it[1])):
-            text = text.replace(name, f"<{field}>")
+            text = re.sub(rf"\b{name}\b", f"<{field}>", text)
         return text
 
 

@@ -48,6 +48,11 @@ impl Stage {
         make_folder(&folder).map(|()| Self { home: home.into(), folder, _lock: lock })
     }
 
+    /// For a new engine. What a killed one has left would keep deleted packs on the disk.
+    pub fn clear(home: &Path) {
+        let _ = remove_tree(&home.join(FOLDER));
+    }
+
     /// No collection may run from before the sessions were saved until this returns.
     pub fn fix(&self, snapshots: &tendle_snapshot::Store) -> Result<()> {
         // Each is copied before what it refers to: sessions, then their accounts, then the packs.

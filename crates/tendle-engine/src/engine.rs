@@ -130,6 +130,7 @@ impl Engine {
         let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&options.home);
         made.doing(format_args!("create {}", options.home.display()))?;
         let (store, mut contents) = Store::open(&options.home)?;
+        tendle_backup::Stage::clear(&options.home);
         if !contents.pools.iter().any(|(pool, _)| pool.name == Name::all()) {
             let all = new_pool(Owner::LOCAL, Name::all());
             store.propose(vec![Change::Pool(all.clone())])?;

@@ -101,9 +101,12 @@ impl Write for Outlet {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let gone = || io::Error::other("its reader has left or stalled");
         let sender = self.sender.take().ok_or_else(gone)?;
-        let sent = self.runtime.block_on(sender.send_timeout(bytes.into(), READER_PATIENCE));
-        sent.map_err(|_| gone())?;
-        self.sender = Some(sender);
+        let piece = bytes.to_vec();
+        // As a task, which ends with the runtime. A timer on this thread would panic then.
+        let send =
+            async move { sender.send_timeout(piece, READER_PATIENCE).await.map(|()| sender) };
+        let sent = self.runtime.block_on(self.runtime.spawn(send));
+        self.sender = Some(sent.ok().and_then(Result::ok).ok_or_else(gone)?);
         Ok(bytes.len())
     }
 

@@ -56,7 +56,14 @@ async fn download(file: &Path, remote: &Remote) -> Result<Manifest> {
     let folder = Path::new(".").join(file.parent().unwrap_or(file));
     let draft = tempfile::Builder::new().prefix(".tendle-backup-").tempfile_in(&folder);
     let mut draft = draft.doing(&doing)?;
-    remote.live().await?.backup(draft.as_file_mut()).await?;
+    let mut client = remote.live().await?;
+    tokio::select! {
+        received = client.backup(draft.as_file_mut()) => received?,
+        // So that the draft, which holds secrets, is deleted.
+        Ok(()) = tokio::signal::ctrl_c() => {
+            return Err(Error::new(Code::Io, "the backup was interrupted", "run the command again"));
+        }
+    }
     let manifest = tendle_backup::check(open(draft.path())?)?;
     draft.as_file().sync_all().doing(&doing)?;
     draft.persist(file).doing(&doing)?;
