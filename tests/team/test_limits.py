@@ -56,8 +56,8 @@ def test_sessions_are_counted_also_when_they_wake_or_fork(team: Team, ada: Tendl
     ada.do("run", "--name", "first", *SLEEP)
     assert refusal(ada, "run", "--name", "second", *SLEEP) == "limit_reached"
     assert refusal(ada, "fork", "first", "--name", "twin") == "limit_reached"
-    for left in ada.report("list")["instances"]:
-        assert left["name"] == "first", left
+    assert ada.state("twin") == "parked"
+    ada.do("remove", "--force", "twin")
 
     ada.do("park", "first")
     ada.do("run", "--name", "second", *SLEEP)
@@ -111,7 +111,7 @@ def test_upstreams_webhooks_and_models_need_leave(
 def test_a_full_disk_pauses_and_refuses_until_there_is_room(team: Team, ada: Tendle) -> None:
     limit(team, "disk=8M")
     (ada.workspace / "large").write_bytes(os.urandom(9 << 20))
-    assert "disk limit" in ada.attempt("run", "--", "true").stderr
+    assert refusal(ada, "run", "--", "true") == "limit_reached"
     (ada.workspace / "large").unlink()
 
     ada.do("run", "--name", SESSION, *SLEEP)

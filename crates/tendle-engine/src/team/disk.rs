@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use tendle_core::{Owner, Result, limits::refusal};
+use tendle_core::{Error, Name, Owner, Result, limits::refusal};
 use tokio::{
     process::Command,
     time::{Instant, sleep},
@@ -27,12 +27,13 @@ const PAUSE_FACTOR: u32 = 9;
 pub struct Rationed<S> {
     stream: S,
     left: u64,
+    refusal: Error,
 }
 
 impl<S: Read> Read for Rationed<S> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.stream.read(buffer)?;
-        let full = || io::Error::other("it does not fit your account's disk limit");
+        let full = || io::Error::other(self.refusal.clone());
         self.left = self.left.checked_sub(count as u64).ok_or_else(full)?;
         Ok(count)
     }
@@ -88,7 +89,11 @@ impl Engine {
     }
 
     pub(crate) fn ration<S>(&self, owner: Owner, stream: S) -> Rationed<S> {
-        Rationed { stream, left: self.check_disk(owner).unwrap_or(0) }
+        let account = self.team.member(owner).map_or(Name::all(), |it| it.name.clone());
+        let too_large = || refusal(&account, "disk", "the upload does not fit your disk limit");
+        let (left, refusal) =
+            self.check_disk(owner).map_or_else(|full| (0, full), |left| (left, too_large()));
+        Rationed { stream, left, refusal }
     }
 
     async fn measure(&self, session: &Arc<Session>) {

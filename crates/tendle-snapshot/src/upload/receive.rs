@@ -189,10 +189,12 @@ fn answer(stream: &mut impl Write, answer: Result<impl Serialize, &Error>) -> Re
     super::send(stream, &answer).and_then(|()| stream.flush()).doing("answer an upload")
 }
 
+/// A stream may refuse to go on with an error of ours.
 fn broken(error: io::Error) -> Error {
-    match error.kind() {
-        ErrorKind::InvalidData => refused(error),
-        _ => {
+    match error.downcast() {
+        Ok(ours) => ours,
+        Err(error) if error.kind() == ErrorKind::InvalidData => refused(error),
+        Err(error) => {
             Error::new(Code::Io, format!("the upload broke off: {error}"), "run the command again")
         }
     }
