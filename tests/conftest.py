@@ -10,11 +10,12 @@ import pytest
 
 from harness import network, toolbox
 from harness.commands import AGENTS
+from harness.team import Team
 from harness.tendle import BINARY, SESSION, Tendle
 from harness.terminal import Opener, Terminal
 from provider.server import Provider
 
-pytest_plugins = ["forges.fixtures", "harness.team", "team.remote"]
+pytest_plugins = ["forges.fixtures", "team.remote"]
 
 # It has no account, and so no name, groups or files.
 ORDINARY_USER = 54_321
@@ -78,6 +79,12 @@ def anyones(request: pytest.FixtureRequest, sandbox: Tendle) -> Tendle:
     if os.geteuid() == 0 and request.param != "root":
         sandbox.hand_to(ORDINARY_USER)
     return sandbox
+
+
+@pytest.fixture
+def team(sandbox: Tendle) -> Iterator[Team]:
+    with closing(Team(sandbox)) as team:
+        yield team
 
 
 @pytest.fixture

@@ -168,7 +168,7 @@ def test_an_epics_last_pull_request_closes_its_issue(hosted: Project, hub: Hub) 
         hosted.turn("shipped")
         assert f"{link} #{issue}." in hub.pulls()[-1].body
         hosted.idle()
-        hosted.until(lambda _: hub.merge(hub.pulls()[-1].number) is None)
+        hub.merge(hub.pulls()[-1].number)
     assert (hosted.idle()["epics"], hosted.show("main", "book.txt")) == ([], "page\npage")
 
 

@@ -2,16 +2,15 @@
 
 import http.client
 import json
+import os
 import ssl
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
-
-import pytest
 
 from harness.tendle import Tendle
 from harness.waiting import PATIENCE_SECONDS, wait_until
@@ -47,6 +46,11 @@ class Team:
         self.url: str = serving["url"]
         self.listen: str = serving["listen"]
         self.admin = self.join("admin", serving["setup_link"])
+        if os.geteuid() != 0:
+            # These need control groups, and their own tests say that they were not checked.
+            server.do(
+                "account", "limits", "--set=memory=off", "--set=cpus=off", "--set=processes=off"
+            )
 
     def connect(self) -> http.client.HTTPConnection:
         if self.authority is None:
@@ -140,9 +144,3 @@ class Person:
         token: str = created["token"]
         wait_until(lambda: self.team.api(token, "GET", "/v1/whoami")[0] == 401, "it expires")
         return token
-
-
-@pytest.fixture
-def team(sandbox: Tendle) -> Iterator[Team]:
-    with closing(Team(sandbox)) as team:
-        yield team

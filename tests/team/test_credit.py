@@ -8,11 +8,11 @@ from typing import Any
 import pytest
 
 from harness.commands import PROGRAMS
+from harness.members import CALL, SLEEP, limit, refusal
 from harness.team import Team
 from harness.tendle import SESSION, STOPPED_BY_BUDGET, Tendle, secret_of
 from provider.server import Provider
 from provider.turn import TEXT
-from team.helpers import CALL, SLEEP, limit, refusal
 
 TOP_UP = "https://pay.example.com/tendle"
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from harness import site
+from harness.members import CALL, SLEEP, limit, refusal
 from harness.team import Team
 from harness.tendle import SESSION, Tendle
 from harness.waiting import wait_until
 from provider.server import Provider
-from team.helpers import CALL, SLEEP, limit, refusal
 
 needs_groups = pytest.mark.skipif(
     os.geteuid() != 0, reason="NOT CHECKED: control groups; run the tests as root to check them"
