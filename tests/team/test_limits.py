@@ -120,8 +120,20 @@ def test_a_full_disk_pauses_and_refuses_until_there_is_room(team: Team, ada: Ten
     assert refusal(ada, "resume", SESSION) == refusal(ada, "run", "--", "true") == "limit_reached"
 
     ada.do("stop", SESSION)
+    grow = "for _ in $(seq 300); do head -c 100K /dev/urandom >>large; sleep 0.1; done"
+    assert ada.attempt("exec", SESSION, "--", "sh", "-c", grow).returncode != 0
     ada.inside("rm large")
     wait_until(lambda: ada.attempt("start", "--detach", SESSION).returncode == 0, "it fits")
+
+
+def test_memories_are_counted_over_all_scopes(team: Team, ada: Tendle) -> None:
+    limit(team, "memories=2")
+    ada.do("memory", "write", "--scope", "one", "The build needs Node 22.")
+    (ada.workspace / "two.jsonl").write_text('{"text": "Tabs."}\n{"text": "No force pushes."}\n')
+    assert refusal(ada, "memory", "import", "--scope", "two", "two.jsonl") == "limit_reached"
+    ada.do("memory", "write", "--scope", "two", "Deploys happen on Tuesdays.")
+    assert refusal(ada, "memory", "write", "--scope", "two", "Logs are in UTC.") == "limit_reached"
+    assert len(ada.do("memory", "export", "--scope", "two").splitlines()) == 1
 
 
 @needs_groups

@@ -11,13 +11,14 @@ use crate::{
 /// As they were typed.
 pub type Values = BTreeMap<String, String>;
 
-const DEFAULTS: [(&str, &str); 10] = [
+const DEFAULTS: [(&str, &str); 11] = [
     ("sessions", "8"),
     ("stored_sessions", "200"),
     ("memory", "4G"),
     ("cpus", "2"),
     ("processes", "4096"),
     ("disk", "20G"),
+    ("memories", "100000"),
     ("hosts", ""),
     ("models", "*"),
     ("upstreams", ""),
@@ -37,6 +38,7 @@ pub struct Limits {
     pub processes: Option<u64>,
     /// For all of them together.
     pub disk_bytes: Option<u64>,
+    pub memories: Option<u64>,
     pub hosts: Vec<HostPattern>,
     models: Vec<String>,
     upstreams: Vec<String>,
@@ -71,6 +73,7 @@ impl Limits {
             "cpus" => self.millicpus = or_off(cpus)?,
             "processes" => self.processes = or_off(positive)?,
             "disk" => self.disk_bytes = or_off(size)?,
+            "memories" => self.memories = or_off(positive)?,
             "hosts" => self.hosts = list(text)?,
             "models" => self.models = words().map(String::from).collect(),
             "upstreams" => self.upstreams = addresses()?,

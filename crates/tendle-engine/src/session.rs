@@ -66,6 +66,8 @@ pub struct Session {
     /// Of a member's session: its folder and its upload, as last measured.
     pub own_bytes: AtomicU64,
     pub origin_bytes: AtomicU64,
+    /// It has grown while its account was over its disk limit, and no pause holds its commands.
+    pub is_overgrown: tokio::sync::Notify,
     pub mailbox: mpsc::Sender<Request>,
 }
 

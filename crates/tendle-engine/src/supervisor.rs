@@ -114,6 +114,7 @@ impl Supervisor {
             was_claimed: Default::default(),
             own_bytes: Default::default(),
             origin_bytes: Default::default(),
+            is_overgrown: Default::default(),
             progress: Default::default(),
             mailbox: sender,
             view: watch::Sender::new(View {

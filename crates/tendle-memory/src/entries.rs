@@ -11,6 +11,7 @@ use tendle_core::{
     Code, Error, Moment, Result,
     memory::{MAX_TEXT_BYTES, Presence, Source, Tier, Trace, check_label},
 };
+use tendle_store::database;
 use tendle_store::database::rows;
 
 use crate::{
@@ -150,6 +151,15 @@ pub fn store(
     Ok((entry, if is_revision { Effect::Revised } else { Effect::Merged }))
 }
 
+/// After a write, which is undone if this fails.
+pub fn check_room(sql: &Connection, asker: &Asker) -> Outcome<()> {
+    let Some((most, refusal)) = &asker.room else { return Ok(()) };
+    let mut beyond =
+        sql.prepare_cached("SELECT 1 FROM entries WHERE owner = ?1 LIMIT 1 OFFSET ?2")?;
+    let values = (database::key(asker.place.owner.0), i64::try_from(*most).unwrap_or(i64::MAX));
+    if beyond.exists(values)? { Err(refusal.clone().into()) } else { Ok(()) }
+}
+
 pub fn record(sql: &Connection, stored: Stored, now: Moment) -> Outcome<Record> {
     Ok(Record {
         schema_version: Version,
@@ -166,8 +176,10 @@ impl Memory {
     pub fn remember(self: &Arc<Self>, asker: &Asker, write: Write) -> Result<Written> {
         let has_own_id = write.id.is_some();
         let (new, masked) = draft(write, Tier::Short, asker)?;
-        let (stored, effect) =
-            self.write(&asker.place, |sql, changed| store(sql, asker, new, has_own_id, changed))?;
+        let (stored, effect) = self.write(&asker.place, |sql, changed| {
+            let stored = store(sql, asker, new, has_own_id, changed)?;
+            check_room(sql, asker).map(|()| stored)
+        })?;
         Ok(Written {
             schema_version: Version,
             entry: stored.present(asker.now),

@@ -9,7 +9,7 @@ use tendle_core::{Code, Error, Result, memory::Tier};
 
 use crate::{
     Asker, Memory, edges,
-    entries::{Effect, draft, moment, store},
+    entries::{Effect, check_room, draft, moment, store},
     mask::mask,
     rows::Stored,
 };
@@ -148,6 +148,7 @@ impl Memory {
                     Effect::Merged => &mut imported.unchanged,
                 } += 1;
             }
+            check_room(sql, asker)?;
             let restore = |(number, edge)| {
                 edges::restore(sql, &asker.place, &edge, changed)
                     .map_err(|fault| on_line(number, fault.into()).into())

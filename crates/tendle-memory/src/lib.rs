@@ -59,6 +59,8 @@ pub struct Asker {
     /// It is not even told of other scopes.
     pub is_confined: bool,
     pub now: Moment,
+    /// How many entries the owner may have in all scopes, and the refusal of more.
+    pub room: Option<(u64, tendle_core::Error)>,
 }
 
 /// A failure of the database, or a refusal of ours.

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use tendle_core::{Error, Name, Owner, Result, limits::refusal};
+use tendle_core::{Error, Name, Owner, Result, lifecycle::State, limits::refusal};
 use tokio::{
     process::Command,
     time::{Instant, sleep},
@@ -22,6 +22,8 @@ use crate::{
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
 /// So that measuring takes at most a tenth of one processor.
 const PAUSE_FACTOR: u32 = 9;
+/// What a sandbox takes by itself.
+const SLACK_BYTES: u64 = 256 << 10;
 
 /// An upload that ends where the account's room does.
 pub struct Rationed<S> {
@@ -62,6 +64,18 @@ async fn size_of(folder: &Path) -> Option<u64> {
     let kibibytes: u64 =
         str::from_utf8(&output.stdout).ok()?.split_whitespace().next()?.parse().ok()?;
     Some(kibibytes << 10)
+}
+
+impl Session {
+    /// Once its account is over its limit. A command that only reads or deletes goes on.
+    fn hold_in(&self, bytes_before: u64, cause: &Error) {
+        if self.record().state == State::Running {
+            self.tell(Order::Notice(format!("paused: {cause}")));
+            self.tell(Order::Pause);
+        } else if self.own_bytes.load(Relaxed) > bytes_before + SLACK_BYTES {
+            self.is_overgrown.notify_waiters();
+        }
+    }
 }
 
 impl Engine {
@@ -115,6 +129,8 @@ impl Engine {
                 let (began, mut any_busy, mut still) = (Instant::now(), false, HashSet::new());
                 for owner in engine.team.now().members.keys() {
                     let sessions = engine.sessions_of(*owner);
+                    let before: Vec<_> =
+                        sessions.iter().map(|it| it.own_bytes.load(Relaxed)).collect();
                     for session in &sessions {
                         let (id, is_busy) = (session.scope.session, session.is_busy());
                         if is_busy
@@ -127,10 +143,10 @@ impl Engine {
                         still.extend((!is_busy).then_some(id));
                     }
                     if let Err(error) = engine.check_disk(*owner) {
-                        for session in sessions.iter().filter(|it| it.record().state.should_run()) {
-                            session.tell(Order::Notice(format!("paused: {error}")));
-                            session.tell(Order::Pause);
-                        }
+                        sessions
+                            .iter()
+                            .zip(before)
+                            .for_each(|(it, before)| it.hold_in(before, &error));
                     }
                 }
                 settled = still;

@@ -29,6 +29,7 @@ const QUEUE_PATIENCE: Duration = Duration::from_secs(10);
 /// A command that has been started.
 pub struct Channel {
     stream: UnixStream,
+    session: Arc<Session>,
     /// The keeper of a sandbox that was made for it alone.
     visit: Option<(Link, Listener, OwnedMutexGuard<()>, Claim)>,
 }
@@ -47,6 +48,7 @@ impl Channel {
         tokio::select! {
             _ = copy_buf(&mut replies, &mut to_client) => {}
             _ = pass_requests => {}
+            () = self.session.is_overgrown.notified() => {}
         }
         if let Some((link, _listener, _guard, _claim)) = self.visit {
             link.dismiss().await;
@@ -101,7 +103,11 @@ impl Engine {
                     files: Default::default(),
                 };
                 let stream = channel::open(&session.channels(), &Hello::Exec(spawn.into())).await;
-                Ok(Channel { stream: stream.doing("reach the session's keeper")?, visit: None })
+                Ok(Channel {
+                    stream: stream.doing("reach the session's keeper")?,
+                    session,
+                    visit: None,
+                })
             }
         }
     }
@@ -136,6 +142,10 @@ impl Engine {
         let hello = Hello::Exec(launch.beside(invocation, wiring).into());
         let stream =
             channel::open(&directory.join(CHANNELS), &hello).await.doing("reach the new keeper")?;
-        Ok(Channel { stream, visit: Some((link, listener, guard, claim)) })
+        Ok(Channel {
+            stream,
+            session: session.clone(),
+            visit: Some((link, listener, guard, claim)),
+        })
     }
 }

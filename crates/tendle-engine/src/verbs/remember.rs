@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use tendle_core::{Code, Error, Owner, Result, memory::Scope};
+use tendle_core::{Code, Error, Owner, Result, limits::refusal, memory::Scope};
 use tendle_memory::{Asker, Memory, Place};
 
 use crate::{Engine, embedders::Embedders, files::blocking, session::Session};
@@ -24,7 +24,13 @@ impl Engine {
     }
 
     pub fn asker(&self, owner: Owner, scope: Scope) -> Asker {
+        let room = self.team.member(owner).and_then(|it| {
+            let most = it.limits.memories?;
+            let message = format!("your account may have {most} memories; forget or prune some");
+            Some((most, refusal(&it.name, "memories", message)))
+        });
         Asker {
+            room,
             place: Place { owner, scope },
             name: self.person(owner),
             is_confined: false,
