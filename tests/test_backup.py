@@ -252,7 +252,7 @@ def test_a_bad_archive_is_refused_and_leaves_nothing(sandbox: Tendle, heir: Tend
     ):
         archive.write_bytes(content)
         for verb in ("check", "restore"):
-            result = heir.attempt("--json", "backup", verb, str(archive))
+            result = heir.attempt("backup", "--json", verb, str(archive))
             assert (result.returncode, json.loads(result.stderr)["error"]["code"]) == (1, code)
         assert sorted(heir.scratch.iterdir()) == before
 

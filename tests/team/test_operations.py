@@ -103,11 +103,12 @@ def test_metrics_count_by_account_and_no_caller_chooses_a_label(
 
     text = team.admin.api("GET", "/metrics")[1]
 
-    found = [it for family in text_string_to_metric_families(text) for it in family.samples]
+    families = text_string_to_metric_families(text)  # type: ignore[no-untyped-call]
+    found = [it for family in families for it in family.samples]
 
     def value(name: str, **labels: str) -> float:
         (sample,) = (it for it in found if (it.name, it.labels) == (f"tendle_{name}", labels))
-        return sample.value
+        return float(sample.value)
 
     assert value("sessions", account="ada", state="running") == 1
     assert value("sessions", account="admin", state="running") == 0

@@ -14,7 +14,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(subcommand_negates_reqs = true)]
 pub struct Args {
     /// The archive to write. It holds every key and secret, so keep it private
     #[arg(required = true)]
@@ -33,6 +33,9 @@ enum Verb {
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     match args.verb {
+        Some(_) if args.file.is_some() => {
+            Err(Error::new(Code::Usage, "two files are named", "run `tendle backup --help`"))
+        }
         Some(Verb::Restore { file }) => restore(&file, &remote.home, out),
         Some(Verb::Check { file }) => report(&file, &tendle_backup::check(open(&file)?)?, out),
         None => {
