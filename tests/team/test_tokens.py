@@ -1,14 +1,12 @@
 """Tokens: making, listing and revoking them, and what ends with one."""
 
 import json
-import subprocess
 from contextlib import closing
 from http.client import IncompleteRead
 
 import pytest
 
 from harness.team import Team
-from harness.waiting import PATIENCE_SECONDS
 
 
 def bearer(token: str) -> dict[str, str]:
@@ -97,22 +95,24 @@ def test_a_stream_ends_with_its_token(team: Team, end: str) -> None:
             stream.read()
 
 
-def test_a_command_beside_a_session_and_a_wait_end_with_their_token(team: Team) -> None:
+def test_an_upgraded_connection_and_a_wait_end_with_their_token(team: Team) -> None:
     ada = team.member("ada")
     ada.tendle.run("--detach", "--", "sleep", "600")
-    command = [ada.tendle.binary, "exec", "job", "--", "sh", "-c", "echo in; exec sleep 601"]
-    with (
-        closing(team.connect()) as waiting,
-        subprocess.Popen(command, stdout=subprocess.PIPE, **ada.tendle.setting()) as beside,
-    ):
-        try:
-            waiting.request("GET", "/v1/sessions/job/wait", None, bearer(ada.token))
-            assert beside.stdout and beside.stdout.readline() == b"in\n"
-            team.submit("/oauth/revoke", token=ada.token)
-            assert beside.wait(PATIENCE_SECONDS) != 0
-            assert waiting.getresponse().status == 401
-        finally:
-            beside.kill()
+    command = json.dumps({"command": ["sh", "-c", "echo begun; exec sleep 600"]})
+    upgrade = {"Connection": "upgrade", "Upgrade": "tendle", **bearer(ada.token)}
+    with closing(team.connect()) as waiting, closing(team.connect()) as beside:
+        waiting.request("GET", "/v1/sessions/job/wait", None, bearer(ada.token))
+        beside.request("POST", "/v1/sessions/job/exec", command, upgrade)
+        received = b""
+        while b"begun" not in received:
+            piece = beside.sock.recv(4096)
+            assert piece, received
+            received += piece
+        assert received.startswith(b"HTTP/1.1 101")
+
+        team.submit("/oauth/revoke", token=ada.token)
+        assert beside.sock.recv(4096) == b""
+        assert waiting.getresponse().status == 401
 
 
 def test_a_proxys_connection_outlives_the_token_of_an_earlier_request(team: Team) -> None:

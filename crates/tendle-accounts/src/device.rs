@@ -76,8 +76,9 @@ pub struct Devices(HashMap<Digest, Request>);
 impl Devices {
     /// The device's code and the user's. `None` if too many are open.
     pub fn begin(&mut self, from: IpAddr, now: Moment) -> Option<(String, UserCode)> {
-        // One that has just expired is kept, so that its device is told why.
-        self.0.retain(|_, request| request.expires.plus(LIFE) > now);
+        // While there is room, one that has just expired is kept, so that its device is told why.
+        let kept = if self.0.len() < MAX_OPEN { LIFE } else { Duration::ZERO };
+        self.0.retain(|_, request| request.expires.plus(kept) > now);
         if self.0.len() >= MAX_OPEN {
             return None;
         }
