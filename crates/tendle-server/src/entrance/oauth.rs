@@ -1,13 +1,10 @@
 //! The device flow (RFC 8628), revocation (RFC 7009) and their metadata (RFC 8414).
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+mod wire;
 
-use axum::{
-    Extension, Json,
-    extract::{FromRequest, Request, State},
-    http::StatusCode,
-    response::{IntoResponse, Response},
-};
+use std::{sync::Arc, time::Duration};
+
+use axum::{Extension, Json, extract::State};
 use serde_json::{Value, json};
 use tendle_accounts::{
     LOGIN_LIFE,
@@ -15,24 +12,18 @@ use tendle_accounts::{
     limit::Attempt,
 };
 use tendle_api::audit::Action;
-use tendle_core::Error;
-
-use super::{
-    audit::Witness,
-    now,
-    visitor::{Visitor, retry_after},
-};
-use crate::{
-    Server,
-    extract::Raw,
-    table::{self, Part, Sketch, Table},
+use wire::{
+    Answer,
+    Declined::{self, Because},
+    Parameters,
 };
 
-const CLIENT_ID: &str = "tendle";
+use super::{audit::Witness, now, visitor::Visitor};
+use crate::{Server, table::Table};
+
 const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 
 type Shared = State<Arc<Server>>;
-type Answer = Result<Json<Value>, Declined>;
 
 pub fn table() -> Table {
     Table::new("Sign-in", 2)
@@ -44,88 +35,6 @@ pub fn table() -> Table {
         .post("/oauth/device_authorization", authorize, "Begin the device flow (RFC 8628)")
         .post("/oauth/token", token, "Ask whether a device has been approved (RFC 8628)")
         .post("/oauth/revoke", revoke, "Revoke a token (RFC 7009)")
-}
-
-impl table::Answer for Answer {
-    fn describe(sketch: &mut Sketch) {
-        sketch.gives::<Value>(200, "application/json", "As its RFC says");
-        for status in [400, 429, 503] {
-            sketch.gives::<Value>(status, "application/json", "An error of RFC 6749, section 5.2");
-        }
-    }
-}
-
-impl Part for Parameters {
-    fn describe(sketch: &mut Sketch) {
-        sketch.takes::<HashMap<String, String>>("application/x-www-form-urlencoded");
-    }
-}
-
-enum Declined {
-    /// An error of RFC 6749, section 5.2, and its description.
-    Because(&'static str, &'static str),
-    Wait(Duration),
-    Failed(Error),
-}
-use Declined::Because;
-
-impl From<Error> for Declined {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl IntoResponse for Declined {
-    fn into_response(self) -> Response {
-        let body = |error, text| Json(json!({ "error": error, "error_description": text }));
-        match self {
-            Because(error, text) => (StatusCode::BAD_REQUEST, body(error, text)).into_response(),
-            Self::Wait(wait) => {
-                let body = body("slow_down", "there have been too many attempts from this address");
-                retry_after(wait, (StatusCode::TOO_MANY_REQUESTS, body))
-            }
-            Self::Failed(error) => {
-                tracing::error!("cannot answer an OAuth request: {error}");
-                let body = body("server_error", "the cause is in the log of the daemon");
-                (StatusCode::SERVICE_UNAVAILABLE, body).into_response()
-            }
-        }
-    }
-}
-
-/// One without a value counts as absent, unknown ones are ignored, and none may come twice.
-struct Parameters(HashMap<String, String>);
-
-impl<S: Send + Sync> FromRequest<S> for Parameters {
-    type Rejection = Declined;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, Declined> {
-        let malformed =
-            || Because("invalid_request", "the body is not a short form without repeats");
-        let Raw(bytes) = Raw::from_request(request, state).await.map_err(|_| malformed())?;
-        let pairs: Vec<(String, String)> =
-            serde_urlencoded::from_bytes(&bytes).map_err(|_| malformed())?;
-        let mut parameters = HashMap::new();
-        for (name, value) in pairs.into_iter().filter(|(_, value)| !value.is_empty()) {
-            if parameters.insert(name, value).is_some() {
-                return Err(malformed());
-            }
-        }
-        Ok(Self(parameters))
-    }
-}
-
-impl Parameters {
-    fn need(&self, name: &str, lack: &'static str) -> Result<&str, Declined> {
-        self.0.get(name).map(String::as_str).ok_or(Because("invalid_request", lack))
-    }
-
-    fn check_client(&self) -> Result<(), Declined> {
-        match self.need("client_id", "client_id is missing")? {
-            CLIENT_ID => Ok(()),
-            _ => Err(Because("invalid_client", "the only client_id is tendle")),
-        }
-    }
 }
 
 async fn metadata(visitor: Extension<Visitor>) -> Answer {
