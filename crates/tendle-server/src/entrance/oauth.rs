@@ -5,7 +5,7 @@ mod wire;
 use std::{sync::Arc, time::Duration};
 
 use axum::{Extension, Json, extract::State};
-use serde_json::{Value, json};
+use serde_json::json;
 use tendle_accounts::{
     LOGIN_LIFE,
     device::{self, Decision, Poll},
