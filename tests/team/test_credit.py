@@ -11,6 +11,7 @@ from harness.commands import PROGRAMS
 from harness.members import CALL, SLEEP, limit, refusal
 from harness.team import Team
 from harness.tendle import SESSION, STOPPED_BY_BUDGET, Tendle, secret_of
+from harness.waiting import outlast
 from provider.server import Provider
 from provider.turn import TEXT
 
@@ -46,10 +47,24 @@ def test_a_shared_key_is_used_and_never_seen(
     assert refusal(ada, "key", "remove", "team") == "not_found"
     assert refusal(ada, "config", "set", SESSION, "cost.rate.input", "0") == "not_permitted"
     assert "only model calls" in ada.inside("curl --silent $OPENAI_BASE_URL/files")
+    assert "fallback" in ada.inside(CALL.replace('"max', '"models": ["gpt-5.6-pro"], "max'))
 
     admin.do("key", "share", "team", "--off")
     assert "no_key_bound" in ada.inside(CALL)
     assert (len(provider.requests), ada.report("key", "list")["keys"]) == (1, [])
+
+
+def test_hanging_up_on_a_shared_key_saves_nothing(
+    admin: Tendle, ada: Tendle, provider: Provider
+) -> None:
+    ada.do("run", "--name", SESSION, *SLEEP)
+    provider.is_answering.clear()
+    tools = '"stream": true, "tools": [{"type": "function", "function": {"name": "write_file"}}], "max'
+    ada.inside(CALL.replace('"max', tools) + " --max-time 0.5 || true")
+    outlast(1)
+    assert ada.report("usage", SESSION)["usage"]["open_calls"] == 1
+    provider.is_answering.set()
+    assert (ada.usage()["calls"], ada.usage()["estimated_calls"]) == (1, 0)
 
 
 def test_spend_is_shown_by_account(team: Team, admin: Tendle, ada: Tendle) -> None:

@@ -1,13 +1,16 @@
 """What holds a member in."""
 
 import os
+import re
 from pathlib import Path
+
+from typing import Any
 
 import pytest
 
 from harness import site
 from harness.members import CALL, SLEEP, limit, refusal
-from harness.team import Team
+from harness.team import Person, Team
 from harness.tendle import SESSION, Tendle
 from harness.waiting import wait_until
 from provider.server import Provider
@@ -41,6 +44,47 @@ def test_nothing_of_a_members_reaches_the_host(team: Team, ada: Tendle) -> None:
     assert refusal(ada, "config", "set", SESSION, "network.publish", "18080") == "not_permitted"
     state = team.server.environment["TENDLE_HOME"]
     assert ada.inside(f"ls -A {state} 2>/dev/null || true") == ""
+
+
+def test_a_workspace_covers_nothing_of_the_systems_and_is_nobody_elses(team: Team) -> None:
+    ada, bob = team.member("ada"), team.member("bob")
+    (ada.tendle.workspace / "plans").write_text("Secret.")
+    ada.tendle.do("run", "--name", SESSION, *SLEEP)
+    changes = ada.api("GET", f"/v1/sessions/{SESSION}/changes")[1]
+    (tree,) = re.findall(r'"to":"(\w+)"', changes)
+
+    def run(person: Person, workspace: str, files: str = tree) -> Any:
+        sandbox = {"files": files, "workspace": workspace, "is_copy": True, "mounts": []}
+        body = {"command": ["true"], "directory": workspace, "sandbox": sandbox}
+        return person.api("POST", "/v1/sessions", body)[1].get("error")
+
+    assert run(ada, "/work") is None
+    assert run(bob, "/work") == run(bob, "/work", "0" * len(tree)) is not None
+    for place in ("/usr/lib/x86_64-linux-gnu", "/./etc", "//lib64", "/proc", "/dev"):
+        assert run(ada, place)["code"] == "not_permitted", place
+    assert run(ada, "/.tendle")["code"] == run(team.admin, "/.tendle")["code"] == "invalid_value"
+
+
+def test_what_a_deleted_checkpoint_stored_still_counts(team: Team, ada: Tendle) -> None:
+    limit(team, "disk=off")
+    ada.do("run", "--name", SESSION, *SLEEP)
+    ada.inside("head -c 9M /dev/urandom >large")
+    for _ in range(2):
+        ada.do("save", SESSION)
+    ada.inside("rm large")
+    ada.do("checkpoints", SESSION, "--delete", "1")
+    ada.do("stop", SESSION)
+    assert ada.report("checkpoints", SESSION)["checkpoints"][0]["added_bytes"] > 9 << 20
+    limit(team, "disk=8M")
+    assert refusal(ada, "run", "--", "true") == "limit_reached"
+
+
+def test_an_upload_without_a_session_counts(team: Team, ada: Tendle) -> None:
+    limit(team, "disk=8M")
+    for code in ("not_found", "limit_reached"):
+        (ada.workspace / "large").write_bytes(os.urandom(5 << 20))
+        refused = refusal(ada, "run", "--key", "missing", "--", "true")
+        assert refused == code
 
 
 def test_a_secret_of_the_hosts_is_not_a_members(team: Team, ada: Tendle) -> None:

@@ -38,7 +38,7 @@ pub struct Checkpoint {
     pub files: Digest,
     pub memory: Memory,
     pub bytes: u64,
-    /// How much the store grew by it.
+    /// How much the store grew by it, and by deleted ones whose data it may still hold.
     pub added_bytes: u64,
     /// Where we were with its agent.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,6 +59,11 @@ pub enum Memory {
 }
 
 impl Checkpoint {
+    pub fn inherit(&mut self, from: &Self) {
+        self.added_bytes =
+            self.added_bytes.max(self.bytes.min(self.added_bytes + from.added_bytes));
+    }
+
     pub fn holds(&self) -> Holds {
         if self.image().is_some() { Holds::Memory } else { Holds::Files }
     }

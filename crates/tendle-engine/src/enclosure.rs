@@ -104,6 +104,11 @@ impl Engine {
 
     /// Looked for each time, so that installing it helps sessions that run already.
     pub(crate) fn criu(&self, record: &SessionRecord) -> Result<PathBuf> {
+        let places = record.sandbox.iter().flat_map(|it| [&it.workspace, &it.home]);
+        if let Some(place) = places.into_iter().find(|it| covers_libraries(it.as_ref())) {
+            let message = format!("CRIU would load the session's own libraries from {place}");
+            return Err(Error::new(Code::MemoryNotSaved, message, "run it from another folder"));
+        }
         let variables: BTreeMap<String, String> = match self.team.member(record.owner) {
             Some(_) => [("PATH".into(), self.servers_path())].into(),
             None => self.keys.unseal_variables(&record.environment)?,
@@ -126,6 +131,11 @@ impl Engine {
             .find(|path| path.is_file())
             .ok_or_else(|| Error::new(Code::MemoryNotSaved, "CRIU is not installed", INSTALL_CRIU))
     }
+}
+
+fn covers_libraries(place: &Path) -> bool {
+    ["/usr/lib", "/usr/lib64", "/lib", "/lib64"].iter().any(|it| place.starts_with(it))
+        || ["/usr/local/lib", "/etc"].iter().any(|it| Path::new(it).starts_with(place))
 }
 
 pub fn hash_of(path: &Path) -> io::Result<Digest> {

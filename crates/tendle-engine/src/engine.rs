@@ -188,6 +188,9 @@ impl Engine {
         };
         let _ = timeout(ADOPTION_PATIENCE, all_adopted).await;
         engine.watch_disks();
+        for account in engine.accounts().iter().filter(|it| it.is_disabled) {
+            engine.park_disabled(account.id);
+        }
         contents.notifiers.into_iter().for_each(|record| engine.start_notifier(record));
         Ok(engine)
     }

@@ -190,7 +190,17 @@ impl Ledger for Purse {
         let settings = view.record.config.settings();
         let (rates, output_floor, stall_timeout) =
             (settings.rates, settings.output_floor, settings.stall_timeout);
-        Terms { now: self.engine.now(), rates, output_floor, stall_timeout }
+        let is_key_shared = self.has_shared_keys;
+        let is_model_binding =
+            is_key_shared || self.engine.team.member(view.record.owner).is_some();
+        Terms {
+            now: self.engine.now(),
+            rates,
+            output_floor,
+            stall_timeout,
+            is_key_shared,
+            is_model_binding,
+        }
     }
 
     fn upstream(&self, provider: Provider, is_observed: bool) -> Result<Arc<Upstream>> {

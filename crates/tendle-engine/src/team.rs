@@ -3,6 +3,7 @@
 mod disk;
 mod room;
 mod terms;
+mod uploads;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -32,6 +33,7 @@ pub struct Team {
     pub roster: Mutex<Arc<Roster>>,
     /// A member's sandbox has started.
     has_started: Notify,
+    uploads: Mutex<BTreeMap<Owner, uploads::Uploads>>,
 }
 
 impl Roster {
@@ -52,7 +54,11 @@ impl Team {
     pub fn new(team: TeamRecord, accounts: Vec<AccountRecord>) -> Result<Self> {
         let roster =
             Roster::new(team, accounts.into_iter().map(|it| (it.id, it.into())).collect())?;
-        Ok(Self { roster: Mutex::new(roster.into()), has_started: Notify::new() })
+        Ok(Self {
+            roster: Mutex::new(roster.into()),
+            has_started: Notify::new(),
+            uploads: Mutex::default(),
+        })
     }
 
     pub fn now(&self) -> Arc<Roster> {

@@ -157,6 +157,9 @@ impl<L: Ledger> Door<L> {
             Kind::Metered(dialect) => {
                 let order;
                 (draft, order) = draft.inspect(dialect, route.model.clone()).await?;
+                if draft.object.has("models") && self.ledger.terms().is_model_binding {
+                    return Err(bad_request("on this server a call cannot name fallback `models`"));
+                }
                 size = order.size.bytes as usize;
                 let model = self.gateway.prices.find(&upstream.catalogs, &order.model);
                 Tariff::Metered(Pricing { order, model, catalogs: upstream.catalogs.clone() })

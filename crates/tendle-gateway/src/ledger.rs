@@ -15,6 +15,10 @@ pub struct Terms {
     pub rates: Overrides,
     pub output_floor: u64,
     pub stall_timeout: Duration,
+    /// Somebody else pays, so no estimate may stand for usage that could be had.
+    pub is_key_shared: bool,
+    /// The model that a call names is the one that was judged, so no other may answer.
+    pub is_model_binding: bool,
 }
 
 /// A call that wants to go out.

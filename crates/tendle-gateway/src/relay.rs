@@ -61,7 +61,8 @@ impl<L: Ledger> Relay<L> {
 
     async fn run(mut self, draft: Draft, client: Client) {
         // Hanging up stops a stream's cost. A whole reply is billed regardless, so it is awaited.
-        let can_cancel = self.call.pricing().is_none_or(|pricing| pricing.order.ask.streamed);
+        let can_cancel = self.call.pricing().is_none_or(|pricing| pricing.order.ask.streamed)
+            && !self.call.door.ledger.terms().is_key_shared;
         let abandoned = async {
             client.closed().await;
             tokio::time::sleep(LINGER).await;

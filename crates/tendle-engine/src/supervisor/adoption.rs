@@ -125,6 +125,7 @@ impl Supervisor {
     /// Nobody asked for this start, so it renews no budget.
     async fn come_back(&mut self, record: &SessionRecord) -> Result<()> {
         self.clear_up().await;
+        let _claim = self.engine.claim_room(&self.session)?;
         if let Some(breach) = self.standing_breach() {
             return Err(breach.error(None));
         }

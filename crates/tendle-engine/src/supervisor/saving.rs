@@ -247,6 +247,8 @@ impl Supervisor {
         let step = parked
             .map(|state| self.step_to(state, EventKind::SessionParked, "parked".into(), data));
         let replaced = self.session.view.borrow().checkpoint(checkpoint.number).ok();
+        let mut checkpoint = checkpoint.clone();
+        replaced.iter().for_each(|it| checkpoint.inherit(it));
         if step.is_some() && self.session.is_agent {
             let (read, carry) = (self.lines.cursor.offset, self.driver.carry.clone());
             self.at_desk(|desk, _| {
@@ -267,10 +269,11 @@ impl Supervisor {
             ]);
             return Err(error);
         }
-        if replaced.is_some() {
-            self.drop_checkpoints(&[checkpoint.number]);
-        }
-        self.publish(|view| Arc::make_mut(&mut view.checkpoints).push(checkpoint.clone()));
+        self.publish(|view| {
+            let all = Arc::make_mut(&mut view.checkpoints);
+            all.retain(|it| it.number != checkpoint.number);
+            all.push(checkpoint.clone());
+        });
         if !matches!(checkpoint.cause, Cause::Periodic | Cause::Turn) {
             self.note(&message, Stream::Note).await;
         }
@@ -280,7 +283,7 @@ impl Supervisor {
             self.dismiss_keeper().await;
             self.session.seal(checkpoint.files);
             self.show(step.record, &step.message).await;
-            self.take_up_talk(checkpoint);
+            self.take_up_talk(&checkpoint);
         }
         // A restore still needs the checkpoint that it was given.
         if checkpoint.cause != Cause::Restore {
@@ -337,8 +340,18 @@ impl Supervisor {
     }
 
     fn drop_checkpoints(&self, numbers: &[u64]) {
-        self.publish(|view| {
-            Arc::make_mut(&mut view.checkpoints).retain(|it| !numbers.contains(&it.number))
-        });
+        let (mut all, mut heirs) = (self.session.view.borrow().checkpoints.to_vec(), Vec::new());
+        while let Some(at) = all.iter().position(|it| numbers.contains(&it.number)) {
+            let gone = all.remove(at);
+            if let Some(heir) = all.get_mut(at) {
+                heir.inherit(&gone);
+                heirs.extend(
+                    (!numbers.contains(&heir.number))
+                        .then(|| Change::Checkpoint(self.session.scope.session, heir.clone())),
+                );
+            }
+        }
+        self.engine.store.record(heirs);
+        self.publish(|view| view.checkpoints = all.into());
     }
 }

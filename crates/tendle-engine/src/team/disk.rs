@@ -2,13 +2,12 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    io::{self, Read, Write},
     path::Path,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
-use tendle_core::{Error, Name, Owner, Result, lifecycle::State, limits::refusal};
+use tendle_core::{Error, Owner, Result, checkpoint::Cause, lifecycle::State, limits::refusal};
 use tokio::{
     process::Command,
     time::{Instant, sleep},
@@ -24,32 +23,6 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
 const PAUSE_FACTOR: u32 = 9;
 /// What a sandbox takes by itself.
 const SLACK_BYTES: u64 = 256 << 10;
-
-/// An upload that ends where the account's room does.
-pub struct Rationed<S> {
-    stream: S,
-    left: u64,
-    refusal: Error,
-}
-
-impl<S: Read> Read for Rationed<S> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.stream.read(buffer)?;
-        let full = || io::Error::other(self.refusal.clone());
-        self.left = self.left.checked_sub(count as u64).ok_or_else(full)?;
-        Ok(count)
-    }
-}
-
-impl<S: Write> Write for Rationed<S> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.stream.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.stream.flush()
-    }
-}
 
 /// What `du` cannot read it leaves out, and it still prints a sum.
 async fn size_of(folder: &Path) -> Option<u64> {
@@ -83,31 +56,28 @@ impl Engine {
     pub(crate) fn check_disk(&self, owner: Owner) -> Result<u64> {
         let limit = self.team.member(owner).and_then(|it| Some((it.limits.disk_bytes?, it)));
         let Some((limit, member)) = limit else { return Ok(u64::MAX) };
-        let (mut used, mut origins) = (0, HashMap::new());
+        let (mut used, mut origins) = (self.unclaimed_bytes(owner), HashMap::new());
+        let mut fork_points = HashMap::new();
         for session in self.sessions_of(owner) {
-            let view = session.view.borrow();
+            let (view, origin_bytes) = (session.view.borrow(), session.origin_bytes.load(Relaxed));
+            // A fork's first checkpoint counts once the parent's has gone.
+            for it in view.checkpoints.iter() {
+                let is_borrowed = it.cause == Cause::Fork && it.added_bytes == 0;
+                let own = if is_borrowed { it.bytes.saturating_sub(origin_bytes) } else { 0 };
+                fork_points
+                    .entry(it.files)
+                    .and_modify(|least: &mut u64| *least = own.min(*least))
+                    .or_insert(own);
+            }
             used += session.own_bytes.load(Relaxed)
                 + view.checkpoints.iter().map(|it| it.added_bytes).sum::<u64>();
-            origins.extend(
-                view.record
-                    .sandbox
-                    .as_ref()
-                    .map(|it| (it.origin, session.origin_bytes.load(Relaxed))),
-            );
+            origins.extend(view.record.sandbox.as_ref().map(|it| (it.origin, origin_bytes)));
         }
-        used += origins.values().sum::<u64>();
+        used += origins.values().chain(fork_points.values()).sum::<u64>();
         limit.checked_sub(used).ok_or_else(|| {
             let message = format!("your sessions take {} MiB of the {} that they may; remove one, or delete files or checkpoints", used >> 20, limit >> 20);
             refusal(&member.name, "disk", message)
         })
-    }
-
-    pub(crate) fn ration<S>(&self, owner: Owner, stream: S) -> Rationed<S> {
-        let account = self.team.member(owner).map_or(Name::all(), |it| it.name.clone());
-        let too_large = || refusal(&account, "disk", "the upload does not fit your disk limit");
-        let (left, refusal) =
-            self.check_disk(owner).map_or_else(|full| (0, full), |left| (left, too_large()));
-        Rationed { stream, left, refusal }
     }
 
     async fn measure(&self, session: &Arc<Session>) {

@@ -1,5 +1,7 @@
 //! What a member's sessions, keys and notifications may be. Nothing of a member's reaches the host.
 
+use std::path::Path;
+
 use tendle_api::run::Run;
 use tendle_core::{
     Code, Error, Owner, Result,
@@ -8,6 +10,7 @@ use tendle_core::{
     host::HostPattern,
     limits::refusal,
     provider::Secret,
+    sandbox::SYSTEM,
 };
 use tendle_store::SessionRecord;
 
@@ -80,6 +83,23 @@ impl Engine {
             return Err(not_for_members(
                 "set metering.upstream_base_url",
                 "use `tendle key add --base-url`",
+            ));
+        }
+        // CRIU runs in the sandbox with capabilities, and loads its libraries from there.
+        let is_the_systems = |path: &&String| {
+            SYSTEM
+                .iter()
+                .chain(&["/proc", "/sys", "/dev"])
+                .any(|top| Path::new(path).starts_with(top))
+        };
+        if let Some(path) =
+            record.sandbox.iter().flat_map(|it| [&it.workspace, &it.home]).find(is_the_systems)
+        {
+            let what =
+                format!("have a workspace or home at {path:.200}, among the system's folders");
+            return Err(not_for_members(
+                &what,
+                "run it from another folder, such as one in your home",
             ));
         }
         let is_new = |host: &&HostPattern| {

@@ -20,6 +20,7 @@ use tendle_core::{
     usage::Tally,
 };
 use tendle_store::{AccountRecord, Change, PoolRecord, TeamRecord};
+use tokio::task::JoinHandle;
 
 use crate::{
     Engine,
@@ -63,7 +64,7 @@ impl Engine {
 
     pub async fn create_account(&self, name: Name, is_admin: bool) -> Result<AccountRecord> {
         let (id, created_at) = (Owner(random_id()), self.now());
-        let mut credit = PoolRecord {
+        let credit = PoolRecord {
             credit: Some(Credit::default()),
             ..new_pool(id, Name::resembling("credit"))
         };
@@ -77,19 +78,23 @@ impl Engine {
             limits,
             credit_pool,
         };
-        let all = new_pool(id, Name::all());
-        self.edit_team(|roster| {
+        let enrol = |roster: &mut Roster, pools: &mut [PoolRecord; 2]| {
             if record.name.as_str() == LOCAL
                 || roster.accounts.values().any(|it| it.name == record.name)
             {
                 let message = format!("an account named '{}' exists already", record.name);
                 return Err(Error::new(Code::DuplicateName, message, "choose another name"));
             }
-            super::credit::set_limit(&mut credit, roster.team.has_credit);
+            super::credit::set_limit(&mut pools[1], roster.team.has_credit);
             roster.accounts.insert(id, record.clone().into());
-            Ok(vec![Change::Pool(all.clone()), Change::Pool(credit.clone())])
+            Ok(pools.iter().cloned().map(Change::Pool).collect())
+        };
+        // In one step, or credit could be turned on in between.
+        self.books.update(|pages| {
+            let mut pools = [new_pool(id, Name::all()), credit];
+            self.edit_team(|roster| enrol(roster, &mut pools))
+                .map(|()| pools.into_iter().for_each(|pool| pages.put_pool(pool)))
         })?;
-        self.books.update(|pages| [all, credit].into_iter().for_each(|pool| pages.put_pool(pool)));
         self.store.sync().await.map(|()| record)
     }
 
@@ -140,19 +145,29 @@ impl Engine {
             it.is_disabled = is_disabled
         })?;
         self.store.sync().await?;
-        let mut sessions = self.sessions_of(id);
-        sessions.retain(|it| is_disabled && it.record().state.has_keeper());
-        // All stand still before the first is saved.
-        join_all(sessions.iter().map(|it| it.ask(Order::Pause))).await;
-        for session in sessions {
-            let _ =
-                session.obtain(|reply| Order::Save(Cause::Park, Then::ParkOrPause, reply)).await;
-            // One that was between two lives could be neither paused nor parked.
-            if session.record().state.should_run() {
-                let _ = session.ask(Order::Stop { grace_ms: Some(SHORT_GRACE_MS) }).await;
-            }
+        if is_disabled {
+            let _ = self.park_disabled(id).await;
         }
         self.show_account(name)
+    }
+
+    /// A task of its own, since it must go on when the caller leaves.
+    pub(crate) fn park_disabled(&self, id: Owner) -> JoinHandle<()> {
+        let mut sessions = self.sessions_of(id);
+        sessions.retain(|it| it.record().state.has_keeper());
+        tokio::spawn(async move {
+            // All stand still before the first is saved.
+            join_all(sessions.iter().map(|it| it.ask(Order::Pause))).await;
+            for session in sessions {
+                let _ = session
+                    .obtain(|reply| Order::Save(Cause::Park, Then::ParkOrPause, reply))
+                    .await;
+                // One that was between two lives could be neither paused nor parked.
+                if session.record().state.should_run() {
+                    let _ = session.ask(Order::Stop { grace_ms: Some(SHORT_GRACE_MS) }).await;
+                }
+            }
+        })
     }
 
     /// Returns once they have ended.

@@ -53,6 +53,7 @@ impl Engine {
         let changes =
             self.with_store(&session, move |store, _, _| compare(store, origin, from, to)).await?;
         check_size(&record, &changes)?;
+        self.note_tree(caller, to, 0);
         let header = Changes {
             schema_version: Version,
             id: record.id,
@@ -98,6 +99,7 @@ impl Engine {
         let session = self.find(caller, target)?;
         let (_lease, record) = (self.snapshots.lease(), session.record());
         if session.sandbox(&record)?.applied != span.to {
+            self.check_tree(caller, span.to)?;
             // Nothing has kept the tree since it was sent. If it is still there, this pins it.
             let keep = self.with_store(&session, move |store, _, _| {
                 store.find(span.to, Path::new("")).and_then(|_| store.sync())

@@ -32,11 +32,11 @@ use crate::{
 /// For a user who has no home, or the root directory for one.
 const SPARE_HOME: &str = "/home/sandbox";
 
-/// Absolute, not the root, and without `..`.
+/// Absolute, not the root, without `..`, and not where the sandbox keeps its own helpers.
 fn is_place(path: &str) -> bool {
     let mut parts = Path::new(path).components();
     parts.next() == Some(Component::RootDir)
-        && parts.clone().count() > 0
+        && parts.clone().next().is_some_and(|first| first.as_os_str() != ".tendle")
         && parts.all(|part| matches!(part, Component::Normal(_)))
 }
 
@@ -49,10 +49,12 @@ impl Engine {
             return Ok(self.started(&session, Vec::new()));
         }
         self.equip(caller, &mut run)?;
+        let uploaded = run.sandbox.as_ref().map(|it| it.files);
         // Nothing else keeps the tree until the session is on record.
         let _lease =
             run.sandbox.as_ref().and_then(|it| it.additions_of).map(|_| self.snapshots.lease());
         if let Some(sandbox) = &mut run.sandbox {
+            self.check_tree(caller, sandbox.files)?;
             sandbox.files = self.with_additions(caller, sandbox).await?;
         }
         let kind = run.agent.as_ref().map(|agent| Kind::named(&agent.kind)).transpose()?;
@@ -123,6 +125,7 @@ impl Engine {
             own_keys.into_values().collect(),
             Beginning::Afresh,
         )?;
+        uploaded.into_iter().for_each(|tree| self.claim_tree(caller, tree));
         session.ask(Order::Start(run.start)).await?;
         Ok(self.started(&session, bindings.notices))
     }

@@ -1,11 +1,6 @@
 //! The snapshot store as a whole: uploads, checks and garbage.
 
-use std::{
-    fs,
-    io::{Read, Write},
-    sync::Arc,
-    time::Duration,
-};
+use std::{fs, sync::Arc, time::Duration};
 
 use tendle_api::{
     Version,
@@ -18,7 +13,11 @@ use tendle_core::{
     checkpoint::{Checkpoint, Memory},
 };
 use tendle_snapshot::{Progress, Roots};
-use tokio::time::{Instant, sleep_until};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    time::{Instant, sleep_until},
+};
+use tokio_util::io::SyncIoBridge;
 
 use crate::{
     Engine,
@@ -33,13 +32,16 @@ const EVENTUALLY: Duration = Duration::from_secs(30 * 60);
 impl Engine {
     /// The other end of `stream` is [`tendle_snapshot::Listing::send`], which hears of any failure.
     pub async fn upload(
-        &self,
+        self: &Arc<Self>,
         caller: Owner,
         upload: Upload,
-        stream: impl Read + Write + Send + 'static,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     ) {
-        let (store, source) = (self.snapshots.clone(), format!("{} {}", caller.0, upload.source));
-        let mut stream = self.ration(caller, stream);
+        let source = format!("{} {}", caller.0, upload.source);
+        if let Some(member) = self.team.member(caller) {
+            return self.take_upload((caller, &member), source, stream).await;
+        }
+        let (store, mut stream) = (self.snapshots.clone(), SyncIoBridge::new(stream));
         let _ = blocking(move || store.receive(&mut stream, source.as_bytes())).await;
     }
 

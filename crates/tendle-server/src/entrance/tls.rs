@@ -1,6 +1,6 @@
 //! The server's certificate and key.
 
-use std::{fmt::Display, fs, sync::Arc};
+use std::{fmt::Display, fs, os::unix::fs::MetadataExt, sync::Arc};
 
 use rustls::{
     ServerConfig,
@@ -10,7 +10,7 @@ use rustls::{
     server::ParsedCertificate,
 };
 use tendle_api::serve::Tls;
-use tendle_core::{Code, Context, Error, Result};
+use tendle_core::{Code, Context, Error, Result, sandbox::SYSTEM};
 use tokio_rustls::TlsAcceptor;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -34,8 +34,23 @@ fn contents(path: &str) -> Result<Vec<u8>> {
     fs::read(path).doing(format_args!("read {path}"))
 }
 
+/// A sandbox sees the system's folders, with the daemon's rights unless those are root's.
+fn check_hidden(key: &str) -> Result<()> {
+    let doing = format_args!("read {key}");
+    let (path, mode) =
+        (fs::canonicalize(key).doing(doing)?, fs::metadata(key).doing(doing)?.mode());
+    let is_readable = mode & 0o004 != 0 || !rustix::process::geteuid().is_root();
+    if is_readable && SYSTEM.iter().any(|top| path.starts_with(top)) {
+        let message = format!("every sandbox could read the private key {}", path.display());
+        let hint = "keep it outside /etc, /opt and /usr, as in the state directory";
+        return Err(Error::new(Code::InvalidValue, message, hint));
+    }
+    Ok(())
+}
+
 impl Certified {
     pub fn read(files: &Tls) -> Result<Self> {
+        check_hidden(&files.key)?;
         let chain = contents(&files.certificate)?;
         let chain: Vec<_> =
             CertificateDer::pem_slice_iter(&chain).collect::<Result<_, _>>().unwrap_or_default();

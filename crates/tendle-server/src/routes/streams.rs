@@ -7,7 +7,6 @@ use tendle_api::{
     session::Target,
 };
 use tendle_core::Error;
-use tokio_util::io::SyncIoBridge;
 
 use super::Shared;
 use crate::{
@@ -90,7 +89,5 @@ async fn upload(
     upgrade: Upgrade,
     upload: Json<Upload>,
 ) -> Reply<impl Answer> {
-    Ok(upgrade.then(async move |client| {
-        server.engine.upload(caller.0, upload.0, SyncIoBridge::new(client)).await
-    }))
+    Ok(upgrade.then(async move |client| server.engine.upload(caller.0, upload.0, client).await))
 }

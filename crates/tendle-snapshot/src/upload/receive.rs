@@ -35,9 +35,20 @@ impl Store {
     /// that its next upload need send only what has changed. Not durable until `sync`, and safe
     /// from `collect` for ten minutes.
     pub fn receive(&self, stream: &mut (impl Read + Write), source: &[u8]) -> Result<Saved> {
+        self.receive_and(stream, source, |_, _| {})
+    }
+
+    /// `note` hears of the tree before the sender does.
+    pub fn receive_and<S: Read + Write>(
+        &self,
+        stream: &mut S,
+        source: &[u8],
+        note: impl FnOnce(&S, Digest),
+    ) -> Result<Saved> {
         let _lease = self.lease();
         let stream = &mut BufReader::with_capacity(BUFFER, stream);
         let saved = self.take_upload(stream, source).inspect(|saved| {
+            note(stream.get_ref(), saved.tree);
             let mut received = self.received.lock();
             received.retain(|(at, _)| at.elapsed() < GRACE);
             received.push((Instant::now(), saved.tree));
