@@ -27,14 +27,21 @@ def entries(team: Team, *options: str) -> list[tuple[Any, ...]]:
 
 
 @pytest.mark.parametrize("name", ["admin", "nobody"])
-def test_a_name_has_ten_wrong_passwords_from_all_addresses_at_once(team: Team, name: str) -> None:
+def test_a_name_has_forty_wrong_passwords_from_all_addresses_at_once(team: Team, name: str) -> None:
     team.server.do("serve", "--behind-proxy")
     code = team.begin()["user_code"]
-    with ThreadPoolExecutor(15) as pool:
-        statuses = pool.map(lambda last: guess(team, code, name, f"192.0.2.{last}"), range(15))
-    assert sorted(statuses) == [403] * 10 + [429] * 5
+    with ThreadPoolExecutor(45) as pool:
+        statuses = pool.map(lambda last: guess(team, code, name, f"192.0.2.{last}"), range(45))
+    assert sorted(statuses) == [403] * 40 + [429] * 5
     assert guess(team, code, name, "192.0.2.99", team.admin.password) == 429
     assert team.admin.api("GET", "/v1/whoami")[0] == 200
+
+
+def test_one_address_cannot_keep_a_name_from_signing_in(team: Team) -> None:
+    team.server.do("serve", "--behind-proxy")
+    code = team.begin()["user_code"]
+    assert [guess(team, code, "admin", "192.0.2.1") for _ in range(50)].count(403) == 10
+    assert guess(team, code, "admin", "192.0.2.2", team.admin.password) == 200
 
 
 def test_a_new_password_lifts_the_limit_on_its_name(team: Team) -> None:

@@ -50,7 +50,7 @@ def test_a_shared_key_is_used_and_never_seen(
     assert "fallback" in ada.inside(CALL.replace('"max', '"models": ["gpt-5.6-pro"], "max'))
 
     admin.do("key", "share", "team", "--off")
-    assert "no_key_bound" in ada.inside(CALL)
+    assert "ask an administrator" in ada.inside(CALL)
     assert (len(provider.requests), ada.report("key", "list")["keys"]) == (1, [])
 
 
@@ -59,7 +59,7 @@ def test_hanging_up_on_a_shared_key_saves_nothing(
 ) -> None:
     ada.do("run", "--name", SESSION, *SLEEP)
     provider.is_answering.clear()
-    tools = '"stream": true, "tools": [{"type": "function", "function": {"name": "write_file"}}], "max'
+    tools = '"stream": true, "tools": [{"type": "function", "function": {"name": "bash"}}], "max'
     ada.inside(CALL.replace('"max', tools) + " --max-time 0.5 || true")
     outlast(1)
     assert ada.report("usage", SESSION)["usage"]["open_calls"] == 1
@@ -72,6 +72,8 @@ def test_spend_is_shown_by_account(team: Team, admin: Tendle, ada: Tendle) -> No
     ada.do("run", "--name", SESSION, *SLEEP)
     ada.inside(CALL + ";" + CALL.replace("gpt-5.6", "=1+1"))
     dollars = ada.usage()["cumulative_dollars"]
+    (row,) = admin.report("account", "spend", "--by", "session")["rows"]
+    assert (row["group"], row["shared_dollars"]) == (SESSION, dollars)
     ada.do("remove", "--force", SESSION)
 
     rows = {row["account"]: row for row in admin.report("account", "spend")["rows"]}
@@ -107,6 +109,27 @@ def test_a_grant_counts_once_and_its_rest_is_refunded(
         after = admin.report("credit", "refund", "ada", "payment-1")
         assert (after["balance"], after["grants"][0]["refunded"]) == (0, paid["left"])
     ada.do("wait", SESSION, "--state", "parked")
+
+
+def test_a_webhooks_token_can_only_deal_with_credit(team: Team, admin: Tendle, ada: Tendle) -> None:
+    admin.do("credit", "on")
+    token = admin.report("token", "create", "payments", "--only-credit")["token"]
+    team.server.kill_daemon()
+    team.server.do("serve")
+    payment = {"account": "ada", "id": "payment-1", "kind": "paid", "dollars": 7}
+    assert team.api(token, "POST", "/v1/credit/grants", payment)[1]["balance"] == 7
+    for method, path in (("GET", "sessions"), ("POST", "sessions"), ("POST", "credit/setting")):
+        assert team.api(token, method, f"/v1/{path}", {})[0] == 403, path
+    assert ada.report("credit", "show")["balance"] == 7
+
+
+def test_a_member_without_credit_is_told_so(admin: Tendle, ada: Tendle) -> None:
+    admin.do("credit", "on")
+    started = ada.report("run", "--name", SESSION, *SLEEP)
+    assert "no credit" in " ".join(started["notices"])
+    assert "--key team" in ada.inside(CALL)
+    assert "tendle credit show" in ada.do("status")
+    assert "none is stored" not in ada.do("doctor")
 
 
 def test_at_zero_a_busy_writer_is_parked_whole_and_credit_wakes_nothing(

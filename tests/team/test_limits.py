@@ -100,8 +100,7 @@ def test_sessions_are_counted_also_when_they_wake_or_fork(team: Team, ada: Tendl
     ada.do("run", "--name", "first", *SLEEP)
     assert refusal(ada, "run", "--name", "second", *SLEEP) == "limit_reached"
     assert refusal(ada, "fork", "first", "--name", "twin") == "limit_reached"
-    assert ada.state("twin") == "parked"
-    ada.do("remove", "--force", "twin")
+    assert len(ada.report("list")["instances"]) == 1
 
     ada.do("park", "first")
     ada.do("run", "--name", "second", *SLEEP)

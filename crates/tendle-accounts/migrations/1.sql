@@ -17,7 +17,8 @@ CREATE TABLE tokens (
     owner INTEGER NOT NULL,
     name TEXT,
     created INTEGER NOT NULL,
-    expires INTEGER NOT NULL
+    expires INTEGER NOT NULL,
+    is_for_credit INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 -- `turn` counts the entries of one actor, which is 0 for whoever has not signed in.

@@ -29,6 +29,8 @@ pub enum Attempt {
     PasswordFrom(Source),
     /// By name, so that one without an account behaves as any other.
     PasswordFor(Name),
+    /// Tighter than the name's own, so that one address cannot keep its person out.
+    PasswordForFrom(Name, Source),
     Link(Source),
     UserCode(Source),
     Device(Source),
@@ -41,7 +43,8 @@ impl Attempt {
     /// How many may come at once, and the seconds after which there is one more.
     fn allowance(&self) -> (u32, u64) {
         match self {
-            Self::PasswordFor(_) => (10, 60),
+            Self::PasswordFor(_) => (40, 15),
+            Self::PasswordForFrom(..) => (10, 60),
             Self::PasswordFrom(_) | Self::Link(_) | Self::UserCode(_) => (20, 30),
             Self::Device(_) => (30, 30),
             Self::Secret(_) => (200, 1),
@@ -90,8 +93,10 @@ impl Limits {
     }
 
     /// For a person who has just chosen a new password.
-    pub fn forgive(&mut self, attempt: &Attempt) {
-        self.whole_at.remove(attempt);
+    pub fn forgive(&mut self, name: &Name) {
+        use Attempt::{PasswordFor, PasswordForFrom};
+        self.whole_at
+            .retain(|it, _| !matches!(it, PasswordFor(it) | PasswordForFrom(it, _) if it == name));
     }
 }
 

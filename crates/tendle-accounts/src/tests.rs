@@ -19,7 +19,10 @@ async fn the_oldest_sign_in_gives_way_but_a_named_token_never_does() {
     let (accounts, directory) = opened();
     let issue = async |name: Option<String>, at: usize| {
         let name = name.map(|name| name.parse().unwrap());
-        accounts.issue(ADA, name, LOGIN_LIFE, Moment(at as i64)).await.map(|(secret, _)| secret)
+        accounts
+            .issue(ADA, name, LOGIN_LIFE, false, Moment(at as i64))
+            .await
+            .map(|(secret, _)| secret)
     };
     let (mut logins, mut named) = (Vec::new(), Vec::new());
     for at in 0..=MAX_TOKENS {
@@ -37,7 +40,7 @@ async fn the_oldest_sign_in_gives_way_but_a_named_token_never_does() {
 #[tokio::test]
 async fn a_token_that_is_revoked_while_it_is_stored_stays_revoked() {
     let (accounts, directory) = opened();
-    let issue = accounts.issue(ADA, None, Duration::from_secs(1), Moment(0));
+    let issue = accounts.issue(ADA, None, Duration::from_secs(1), false, Moment(0));
     let (issued, revoked) = tokio::join!(biased; issue, accounts.revoke_all(ADA));
     let (secret, _) = revoked.and(issued).unwrap();
     assert!(accounts.token(&secret).is_none());

@@ -28,6 +28,8 @@ pub struct Token {
     pub name: Option<Name>,
     pub created: Moment,
     pub expires: Moment,
+    /// It can do nothing else.
+    pub is_for_credit: bool,
     is_revoked: watch::Sender<bool>,
 }
 
@@ -40,7 +42,7 @@ impl Token {
 }
 
 pub fn load(sql: &Connection) -> rusqlite::Result<Tokens> {
-    let query = "SELECT digest, id, owner, name, created, expires FROM tokens";
+    let query = "SELECT digest, id, owner, name, created, expires, is_for_credit FROM tokens";
     let tokens = rows(sql, query, [], |row| {
         let id = |column| row.get(column).map(|id: i64| Id(id.cast_unsigned()));
         let token = Token {
@@ -51,6 +53,7 @@ pub fn load(sql: &Connection) -> rusqlite::Result<Tokens> {
                 .map(|name| name.parse().unwrap_or_else(|_| Name::resembling(&name))),
             created: Moment(row.get(4)?),
             expires: Moment(row.get(5)?),
+            is_for_credit: row.get(6)?,
             is_revoked: watch::Sender::new(false),
         };
         Ok((row.get(0)?, Arc::new(token)))
@@ -79,6 +82,7 @@ impl Accounts {
         owner: Owner,
         name: Option<Name>,
         life: Duration,
+        is_for_credit: bool,
         now: Moment,
     ) -> Result<(String, Arc<Token>)> {
         let displaced = self.make_room(owner, name.as_ref(), now)?;
@@ -86,13 +90,21 @@ impl Accounts {
         let secret = format!("{PREFIX}{}", secret::fresh());
         let (digest, id) = (secret::digest(&secret), Id(u64::from_le_bytes(secret::random())));
         let expires = now.plus(life);
-        let values =
-            (digest, key(id), key(owner.0), name.as_ref().map(Name::to_string), now.0, expires.0);
+        let values = (
+            digest,
+            key(id),
+            key(owner.0),
+            name.as_ref().map(Name::to_string),
+            now.0,
+            expires.0,
+            is_for_credit,
+        );
         let is_revoked = watch::Sender::new(false);
-        let token = Arc::new(Token { id, owner, name, created: now, expires, is_revoked });
+        let token =
+            Arc::new(Token { id, owner, name, created: now, expires, is_for_credit, is_revoked });
         // In memory first, where a revocation during the write finds it.
         self.tokens.lock().insert(digest, token.clone());
-        let insert = "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)";
+        let insert = "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?)";
         let stored = self.clerk.ask(move |sql| sql.execute(insert, values));
         if let Err(error) = cleared.await.and(stored.await) {
             self.tokens.lock().remove(&digest);

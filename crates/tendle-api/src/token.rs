@@ -15,6 +15,9 @@ pub struct Create {
     pub seconds: Option<u64>,
     /// Only on the server's own socket, whose account can have no token.
     pub account: Option<Name>,
+    /// It can only show, grant and refund credit.
+    #[serde(default)]
+    pub only_credit: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

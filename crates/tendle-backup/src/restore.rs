@@ -20,6 +20,8 @@ pub const INTERRUPTED: &str = "interrupted";
 pub struct Interrupted {
     pub id: Id,
     pub name: Name,
+    /// `None` for the local user's.
+    pub account: Option<Name>,
     /// What brings it back.
     pub command: String,
 }
@@ -103,7 +105,14 @@ fn ready_sessions(
             let cause =
                 format!("it was restored from a backup without its program; run `{command}`");
             fs::write(folder.join(INTERRUPTED), cause).doing("mark a session as interrupted")?;
-            interrupted.push(Interrupted { id: record.id, name: record.name.clone(), command });
+            let account =
+                contents.accounts.iter().find(|it| it.id == record.owner).map(|it| it.name.clone());
+            interrupted.push(Interrupted {
+                id: record.id,
+                name: record.name.clone(),
+                account,
+                command,
+            });
         }
     }
     snapshots.sync().map(|()| interrupted)

@@ -82,7 +82,10 @@ impl Server {
             "slow_down" => (Code::RateLimited, "there were too many attempts".into()),
             _ => (Code::NotPermitted, format!("the server refused, with {error:.100}")),
         };
-        let detail = error_description.map(|text| format!(": {text:.300}")).unwrap_or_default();
+        let detail = error_description
+            .filter(|text| *text != cause)
+            .map(|text| format!(": {text:.300}"))
+            .unwrap_or_default();
         Error::new(code, cause + &detail, self.again())
     }
 

@@ -53,8 +53,16 @@ impl Limits {
         let mut limits = Self::default();
         for (key, value) in &values {
             limits.set(key, value.trim()).map_err(|expected| {
-                let message = format!("the limit '{key:.40}' cannot be '{value:.100}'");
-                Error::new(Code::InvalidValue, message, expected)
+                match DEFAULTS.iter().any(|(known, _)| known == key) {
+                    true => Error::new(
+                        Code::InvalidValue,
+                        format!("the limit '{key}' cannot be '{value:.100}'"),
+                        expected,
+                    ),
+                    false => {
+                        Error::new(Code::Usage, format!("there is no limit '{key:.40}'"), expected)
+                    }
+                }
             })?;
         }
         Ok(Self { values, ..limits })
@@ -69,7 +77,14 @@ impl Limits {
         match key {
             "sessions" => self.sessions = or_off(positive)?,
             "stored_sessions" => self.stored_sessions = or_off(positive)?,
-            "memory" => self.memory_bytes = or_off(size)?,
+            "memory" => {
+                let fits = |text: &str| {
+                    size(text).and_then(|it| {
+                        (it >= 32 << 20).then_some(it).ok_or("expected at least 32M")
+                    })
+                };
+                self.memory_bytes = or_off(fits)?
+            }
             "cpus" => self.millicpus = or_off(cpus)?,
             "processes" => self.processes = or_off(positive)?,
             "disk" => self.disk_bytes = or_off(size)?,
@@ -151,9 +166,14 @@ mod tests {
 
     #[test]
     fn a_bad_limit_is_an_error_and_only_off_lifts_one() {
-        for (key, value) in
-            [("session", "1"), ("sessions", "0"), ("memory", "4"), ("cpus", "NaN"), ("disk", "")]
-        {
+        for (key, value) in [
+            ("session", "1"),
+            ("sessions", "0"),
+            ("memory", "4"),
+            ("memory", "1M"),
+            ("cpus", "NaN"),
+            ("disk", ""),
+        ] {
             assert!(with(key, value).is_err(), "{key}={value}");
         }
         assert_eq!(with("disk", "off").unwrap().disk_bytes, None);

@@ -70,7 +70,7 @@ impl Host for Embedders {
             Model::Default => Err(Error::new(
                 Code::ModelMissing,
                 format!("{} has not been downloaded", hub::DEFAULT_MODEL),
-                "run `tendle memory model --default`",
+                "run `tendle memory model --default`; on a team's server, an administrator does",
             )),
             Model::Folder { path } => stamp(path.as_ref()).map(Some),
             Model::Endpoint { .. } | Model::Off => Ok(None),

@@ -95,10 +95,12 @@ impl Engine {
 
     /// The caller's own, or for an administrator any. Another's looks like a missing one.
     pub(crate) fn visible_account(&self, caller: Owner, name: &Name) -> Result<Arc<AccountRecord>> {
-        let account = self.account_named(name)?;
-        (account.id == caller || self.is_admin(caller))
-            .then_some(account)
-            .ok_or_else(|| no_account(name))
+        if self.is_admin(caller) {
+            return self.account_named(name);
+        }
+        let missing =
+            || Error { hint: "leave out the name to see your own".into(), ..no_account(name) };
+        self.account(caller).filter(|it| it.name == *name).ok_or_else(missing)
     }
 
     /// How a decision names who made it.

@@ -143,7 +143,8 @@ impl Engine {
             Some(error) => Error { hint: format!("{}, then {next}", error.hint), ..error },
             None => {
                 let message = format!(
-                    "a budget held session '{}' back, and has room for it now",
+                    "{} held session '{}' back, and has room for it now",
+                    if breach.is_of_credit() { "your credit" } else { "a budget" },
                     record.name
                 );
                 Error { message, hint: format!("run {next}"), ..breach.error(None) }

@@ -100,7 +100,7 @@ impl Memory {
             Model::Off => Err(Error::new(
                 Code::Unsupported,
                 "recall by meaning is turned off",
-                "run `tendle memory model --default`",
+                "run `tendle memory model --default`; on a team's server, an administrator does",
             )),
             _ => self.host.identify(model),
         }

@@ -75,7 +75,7 @@ impl Engine {
         }
         used += origins.values().chain(fork_points.values()).sum::<u64>();
         limit.checked_sub(used).ok_or_else(|| {
-            let message = format!("your sessions take {} MiB of the {} that they may; remove one, or delete files or checkpoints", used >> 20, limit >> 20);
+            let message = format!("your sessions take {} MiB, and may take {} MiB; remove one, or delete files or checkpoints", used >> 20, limit >> 20);
             refusal(&member.name, "disk", message)
         })
     }

@@ -4,6 +4,7 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use tendle_core::{Code, Error, Owner, Result, limits::refusal};
 
+use super::Member;
 use crate::{
     Engine,
     engine::{Sessions, owned},
@@ -25,7 +26,27 @@ impl Session {
     }
 }
 
+impl Member {
+    fn check_running(&self, wanted: usize) -> Result<()> {
+        let Some(most) = self.limits.sessions.filter(|most| wanted as u64 > *most) else {
+            return Ok(());
+        };
+        let message = format!(
+            "that would be {wanted} running sessions, and your account may have {most}; park or stop one"
+        );
+        Err(refusal(&self.name, "sessions", message))
+    }
+}
+
 impl Engine {
+    /// Before any is made. Each claims its own room when it wakes.
+    pub(crate) fn check_room_for_forks(&self, owner: Owner, count: usize) -> Result<()> {
+        let Some(member) = self.team.member(owner) else { return Ok(()) };
+        self.check_disk(owner)?;
+        member
+            .check_running(self.sessions_of(owner).iter().filter(|it| it.is_busy()).count() + count)
+    }
+
     pub(crate) fn claim_room(&self, session: &Arc<Session>) -> Result<Claim> {
         let (owner, sessions) = (session.scope.owner, self.sessions.lock());
         if let Some(account) = self.account(owner).filter(|it| it.is_disabled) {
@@ -35,12 +56,8 @@ impl Engine {
         if let Some(member) = self.team.member(owner) {
             let others =
                 owned(&sessions, owner).filter(|it| !Arc::ptr_eq(it, session) && it.is_busy());
-            if let Some(most) = member.limits.sessions.filter(|most| others.count() as u64 >= *most)
-            {
-                let message =
-                    format!("your account may run {most} sessions at a time; park or stop one");
-                return Err(refusal(&member.name, "sessions", message));
-            }
+            member.check_running(others.count() + 1)?;
+
             self.team.has_started.notify_one();
         }
         session.claims.fetch_add(1, Relaxed);

@@ -179,7 +179,8 @@ impl Engine {
                 .sessions
                 .into_iter()
                 .map(|it| self.find(id, &Target::Name(it)))
-                .collect::<Result<_>>()?,
+                .collect::<Result<_>>()
+                .map_err(|error| Error { hint: "run `tendle account list`".into(), ..error })?,
         };
         sessions.retain(|it| it.record().state.has_keeper());
         for session in &sessions {
@@ -263,8 +264,19 @@ impl Engine {
             let shared: BTreeMap<_, _> =
                 groups(credit).await?.into_iter().map(|it| (it.group, it.dollars)).collect();
             for row in groups(self.spent_by(owner).1).await? {
-                let shared_dollars = (by != Some(Grouping::Session))
-                    .then(|| shared.get(&row.group).copied().flatten().unwrap_or(0));
+                let shared_dollars = match by {
+                    Some(Grouping::Session) => {
+                        let session = row
+                            .group
+                            .parse()
+                            .and_then(|it| self.find(owner, &Target::Name(it)))
+                            .ok();
+                        let draws = session
+                            .map(|it| credit.is_some_and(|pool| it.scope.pools.contains(&pool)));
+                        draws.map(|draws| row.dollars.filter(|_| draws).unwrap_or(0))
+                    }
+                    _ => Some(shared.get(&row.group).copied().flatten().unwrap_or(0)),
+                };
                 rows.push(SpendRow { account: account.clone(), row, shared_dollars });
             }
         }

@@ -38,6 +38,7 @@ impl Engine {
     ) -> Result<Forked> {
         let parent = self.find(caller, target)?;
         let config = self.check_fork(&parent, &fork)?;
+        self.check_room_for_forks(caller, fork.names.len())?;
         let (_lease, view) = (self.snapshots.lease(), parent.view.borrow().clone());
         let checkpoint = match (&fork.checkpoint, &view.record.state) {
             (Some(id), _) => view.checkpoint(id)?,

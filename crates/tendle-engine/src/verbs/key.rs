@@ -21,7 +21,7 @@ use crate::{
 
 /// Credit is a pool of the whole session, so all of its calls draw on it or none does.
 fn mixed_keys() -> Error {
-    let message = "a session has either shared keys or your own, from its beginning";
+    let message = "shared keys are chosen when a session begins, and do not mix with your own";
     Error::new(Code::Usage, message, "start a session with `--key` for keys of one sort")
 }
 
@@ -198,12 +198,17 @@ impl Engine {
     ) {
         let is_wanted = |provider| alternatives.is_empty() || alternatives.contains(&provider);
         let has_own = self.keys.named(caller).iter().any(|(_, key)| is_wanted(key.provider));
-        // A shell must start without credit too.
-        if has_own || (alternatives.is_empty() && !self.may_draw(caller)) {
-            return;
-        }
         let mut shared = self.keys.usable(caller);
         shared.retain(|(_, key)| key.owner != caller);
+        if has_own || shared.is_empty() {
+            return;
+        }
+        // A shell must start without credit too.
+        if alternatives.is_empty() && !self.may_draw(caller) {
+            return bindings.notices.push(
+                "it gets no shared key, since you have no credit; see `tendle credit show`".into(),
+            );
+        }
         let is_only = |key: &KeyRecord| {
             shared.iter().filter(|(_, it)| it.provider == key.provider).count() == 1
         };
@@ -293,12 +298,24 @@ impl Engine {
 
     pub(crate) fn no_key(&self, session: &Session, provider: Provider) -> Error {
         let name = &session.scope.name;
-        let hint = match &self.stored_for(session.scope.owner, provider)[..] {
-            [] => format!(
+        let is_on_shared = self.books.lock().credit_pool(&session.scope.pools).is_some();
+        let owner = session.scope.owner;
+        let shared = self
+            .keys
+            .usable(owner)
+            .into_iter()
+            .find(|(_, it)| it.owner != owner && it.provider == provider);
+        let hint = match (&self.stored_for(owner, provider)[..], shared) {
+            (_, Some((key, _))) if is_on_shared => format!("run `tendle key bind {name} {key}`"),
+            _ if is_on_shared => format!(
+                "it runs on shared keys; ask an administrator to share one for {provider}, or start a session with a key of your own"
+            ),
+            ([], Some((key, _))) => format!("start a new session with `--key {key}`"),
+            ([], _) => format!(
                 "run `tendle key add {provider} --provider {provider}`, then `tendle key bind {name} {provider}`, \
                  or start the session with `--key env`"
             ),
-            [(key, _)] => format!("run `tendle key bind {name} {key}`"),
+            ([(key, _)], _) => format!("run `tendle key bind {name} {key}`"),
             _ => {
                 format!("choose one from `tendle key list`, then run `tendle key bind {name} KEY`")
             }

@@ -76,7 +76,19 @@ impl Engine {
             attention.push(Concern { name, message, hint: breach.error(None).hint });
         }
         attention.extend(self.failed_deliveries(caller));
+        attention.extend(self.account_concerns(caller));
         Status { schema_version: Version, states, attention, agents }
+    }
+
+    fn account_concerns(&self, caller: Owner) -> Vec<Concern> {
+        let Some(account) = self.account(caller) else { return Vec::new() };
+        let has_shared = self.keys.shared().iter().any(|(_, key)| key.owner != caller);
+        let no_credit = (has_shared && !self.may_draw(caller)).then(|| {
+            ("your account has no credit for shared keys".into(), "see `tendle credit show`".into())
+        });
+        let disk = self.check_disk(caller).err().map(|error| (error.message, error.hint));
+        let concern = |(message, hint)| Concern { name: account.name.clone(), message, hint };
+        no_credit.into_iter().chain(disk).map(concern).collect()
     }
 
     async fn diff_size(&self, session: &Arc<Session>, view: &View) -> Option<DiffSize> {
@@ -103,7 +115,7 @@ impl Engine {
             "database",
             self.store.check().await.map(|()| "writable, and passes SQLite's check"),
         );
-        let keys = self.keys.named(caller);
+        let keys = self.keys.usable(caller);
         let keys = match keys.iter().try_for_each(|(_, key)| self.keys.unseal(key).map(drop)) {
             Ok(()) if keys.is_empty() => Check::new("keys", Verdict::Warning, "none is stored")
                 .with_hint("run `tendle key add KEY --provider PROVIDER`, or give `run` the flag `--key env`"),

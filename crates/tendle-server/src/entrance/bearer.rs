@@ -22,6 +22,8 @@ use crate::{Server, extract::Identity, reply::Refusal};
 
 /// What anybody may read.
 const PUBLIC: [&str; 2] = ["/health", "/openapi.json"];
+const FOR_CREDIT: [&str; 4] =
+    ["/v1/credit", "/v1/credit/grants", "/v1/credit/refunds", "/v1/whoami"];
 /// A request may be the very one that revokes its token, and should get its answer.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -76,6 +78,11 @@ pub async fn check(
         return Ok(not_signed_in(&visitor, true, cause.unwrap_or_default()));
     };
 
+    if token.is_for_credit && !FOR_CREDIT.contains(&request.uri().path()) {
+        return Err(
+            Error::new(Code::NotPermitted, "this token is only for credit", "use another").into()
+        );
+    }
     request.extensions_mut().insert(Identity { owner: token.owner, is_local: false });
     request.extensions_mut().insert(Bearer(token.clone()));
     let ended = async {

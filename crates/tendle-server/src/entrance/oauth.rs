@@ -100,7 +100,7 @@ async fn token(server: Shared, visitor: Extension<Visitor>, form: Parameters) ->
             ));
         }
     };
-    let (secret, token) = accounts.issue(owner, None, LOGIN_LIFE, now()).await?;
+    let (secret, token) = accounts.issue(owner, None, LOGIN_LIFE, false, now()).await?;
     Witness::member(&server, &visitor, owner).saw(Action::TokenCreated, token.id.to_string());
     Ok(Json(
         json!({ "access_token": secret, "token_type": "Bearer", "expires_in": LOGIN_LIFE.as_secs() }),

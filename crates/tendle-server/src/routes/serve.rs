@@ -38,6 +38,12 @@ async fn whoami(server: Shared, caller: Caller) -> Reply<impl Answer> {
 }
 
 async fn audit(server: Shared, _: Admin, query: Query<audit::Query>) -> Reply<impl Answer> {
+    query
+        .0
+        .account
+        .iter()
+        .filter(|it| it.as_str() != "local")
+        .try_for_each(|it| server.engine.account_named(it).map(drop))?;
     let tail = query.0.tail.unwrap_or(DEFAULT_TAIL).min(MAX_TAIL);
     let entries = server.entrance.accounts()?.audit(query.0.account, tail).await?;
     document(Ok(audit::Log { schema_version: Version, entries }))

@@ -110,7 +110,7 @@ async fn create(
     witness: Witness,
     create: Json<Create>,
 ) -> Reply<impl Answer> {
-    let Create { name, seconds, account } = create.0;
+    let Create { name, seconds, account, only_credit } = create.0;
     let (accounts, owner) =
         (server.entrance.accounts()?, holder(&server, &current, account.as_ref())?);
     if seconds.is_some_and(|seconds| !(1..=MAX_DAYS * 86_400).contains(&seconds)) {
@@ -121,7 +121,8 @@ async fn create(
     }
     accounts.limits.lock().take(&[Attempt::NewToken(owner)], now()).map_err(too_many)?;
     let life = seconds.map_or(LOGIN_LIFE, Duration::from_secs);
-    let (secret, token) = accounts.issue(owner, Some(name.clone()), life, now()).await?;
+    let (secret, token) =
+        accounts.issue(owner, Some(name.clone()), life, only_credit, now()).await?;
     witness.saw(Action::TokenCreated, detail(&server, &token));
     let expires_at = token.expires.to_string();
     document(Ok(Created { schema_version: Version, token: secret, id: token.id, name, expires_at }))

@@ -90,14 +90,15 @@ fn restore(file: &Path, home: &Home, out: Printer) -> Result<()> {
     let (Manifest { at, warnings, .. }, interrupted) =
         tendle_backup::restore(open(file)?, &home.0, owner)?;
     warnings.iter().for_each(|warning| notice(warning));
-    let entry = |it: &Interrupted| json!({"id": it.id, "name": it.name, "command": it.command});
+    let entry = |it: &Interrupted| json!({"id": it.id, "name": it.name, "account": it.account, "command": it.command});
     let document = json!({
         "schema_version": 1, "home": home.0.to_string_lossy(), "at": at.to_string(),
         "warnings": warnings, "interrupted": interrupted.iter().map(entry).collect::<Vec<_>>(),
     });
     out.print(&document, |_| {
         let line = |it: &Interrupted| {
-            format!("{} was running; its owner brings it back with `{}`\n", it.name, it.command)
+            let owner = it.account.as_ref().map_or("its owner", |it| it.as_str());
+            format!("{} was running; {owner} brings it back with `{}`\n", it.name, it.command)
         };
         format!("restored {} as of {at}\n", home.0.display())
             + &interrupted.iter().map(line).collect::<String>()

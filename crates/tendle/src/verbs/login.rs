@@ -31,7 +31,14 @@ pub async fn execute(args: Args, flag: Option<&str>, home: &Home, out: Printer) 
         let signed_in = Server::new(address.clone(), Token::Variable(token.clone()))?;
         Ok((signed_in.carry_on(async |client| client.identity().await).await?, token))
     };
-    let (who, token) = sign_in.await.map_err(|error| server.explain(error))?;
+    // `doctor` would be about another server, or this machine.
+    let explain = |error| match server.explain(error) {
+        error if error.hint.contains("tendle doctor") => {
+            Error { hint: "check the address, its port, and whether it is https".into(), ..error }
+        }
+        error => error,
+    };
+    let (who, token) = sign_in.await.map_err(explain)?;
     let account = who.account;
     if let Some(old) = Logins::add(home, &address, Login { account: account.clone(), token })? {
         // Nobody has it any more, so it should not stay valid.

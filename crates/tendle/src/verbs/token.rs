@@ -26,6 +26,9 @@ enum Action {
         /// How long it is valid
         #[arg(long, value_name = "N", default_value_t = 90)]
         days: u32,
+        /// It can only show, grant and refund credit, as for a payment webhook
+        #[arg(long)]
+        only_credit: bool,
     },
     /// List the tokens that are valid, those from signing in among them
     List,
@@ -38,8 +41,9 @@ enum Action {
 
 pub async fn execute(Args { account, action }: Args, remote: &Remote, out: Printer) -> Result<()> {
     match action {
-        Action::Create { name, days } => {
-            let create = Create { name, seconds: Some(u64::from(days) * 86_400), account };
+        Action::Create { name, days, only_credit } => {
+            let create =
+                Create { name, seconds: Some(u64::from(days) * 86_400), account, only_credit };
             let created = remote.live().await?.create_token(&create).await?;
             if !out.json {
                 notice(&format!(

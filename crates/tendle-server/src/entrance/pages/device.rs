@@ -142,6 +142,7 @@ async fn sign_in(
     let name: Option<Name> = name.trim().to_ascii_lowercase().parse().ok();
     let mut attempts = vec![Attempt::PasswordFrom(visitor.source())];
     attempts.extend(name.clone().map(Attempt::PasswordFor));
+    attempts.extend(name.clone().map(|it| Attempt::PasswordForFrom(it, visitor.source())));
     accounts.limits.lock().take(&attempts, now()).map_err(Stop::Wait)?;
 
     let account = name.and_then(|name| server.engine.account_named(&name).ok());

@@ -162,6 +162,6 @@ async fn redeem(
     if server.engine.is_admin(owner) {
         accounts.withdraw_setup_link().await?;
     }
-    accounts.limits.lock().forgive(&Attempt::PasswordFor(name));
+    accounts.limits.lock().forgive(&name);
     Ok(owner)
 }
