@@ -38,11 +38,13 @@ def password_of(name: str) -> str:
 class Team:
     """`options` are those of `tendle serve`, and `authority` is the certificate to trust."""
 
-    def __init__(self, server: Tendle, *options: str, authority: Path | None = None) -> None:
+    def __init__(
+        self, server: Tendle, *options: str, authority: Path | None = None, port: int = 0
+    ) -> None:
         self.server = server
         self.authority = authority
         self.scratches = ExitStack()
-        serving = server.report("serve", "--listen", "127.0.0.1:0", *options)
+        serving = server.report("serve", "--listen", f"127.0.0.1:{port}", *options)
         self.url: str = serving["url"]
         self.listen: str = serving["listen"]
         self.admin = self.join("admin", serving["setup_link"])

@@ -3,6 +3,7 @@
 import os
 import socket
 import ssl
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -102,8 +103,15 @@ def test_a_setting_that_is_refused_leaves_the_last_at_work(team: Team, tmp_path:
     assert team.server.report("serve")["url"] == team.url
 
 
-def test_the_same_port_can_be_opened_to_a_proxy(team: Team) -> None:
-    everywhere = team.listen.replace("127.0.0.1", "0.0.0.0")
+@pytest.fixture
+def on_low_port(sandbox: Tendle) -> Iterator[Team]:
+    """A higher one may be held on another address by an earlier test's client."""
+    with closing(Team(sandbox, port=7436)) as team:
+        yield team
+
+
+def test_the_same_port_can_be_opened_to_a_proxy(on_low_port: Team) -> None:
+    team, everywhere = on_low_port, "0.0.0.0:7436"
     team.server.do("serve", "--listen", everywhere, "--behind-proxy", "--url", "https://t.test/")
     assert answers(team)
     assert team.begin()["verification_uri"] == "https://t.test/device"

@@ -10,7 +10,9 @@ use std::{
 
 use futures_util::future::select_ok;
 use rustix::net::sockopt;
-use rustls::{ClientConfig, Error::InvalidCertificate, RootCertStore, pki_types::ServerName};
+use rustls::{
+    CertificateError, ClientConfig, Error::InvalidCertificate, RootCertStore, pki_types::ServerName,
+};
 use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 use tendle_core::{Code, Error, Result};
 use tokio::{
@@ -44,6 +46,9 @@ pub async fn dial(address: &Address) -> Result<Box<dyn Wire>> {
     let outcome = timeout(PATIENCE, open(address)).await.unwrap_or_else(|_| Err(late()));
     outcome.map_err(|error| {
         let hint = match tls_error(&error) {
+            Some(InvalidCertificate(CertificateError::Other(_))) => {
+                "the server needs another certificate; one that signs itself must have basicConstraints=CA:FALSE"
+            }
             Some(InvalidCertificate(_)) => {
                 "check the address and your clock; if your team has its own certificate authority, name its file in SSL_CERT_FILE"
             }
