@@ -8,6 +8,11 @@ from pathlib import Path
 
 import pytest
 
+# Before they are imported. The benchmark uses them too, and has no pytest.
+pytest.register_assert_rewrite(
+    "autopilot.project", "harness.agents", "harness.checks", "harness.tendle", "harness.terminal"
+)
+
 from harness import network, toolbox
 from harness.commands import AGENTS
 from harness.team import Team

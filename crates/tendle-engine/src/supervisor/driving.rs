@@ -117,7 +117,6 @@ impl Supervisor {
         }
         if desk.standing.talk.is_absent() {
             let fed = self.link.as_ref().map_or(0, |link| link.status.fed);
-            self.driver.last_words = None;
             self.at_desk(|desk, _| desk.standing.talk.greet(fed));
             self.driver.awaited = Some((Awaited::Start, Instant::now()));
         } else if desk.can_begin_turn() {
@@ -206,7 +205,7 @@ impl Supervisor {
         let talk = &desk.standing.talk;
         let junk = talk.junk.as_ref().map(|junk| format!("; it printed what is not ACP: {junk}"));
         let words =
-            self.driver.last_words.as_ref().map(|words| format!("; its last words were: {words}"));
+            self.driver.last_words.take().map(|words| format!("; its last words were: {words}"));
         Some((talk.has_been_ready, words.or(junk).unwrap_or_default()))
     }
 
