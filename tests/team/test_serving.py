@@ -119,6 +119,14 @@ def test_the_same_port_can_be_opened_to_a_proxy(on_low_port: Team) -> None:
     assert team.admin.tendle.do("account", "invite", "ada").startswith("https://t.test/invitation/")
 
 
+def test_a_key_that_sandboxes_could_read_is_refused(sandbox: Tendle, tmp_path: Path) -> None:
+    # Its place is judged before it is read, so any public file of the system stands for a key.
+    (tmp_path / "key.pem").symlink_to("/usr/bin/env")
+    files = ("--tls-cert", str(tmp_path / "chain.pem"), "--tls-key", str(tmp_path / "key.pem"))
+    refusal = sandbox.attempt("serve", "--listen", "127.0.0.1:0", *files)
+    assert (refusal.returncode, "every sandbox could read" in refusal.stderr) == (1, True)
+
+
 def test_uploads_and_exec_work_over_tls(sandbox: Tendle, tmp_path: Path) -> None:
     authority, options = certify(tmp_path)
     with closing(Team(sandbox, *options, authority=authority)) as team:
