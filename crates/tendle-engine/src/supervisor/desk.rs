@@ -92,12 +92,13 @@ impl Supervisor {
         };
         let frames = if session.is_agent { &sink.frames[..] } else { &[] };
         let transcript = &mut self.driver.transcript;
+        // Before the commit, since a crash can take back too much text but cannot make up too little.
+        let length = transcript.length();
+        transcript.append(frames);
         if is_asked {
-            desk.standing.written = transcript.end + frames.len() as u64;
-            self.engine.store.propose(commit(&desk))?;
-            transcript.append(frames);
+            desk.standing.written = transcript.end;
+            self.engine.store.propose(commit(&desk)).inspect_err(|_| transcript.cut_to(length))?;
         } else {
-            transcript.append(frames);
             // A long unfinished line is not written out again for each line on stderr.
             if desk.standing.talk.carry.is_empty() || desk != *old {
                 desk.standing.written = transcript.end;

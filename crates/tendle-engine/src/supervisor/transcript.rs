@@ -47,6 +47,20 @@ impl Transcript {
         }
     }
 
+    /// With what waits in memory.
+    pub fn length(&self) -> u64 {
+        self.end + self.unwritten.len() as u64
+    }
+
+    pub fn cut_to(&mut self, length: u64) {
+        self.unwritten.truncate(length.saturating_sub(self.end) as usize);
+        if length < self.end {
+            (self.end, self.writer) = (length, None);
+            // If this fails, the next append does it.
+            let _ = spool::truncate(&self.directory, length);
+        }
+    }
+
     /// Thousands of parked sessions must not each hold a file open.
     pub fn close(&mut self) {
         self.writer = None;
