@@ -11,7 +11,7 @@ use tendle_core::{
 
 use crate::{Client, Version, session::Target};
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     pub id: String,
     pub session: Name,

@@ -26,7 +26,7 @@ tendle_core::words! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Budget {
     pub name: Name,
     pub kind: Holder,

@@ -6,7 +6,7 @@ use tendle_core::{Id, Name, Result, event::EventKind};
 
 use crate::{Client, Lines, Version};
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     pub schema_version: Version<1>,
     /// Give this as `after` to go on from here.

@@ -17,6 +17,7 @@ pub mod credit;
 pub mod daemon;
 pub mod events;
 pub mod exec;
+pub mod fleet;
 pub mod invitation;
 pub mod key;
 pub mod logs;
@@ -29,6 +30,7 @@ pub mod session;
 pub mod status;
 pub mod token;
 pub mod toolbox;
+pub mod transcript;
 pub mod usage;
 
 pub use client::{Chunks, Client, Duplex, Identity, Lines, Origin, UPGRADE_PROTOCOL};

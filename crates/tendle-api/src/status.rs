@@ -8,7 +8,7 @@ use tendle_core::{Name, Result, agent::Activity, lifecycle::StateName};
 
 use crate::{Client, Version, usage::Usage};
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Concern {
     /// The session or pool.
     pub name: Name,

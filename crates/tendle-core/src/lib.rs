@@ -28,6 +28,7 @@ pub mod rates;
 pub mod restart;
 pub mod sandbox;
 pub mod schema;
+pub mod shown;
 pub mod time;
 pub mod usage;
 pub mod usage_line;

@@ -3,16 +3,12 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use tendle_core::{Context, Money, Result};
+pub use tendle_core::shown::{brief, cost, literal, safe};
+use tendle_core::{Context, Result};
 use unicode_width::UnicodeWidthStr;
 
 /// What a shell reports for a command that SIGPIPE ended.
 pub const BROKEN_PIPE: u8 = 141;
-
-/// Drops escape sequences, and spells out any other control character.
-pub fn safe(text: &str) -> String {
-    literal(&anstream::adapter::strip_str(text).to_string())
-}
 
 /// Text that arrives in pieces, which may split a character or an escape sequence.
 #[derive(Default)]
@@ -39,22 +35,6 @@ impl Words {
 /// Each line of `text` made safe, with `indent` before it.
 pub fn indented(text: &str, indent: &str) -> String {
     text.lines().map(|line| format!("{indent}{}\n", literal(line))).collect()
-}
-
-/// For what a person is to decide on: nothing is dropped, so nothing can hide in an escape sequence.
-pub fn literal(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    text.chars().for_each(|c| spell(c, &mut shown));
-    shown
-}
-
-fn spell(c: char, into: &mut String) {
-    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if (c.is_control() && c != '\t') || reorders {
-        into.extend(c.escape_default())
-    } else {
-        into.push(c)
-    }
 }
 
 pub fn json_line(document: &impl Serialize) -> String {
@@ -111,22 +91,6 @@ pub fn headed<const N: usize>(
     table([headings.map(String::from)].into_iter().chain(rows).map(Vec::from))
 }
 
-/// Dollars from the API. Unknown is not zero, and a sum that lacks some calls says so.
-pub fn cost(micros: Option<u64>, unpriced_calls: u64) -> String {
-    match (micros.map(Money::from_micros), unpriced_calls) {
-        (None, 0) => "-".into(),
-        (None, _) => "unknown".into(),
-        (Some(money), 0) => money.to_string(),
-        (Some(money), _) => format!("{money} or more"),
-    }
-}
-
-/// The beginning of a text, on one line.
-pub fn brief(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.chars().count() > 72 { format!("{line:.71}…") } else { line }
-}
-
 pub fn size(bytes: u64) -> String {
     let power = (bytes.max(1).ilog2() / 10).clamp(1, 4);
     format!(
@@ -156,14 +120,5 @@ impl Printer {
         let line =
             |document| if self.json { json_line(document) } else { safe(&text(document)) + "\n" };
         to_stdout(&documents.iter().map(line).collect::<String>())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn text_cannot_drive_the_terminal() {
-        let text = "\x1b[31mred\x1b[0m\x1b]52;c;aGk=\x07\tok\rover\u{9b}2J\u{202e}日本";
-        assert_eq!(super::safe(text), "red\tok\\rover\\u{9b}2J\\u{202e}日本");
     }
 }
