@@ -49,7 +49,7 @@ def test_an_operation_too_new_for_the_client_is_refused_by_name(team: Team) -> N
     error = refused.json()["error"]
     assert (refused.status, error["code"]) == (426, "client_too_old")
     assert "GET /v1/accounts" in error["message"] and "`tendle update`" in error["hint"]
-    assert refused.headers["Tendle-Protocol"] == "2"
+    assert refused.headers["Tendle-Protocol"] == "3"
     assert as_client(team, "1", "GET", "/v1/sessions").status == 200
     assert as_client(team, "3", "GET", "/v1/accounts").status == 200
     assert as_client(team, "new", "GET", "/v1/sessions").json()["error"]["code"] == "usage"
@@ -64,7 +64,7 @@ def test_a_server_too_old_for_an_operation_says_so_by_name(team: Team) -> None:
 
 def test_a_command_reports_either_mismatch_by_name_and_exits_9(team: Team) -> None:
     """A proxy answers the command with what the server has told an older and a newer client."""
-    for protocol, path in (("1", "/v1/accounts"), ("3", "/v1/teleports")):
+    for protocol, path in (("1", "/v1/accounts"), ("4", "/v1/teleports")):
         refusal, front = as_client(team, protocol, "GET", path), Front(team.url)
         with closing(front):
             answer = response(f"{refusal.status} No", "application/json", refusal.text)

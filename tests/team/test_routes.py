@@ -19,6 +19,7 @@ PUBLIC = {"/health", "/openapi.json"}
 LAST = {"POST /v1/budgets/{pool}", "POST /v1/memory/entries"}
 # Its stream never ends, its figures move, or it waits.
 NOT_STEADY = ("/output", "/checks", "/progress", "/wait")
+ENDLESS = {"/v1/fleet"}
 # Times, ids, scratch folders and the like, which differ between any two members. `pending` is
 # the length of a queue that all accounts share, and `seq` counts the events of all.
 MOVING = re.compile(
@@ -86,7 +87,8 @@ def ask(team: Team, token: str | None, operation: Operation, request: Request) -
         connection.source_address = (next(sources), 0)  # type: ignore[attr-defined]
         connection.request(request.method, request.target, request.body, headers)
         response = connection.getresponse()
-        text = response.read().decode(errors="replace")
+        read = response.readline if operation.path in ENDLESS else response.read
+        text = read().decode(errors="replace")
     operation.check(response.status, response.headers.get_content_type(), text)
     return response.status, text
 

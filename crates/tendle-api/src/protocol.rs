@@ -3,4 +3,4 @@
 /// In a request, the client's version. In an answer, the server's.
 pub const HEADER: &str = "tendle-protocol";
 
-pub const CURRENT: u32 = 2;
+pub const CURRENT: u32 = 3;

@@ -29,6 +29,7 @@ use crate::{
     books::Books,
     keyring::Keyring,
     notifier::Notifiers,
+    pulse::Pulses,
     session::{self, Order, SHORT_GRACE_MS, Session},
     spawner::Spawner,
     supervisor::{Lines, Past, Supervisor},
@@ -86,6 +87,7 @@ pub struct Engine {
     pub(crate) team: Team,
     pub(crate) keys: Keyring,
     pub(crate) notifiers: Notifiers,
+    pub(crate) pulses: Pulses,
     /// Opened when it is first used.
     pub(crate) memory: OnceCell<Arc<tendle_memory::Memory>>,
     pub(crate) memory_calls: Arc<Semaphore>,
@@ -154,6 +156,7 @@ impl Engine {
             team: Team::new(contents.team, contents.accounts)?,
             keys: Keyring::new(Vault::open(&options.home)?, contents.keys),
             notifiers: Notifiers::default(),
+            pulses: Pulses::default(),
             memory: OnceCell::new(),
             memory_calls: Semaphore::new(MEMORY_CALLS).into(),
             gateway: Arc::default(),

@@ -277,6 +277,7 @@ impl Ledger for Purse {
             pages.charge(scope, &tally, today)
         });
         self.engine.post(&self.session, vec![Change::Settle { call, posting }], crossings);
+        self.engine.pulses.beat(scope.owner);
     }
 
     fn answered(&self, answer: tendle_gateway::Answer) {

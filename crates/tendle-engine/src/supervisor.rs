@@ -284,6 +284,7 @@ impl Supervisor {
             (view.repeated_lines, view.uses_gateway) = (cursor.repeated_lines, cursor.closed);
             change(view);
         });
+        self.engine.pulses.beat(self.session.scope.owner);
     }
 
     fn step(&self, record: SessionRecord, kind: EventKind, message: String, data: Value) -> Step {

@@ -15,6 +15,7 @@ mod session;
 mod streams;
 mod team;
 mod token;
+mod watch;
 
 use std::sync::Arc;
 
@@ -41,6 +42,7 @@ pub fn table() -> Table {
         .and(streams::table())
         .and(team::table())
         .and(token::table())
+        .and(watch::table())
 }
 
 pub fn router() -> Router<Arc<Server>> {

@@ -100,6 +100,16 @@ pub enum Change {
 }
 
 impl Change {
+    /// Who gets an event when this is committed.
+    pub(crate) fn announced_to(&self) -> Option<Owner> {
+        match self {
+            Self::Event(event) => Some(event.owner),
+            Self::Settle { posting, .. } => Some(posting.scope.owner),
+            Self::Report { scope, .. } => Some(scope.owner),
+            _ => None,
+        }
+    }
+
     /// Whether it comes in such numbers that it should wait for others to be committed with.
     pub(crate) fn is_bulk(&self) -> bool {
         matches!(

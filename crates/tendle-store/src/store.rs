@@ -1,6 +1,7 @@
 //! The queue of changes, and the thread that commits it.
 
 use std::{
+    collections::HashMap,
     fs::{self, File},
     io::Write,
     mem,
@@ -50,11 +51,13 @@ struct Queue {
     closing: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Progress {
     committed: u64,
     /// Why the last commit failed. It is tried again until it succeeds.
     failure: Option<Error>,
+    /// The last commit that had an event of each owner.
+    events: HashMap<Owner, u64>,
 }
 
 impl Store {
@@ -96,7 +99,7 @@ impl Store {
                 closing: false,
             }),
             wake_writer: Condvar::new(),
-            progress: watch::Sender::new(Progress { committed: seq, failure: None }),
+            progress: watch::Sender::new(Progress { committed: seq, ..Progress::default() }),
         });
         let reader = Arc::new(Mutex::new(database::open(&path, database::MIGRATIONS)?));
         let for_writer = shared.clone();
@@ -155,6 +158,17 @@ impl Store {
     pub fn next_commit(&self) -> impl Future<Output = ()> + use<> {
         let mut progress = self.shared.progress.subscribe();
         async move { drop(progress.changed().await) }
+    }
+
+    /// Changes whenever an event of `owner` has been committed.
+    pub fn event_mark(&self, owner: Owner) -> Option<u64> {
+        self.shared.progress.borrow().events.get(&owner).copied()
+    }
+
+    /// Waits until the owner's mark is another than `known`.
+    pub async fn next_event(&self, owner: Owner, known: Option<u64>) {
+        let mut progress = self.shared.progress.subscribe();
+        let _ = progress.wait_for(|now| now.events.get(&owner).copied() != known).await;
     }
 
     /// What a session or pool has spent, by day and model.
@@ -257,7 +271,12 @@ impl Shared {
                 thread::sleep(COMMIT_INTERVAL);
             }
             spare.clear();
-            self.progress.send_replace(Progress { committed: seq, failure: None });
+            self.progress.send_modify(|progress| {
+                (progress.committed, progress.failure) = (seq, None);
+                progress
+                    .events
+                    .extend(changes.iter().filter_map(|it| Some((it.announced_to()?, seq))));
+            });
         }
     }
 

@@ -89,9 +89,13 @@ impl Entry {
                 steps.iter().flat_map(step).collect()
             }
             Self::Outcome { id, state, cause } => {
-                let cause = cause.as_ref().map_or(String::new(), |cause| format!(": {cause}"));
-                marked("= ", &format!("instruction {id} {state}{cause}"))
+                marked("= ", &Self::outcome(id, *state, cause.as_deref()))
             }
         }
+    }
+
+    pub fn outcome(id: &str, state: Progress, cause: Option<&str>) -> String {
+        let cause = cause.map_or(String::new(), |cause| format!(": {cause}"));
+        format!("instruction {id} {state}{cause}")
     }
 }

@@ -77,6 +77,7 @@ impl Supervisor {
         let keys = engine.keys.nameless(self.session.record().keys.values().copied());
         let mut sessions = engine.sessions.lock();
         sessions.remove(&(scope.owner, scope.name.clone()));
+        engine.pulses.beat(scope.owner);
 
         // Removing a parent must not free its forks from its budget.
         let has_forks = sessions.values().any(|each| each.scope.ancestors.contains(&scope.session));

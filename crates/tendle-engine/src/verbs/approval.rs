@@ -16,7 +16,7 @@ use tendle_store::SessionRecord;
 
 use crate::{Engine, session::Order};
 
-fn present(session: &Name, approval: &agent::Approval) -> Approval {
+pub(super) fn present(session: &Name, approval: &agent::Approval) -> Approval {
     let agent::Approval { id, at, tool } = approval;
     let (id, session, at) = (id.clone(), session.clone(), at.to_string());
     Approval {

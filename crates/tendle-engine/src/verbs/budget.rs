@@ -27,13 +27,18 @@ pub(super) fn no_pool(name: &Name) -> Error {
 impl Engine {
     /// Those of pools, then those of sessions that have not ended.
     pub fn budgets(&self, caller: Owner) -> List {
-        let mut pools: Vec<_> =
-            self.books.lock().pools(caller).map(|pool| (pool.name.clone(), pool.id)).collect();
-        pools.sort();
         let records = self.sessions_of(caller).into_iter().map(|session| session.record());
         let sessions =
             records.filter(|record| !record.state.name().is_idle()).map(|record| record.id);
-        self.list_of(pools.into_iter().map(|(_, id)| id).chain(sessions))
+        self.list_of(self.pools_of(caller).into_iter().chain(sessions))
+    }
+
+    /// In the order of their names.
+    pub(super) fn pools_of(&self, caller: Owner) -> Vec<Id> {
+        let pages = self.books.lock();
+        let mut pools: Vec<_> = pages.pools(caller).collect();
+        pools.sort_by_key(|pool| &pool.name);
+        pools.iter().map(|pool| pool.id).collect()
     }
 
     pub(super) fn standings(&self, account: Id) -> Vec<Standing> {
@@ -46,7 +51,7 @@ impl Engine {
             .collect()
     }
 
-    fn list_of(&self, accounts: impl IntoIterator<Item = Id>) -> List {
+    pub(super) fn list_of(&self, accounts: impl IntoIterator<Item = Id>) -> List {
         let standings = accounts.into_iter().flat_map(|id| self.standings(id));
         List {
             schema_version: Version,

@@ -37,7 +37,7 @@ impl EventReader {
     /// The next events, oldest first. `None` at the end.
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>> {
         loop {
-            let commit = self.engine.store.next_commit();
+            let known = self.engine.store.event_mark(self.filter.owner);
             let page = self.engine.store.events(self.filter).await?;
             if let Some((last, _)) = page.last() {
                 self.filter.after = *last;
@@ -46,12 +46,12 @@ impl EventReader {
             if !self.follow {
                 return Ok(None);
             }
-            commit.await;
+            self.engine.store.next_event(self.filter.owner, known).await;
         }
     }
 }
 
-fn present((seq, event): (u64, tendle_core::event::Event)) -> Event {
+pub(super) fn present((seq, event): (u64, tendle_core::event::Event)) -> Event {
     let (session_id, session) = event.session.unzip();
     let (kind, message, data) = (event.kind, event.message, event.data);
     Event {

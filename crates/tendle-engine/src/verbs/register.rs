@@ -201,6 +201,7 @@ impl Engine {
         })?;
         own_keys.into_iter().for_each(|key| self.keys.put(key));
         sessions.insert((owner, record.name.clone()), session.clone());
+        self.pulses.beat(owner);
         tokio::spawn(supervisor.run());
         Ok(session)
     }

@@ -5,21 +5,15 @@ use std::{collections::BTreeMap, sync::Arc};
 use futures_util::{StreamExt, stream};
 use tendle_api::{
     Version,
-    session::Instance,
+    fleet::Need,
     status::{Agent, Check, Checks, Concern, DiffSize, Status, Verdict},
 };
-use tendle_core::{
-    Owner,
-    account::WARNING_PERCENT,
-    agent::ToolKind,
-    budget::{Amount, Breach, Standing},
-    lifecycle::State,
-};
+use tendle_core::{Id, Name, Owner};
 
 use tendle_workspace::{Size, measure};
 
 use crate::{
-    Engine,
+    Engine, needs,
     session::{Session, View},
 };
 
@@ -29,7 +23,7 @@ const DIFFS_AT_ONCE: usize = 16;
 impl Engine {
     pub async fn status(&self, caller: Owner) -> Status {
         let (mut states, mut attention, mut agents) = (BTreeMap::new(), Vec::new(), Vec::new());
-        let mut watched: Vec<_> = self.books.lock().pools(caller).map(|pool| pool.id).collect();
+        let mut watched = self.pools_of(caller);
         let mut sessions = stream::iter(self.sessions_of(caller))
             .map(|session| async move {
                 let view = session.view.borrow().clone();
@@ -43,11 +37,7 @@ impl Engine {
             *states.entry(instance.state).or_default() += 1;
             let name = &instance.name;
             attention.extend(
-                concerns(&instance, &view).into_iter().map(|(message, hint)| Concern {
-                    name: name.clone(),
-                    message,
-                    hint,
-                }),
+                needs::of_session(&instance, &view).into_iter().map(|need| concern(name, need)),
             );
             if let Some(activity) = instance.activity {
                 let instructions = &view.desk.queue.instructions;
@@ -68,16 +58,16 @@ impl Engine {
                 (!instance.state.is_idle() && instance.breach.is_none()).then_some(instance.id),
             );
         }
-        let is_low = |each: &Standing| each.has_reached(WARNING_PERCENT);
-        for standing in watched.into_iter().flat_map(|id| self.standings(id)).filter(is_low) {
-            let name = standing.holder.clone();
-            let (message, breach) =
-                (standing.to_string(), Breach::Limit { standing, needs: Amount::default() });
-            attention.push(Concern { name, message, hint: breach.error(None).hint });
-        }
-        attention.extend(self.failed_deliveries(caller));
-        attention.extend(self.account_concerns(caller));
+        attention.extend(self.wider_concerns(caller, watched));
         Status { schema_version: Version, states, attention, agents }
+    }
+
+    /// Those of the `watched` budgets, of notifications and of the account.
+    pub(super) fn wider_concerns(&self, caller: Owner, watched: Vec<Id>) -> Vec<Concern> {
+        let standings = watched.into_iter().flat_map(|id| self.standings(id));
+        let low = standings
+            .filter_map(|it| Some(concern(&it.holder.clone(), needs::if_running_low(it)?)));
+        low.chain(self.failed_deliveries(caller)).chain(self.account_concerns(caller)).collect()
     }
 
     fn account_concerns(&self, caller: Owner) -> Vec<Concern> {
@@ -125,71 +115,6 @@ impl Engine {
     }
 }
 
-/// Each as a cause and the next command.
-fn concerns(instance: &Instance, view: &View) -> Vec<(String, String)> {
-    let (name, usage) = (&instance.name, &instance.usage);
-    let logs = format!("see `tendle logs {name} --tail 20`");
-    let mut found: Vec<_> = match (&view.record.state, &instance.breach) {
-        (_, Some(breach)) => {
-            Some((format!("{}: {}", instance.state, breach.message), breach.hint.clone()))
-        }
-        (State::Failed { cause, .. }, _) => Some((
-            format!("failed: {cause}"),
-            match view.checkpoints.last() {
-                Some(last) => format!(
-                    "{logs}, then run `tendle restore {name} {}` or `tendle start {name}`",
-                    last.number
-                ),
-                None => format!("{logs}, then run `tendle start {name}` or `tendle remove {name}`"),
-            },
-        )),
-        (State::Restarting { cause, at }, _) => {
-            Some((format!("{cause}; restart {} is due at {at}", instance.restart_count), logs))
-        }
-        (State::Paused { at, .. }, _) => {
-            Some((format!("paused since {at}"), format!("run `tendle resume {name}`")))
-        }
-        _ => None,
-    }
-    .into_iter()
-    .collect();
-    let hold = view.desk.queue.hold.iter();
-    found.extend(hold.map(|hold| {
-        (format!("its queue is held: {}", hold.cause), format!("run `tendle queue show {name}`"))
-    }));
-    if instance.state.is_idle() || instance.state.is_suspended() {
-        let verb = if instance.state.is_idle() { "start" } else { "resume" };
-        let waiting = view.desk.queue.next().filter(|_| found.is_empty());
-        found.extend(waiting.map(|next| {
-            let message = format!("{}, with instruction {} waiting", instance.state, next.number);
-            (message, format!("run `tendle {verb} {name}`"))
-        }));
-    }
-    let approvals = view.desk.approvals.iter();
-    let open = approvals.filter(|it| !instance.state.is_idle() || it.tool.kind == ToolKind::Gate);
-    found.extend(open.map(|it| {
-        (
-            format!("it {}", it.tool.request()),
-            format!("see `tendle approvals {name}`, then `tendle approve {}`", it.id),
-        )
-    }));
-    if !instance.state.is_idle() {
-        found.extend(
-            view.save_failure.iter().map(|error| {
-                (format!("its last save failed: {}", error.message), error.hint.clone())
-            }),
-        );
-        let refusal = view.refusal.iter().filter(|(_, calls)| *calls == usage.calls);
-        found.extend(refusal.map(|(error, _)| {
-            (format!("its last model call failed: {}", error.message), error.hint.clone())
-        }));
-        found.extend((usage.malformed_lines > 0).then(|| {
-            let message = format!(
-                "{} of its usage lines are malformed, and count for nothing",
-                usage.malformed_lines
-            );
-            (message, format!("find them with `tendle logs {name} | grep KTESIO_USAGE`"))
-        }));
-    }
-    found
+fn concern(name: &Name, Need { message, hint, .. }: Need) -> Concern {
+    Concern { name: name.clone(), message, hint }
 }

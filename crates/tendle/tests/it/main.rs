@@ -29,4 +29,5 @@ mod secrets;
 mod support;
 mod upstream_faults;
 mod usage_lines;
+mod watch;
 mod workspace;

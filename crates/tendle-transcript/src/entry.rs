@@ -1,0 +1,52 @@
+//! The lines of an instruction, a tool call, a plan and an outcome.
+
+use tendle_api::transcript::{Form, Line, Role};
+use tendle_core::{
+    agent::{Entry, Progress},
+    shown::safe,
+};
+
+use crate::line::{Diff, plain};
+
+pub fn lines(entry: &Entry) -> Vec<Line> {
+    match entry {
+        Entry::Instruction { text, .. } => each(Role::Instruction, Form::Text, text).collect(),
+        Entry::Tool { summary, detail, .. } => {
+            each(Role::Tool, Form::Text, summary).chain(details(detail, str::to_owned)).collect()
+        }
+        Entry::ToolEnded { summary, has_failed, output } => {
+            let failure = has_failed.then(|| format!("failed: {summary}")).unwrap_or_default();
+            each(Role::Tool, Form::Failed, &failure).chain(details(output, safe)).collect()
+        }
+        Entry::Plan { steps } => steps.iter().map(|(text, status)| step(text, status)).collect(),
+        Entry::Outcome { id, state, cause } => {
+            let form = match state {
+                Progress::Succeeded => Form::Done,
+                Progress::Failed | Progress::Unknown => Form::Failed,
+                _ => Form::Text,
+            };
+            each(Role::Outcome, form, &Entry::outcome(id, *state, cause.as_deref())).collect()
+        }
+    }
+}
+
+pub fn each(role: Role, form: Form, text: &str) -> impl Iterator<Item = Line> {
+    text.lines().map(move |line| plain(role, form, line))
+}
+
+fn details(text: &str, shown: fn(&str) -> String) -> impl Iterator<Item = Line> {
+    let mut diff =
+        ["--- ", "diff --git "].iter().any(|it| text.starts_with(it)).then(Diff::default);
+    text.lines().map(shown).map(move |line| {
+        plain(Role::Detail, diff.as_mut().map_or(Form::Code, |diff| diff.form(&line)), &line)
+    })
+}
+
+fn step(text: &str, status: &str) -> Line {
+    let (form, lead) = match status {
+        "completed" => (Form::Done, "[x] "),
+        "in_progress" => (Form::Text, "[>] "),
+        _ => (Form::Text, "[ ] "),
+    };
+    Line { lead: lead.into(), ..plain(Role::Plan, form, text) }
+}
