@@ -20,7 +20,7 @@ from harness.tendle import BINARY, SESSION, Tendle
 from harness.terminal import Opener, Terminal
 from provider.server import Provider
 
-pytest_plugins = ["forges.fixtures", "team.remote"]
+pytest_plugins = ["forges.fixtures", "harness.browser", "team.remote"]
 
 # It has no account, and so no name, groups or files.
 ORDINARY_USER = 54_321

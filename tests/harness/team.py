@@ -35,24 +35,11 @@ def password_of(name: str) -> str:
     return f"made-up password of {name}"
 
 
-class Team:
-    """`options` are those of `tendle serve`, and `authority` is the certificate to trust."""
+class Door:
+    """A TCP listener of the daemon."""
 
-    def __init__(
-        self, server: Tendle, *options: str, authority: Path | None = None, port: int = 0
-    ) -> None:
-        self.server = server
-        self.authority = authority
-        self.scratches = ExitStack()
-        serving = server.report("serve", "--listen", f"127.0.0.1:{port}", *options)
-        self.url: str = serving["url"]
-        self.listen: str = serving["listen"]
-        self.admin = self.join("admin", serving["setup_link"])
-        if os.geteuid() != 0:
-            # These need control groups, and their own tests say that they were not checked.
-            server.do(
-                "account", "limits", "--set=memory=off", "--set=cpus=off", "--set=processes=off"
-            )
+    listen: str
+    authority: Path | None = None
 
     def connect(self) -> http.client.HTTPConnection:
         if self.authority is None:
@@ -80,6 +67,26 @@ class Team:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         answer = self.fetch(method, path, None if body is None else json.dumps(body), headers)
         return answer.status, answer.json()
+
+
+class Team(Door):
+    """`options` are those of `tendle serve`, and `authority` is the certificate to trust."""
+
+    def __init__(
+        self, server: Tendle, *options: str, authority: Path | None = None, port: int = 0
+    ) -> None:
+        self.server = server
+        self.authority = authority
+        self.scratches = ExitStack()
+        serving = server.report("serve", "--listen", f"127.0.0.1:{port}", *options)
+        self.url: str = serving["url"]
+        self.listen: str = serving["listen"]
+        self.admin = self.join("admin", serving["setup_link"])
+        if os.geteuid() != 0:
+            # These need control groups, and their own tests say that they were not checked.
+            server.do(
+                "account", "limits", "--set=memory=off", "--set=cpus=off", "--set=processes=off"
+            )
 
     def choose_password(self, link: str, password: str, name: str = "") -> Answer:
         return self.submit(link, name=name, password=password, again=password)

@@ -100,7 +100,7 @@ def test_an_administrator_who_resets_their_own_password_gets_the_link(team: Team
 
 
 def test_pages_run_no_script_and_are_neither_framed_nor_kept(team: Team) -> None:
-    for target in ("/", "/device", "/device?user_code=x", invite(team, "ada"), "/reset/x"):
+    for target in ("/device", "/device?user_code=x", invite(team, "ada"), "/reset/x"):
         answer = team.fetch("GET", target)
         policy = answer.headers["Content-Security-Policy"]
         assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy

@@ -1,18 +1,15 @@
 """The device flow: by the RFCs, with a standard client library, and in a real browser."""
 
 import json
-import os
-import shutil
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from oauthlib.oauth2 import DeviceClient, OAuth2Error
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import Page, expect
 
 from harness.certificates import certify
 from harness.team import DEVICE_GRANT, Answer, Team, password_of
@@ -20,21 +17,6 @@ from harness.tendle import Tendle
 from harness.waiting import PATIENCE_SECONDS
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
-
-
-@pytest.fixture
-def page() -> Iterator[Page]:
-    """Fails the test if a page breaks its own content security policy."""
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    assert program, "Chromium is missing; run scripts/tools, or set CHROMIUM"
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page()
-        page.set_default_timeout(PATIENCE_SECONDS * 1000)
-        expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-        messages: list[str] = []
-        page.on("console", lambda message: messages.append(message.text))
-        yield page
-        assert [text for text in messages if "Security Policy" in text] == []
 
 
 def choose_password(page: Page, link: str, name: str) -> None:

@@ -12,6 +12,7 @@ mod password;
 mod secret;
 #[cfg(test)]
 mod tests;
+mod ticket;
 mod token;
 
 use std::{path::Path, sync::Arc};
@@ -22,10 +23,12 @@ use parking_lot::Mutex;
 pub use password::{Hashed, MIN_PASSWORD_CHARS};
 use tendle_core::{Owner, Result};
 use tendle_store::database;
-pub use token::{LOGIN_LIFE, Token};
+pub use ticket::{TICKET_LIFE, Tickets};
+pub use token::{LOGIN_LIFE, Reach, Token};
 
 pub const DATABASE: &str = "accounts.db";
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
 
 pub struct Accounts {
     clerk: clerk::Clerk,
@@ -34,6 +37,7 @@ pub struct Accounts {
     unwritten: Arc<Mutex<Vec<audit::Unwritten>>>,
     pub devices: Mutex<device::Devices>,
     pub limits: Mutex<limit::Limits>,
+    pub tickets: Mutex<Tickets>,
 }
 
 impl Accounts {
@@ -46,15 +50,23 @@ impl Accounts {
             unwritten: Arc::default(),
             devices: Mutex::default(),
             limits: Mutex::default(),
+            tickets: Mutex::default(),
         })
     }
 
     /// Ends every way in that an account has been given, apart from its password.
     pub async fn revoke_all(&self, owner: Owner) -> Result<()> {
         self.devices.lock().withdraw(owner);
+        self.tickets.lock().withdraw(owner);
         let tokens = self.revoke_where(|token| token.owner == owner);
         let link = self.withdraw_link(owner);
         tokens.await.and(link.await)
+    }
+
+    /// Ends the tokens of an account's browsers, and the links that would make more.
+    pub async fn revoke_consoles(&self, owner: Owner) -> Result<()> {
+        self.tickets.lock().withdraw(owner);
+        self.revoke_where(|token| token.owner == owner && token.reach == Reach::Console).await
     }
 
     /// Waits until everything so far is on disk.

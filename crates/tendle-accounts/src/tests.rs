@@ -5,7 +5,7 @@ use std::time::Duration;
 use tendle_api::audit::{Action, Entry};
 use tendle_core::{Code, Id, Moment, Name, Owner};
 
-use crate::{Accounts, KEPT_FOR_EACH, LOGIN_LIFE, Link, Purpose, token::MAX_TOKENS};
+use crate::{Accounts, KEPT_FOR_EACH, LOGIN_LIFE, Link, Purpose, Reach, token::MAX_TOKENS};
 
 const ADA: Owner = Owner(Id(u64::MAX));
 
@@ -20,7 +20,7 @@ async fn the_oldest_sign_in_gives_way_but_a_named_token_never_does() {
     let issue = async |name: Option<String>, at: usize| {
         let name = name.map(|name| name.parse().unwrap());
         accounts
-            .issue(ADA, name, LOGIN_LIFE, false, Moment(at as i64))
+            .issue(ADA, name, LOGIN_LIFE, Reach::Everything, Moment(at as i64))
             .await
             .map(|(secret, _)| secret)
     };
@@ -40,7 +40,7 @@ async fn the_oldest_sign_in_gives_way_but_a_named_token_never_does() {
 #[tokio::test]
 async fn a_token_that_is_revoked_while_it_is_stored_stays_revoked() {
     let (accounts, directory) = opened();
-    let issue = accounts.issue(ADA, None, Duration::from_secs(1), false, Moment(0));
+    let issue = accounts.issue(ADA, None, Duration::from_secs(1), Reach::Everything, Moment(0));
     let (issued, revoked) = tokio::join!(biased; issue, accounts.revoke_all(ADA));
     let (secret, _) = revoked.and(issued).unwrap();
     assert!(accounts.token(&secret).is_none());

@@ -20,6 +20,14 @@ pub(crate) const MAX_TOKENS: usize = 50;
 
 pub type Tokens = HashMap<Digest, Arc<Token>>;
 
+/// What a token can do of all that its account can.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    Everything,
+    Credit,
+    Console,
+}
+
 #[derive(Debug)]
 pub struct Token {
     pub id: Id,
@@ -28,12 +36,15 @@ pub struct Token {
     pub name: Option<Name>,
     pub created: Moment,
     pub expires: Moment,
-    /// It can do nothing else.
-    pub is_for_credit: bool,
+    pub reach: Reach,
     is_revoked: watch::Sender<bool>,
 }
 
 impl Token {
+    pub(crate) fn is_revoked(&self) -> bool {
+        *self.is_revoked.borrow()
+    }
+
     /// Resolves when it is revoked or expires.
     pub async fn ended(&self, now: Moment) {
         let mut is_revoked = self.is_revoked.subscribe();
@@ -42,7 +53,7 @@ impl Token {
 }
 
 pub fn load(sql: &Connection) -> rusqlite::Result<Tokens> {
-    let query = "SELECT digest, id, owner, name, created, expires, is_for_credit FROM tokens";
+    let query = "SELECT digest, id, owner, name, created, expires, is_for_credit, is_for_console FROM tokens";
     let tokens = rows(sql, query, [], |row| {
         let id = |column| row.get(column).map(|id: i64| Id(id.cast_unsigned()));
         let token = Token {
@@ -53,7 +64,11 @@ pub fn load(sql: &Connection) -> rusqlite::Result<Tokens> {
                 .map(|name| name.parse().unwrap_or_else(|_| Name::resembling(&name))),
             created: Moment(row.get(4)?),
             expires: Moment(row.get(5)?),
-            is_for_credit: row.get(6)?,
+            reach: match (row.get(6)?, row.get(7)?) {
+                (true, _) => Reach::Credit,
+                (_, true) => Reach::Console,
+                _ => Reach::Everything,
+            },
             is_revoked: watch::Sender::new(false),
         };
         Ok((row.get(0)?, Arc::new(token)))
@@ -82,10 +97,10 @@ impl Accounts {
         owner: Owner,
         name: Option<Name>,
         life: Duration,
-        is_for_credit: bool,
+        reach: Reach,
         now: Moment,
     ) -> Result<(String, Arc<Token>)> {
-        let displaced = self.make_room(owner, name.as_ref(), now)?;
+        let displaced = self.make_room(owner, name.as_ref(), reach, now)?;
         let cleared = self.revoke_where(|token| displaced.contains(&token.id));
         let secret = format!("{PREFIX}{}", secret::fresh());
         let (digest, id) = (secret::digest(&secret), Id(u64::from_le_bytes(secret::random())));
@@ -97,14 +112,14 @@ impl Accounts {
             name.as_ref().map(Name::to_string),
             now.0,
             expires.0,
-            is_for_credit,
+            reach == Reach::Credit,
+            reach == Reach::Console,
         );
         let is_revoked = watch::Sender::new(false);
-        let token =
-            Arc::new(Token { id, owner, name, created: now, expires, is_for_credit, is_revoked });
+        let token = Arc::new(Token { id, owner, name, created: now, expires, reach, is_revoked });
         // In memory first, where a revocation during the write finds it.
         self.tokens.lock().insert(digest, token.clone());
-        let insert = "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let insert = "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
         let stored = self.clerk.ask(move |sql| sql.execute(insert, values));
         if let Err(error) = cleared.await.and(stored.await) {
             self.tokens.lock().remove(&digest);
@@ -114,9 +129,18 @@ impl Accounts {
     }
 
     /// The tokens that give way to a new one. Signing in always works, and a script never breaks.
-    fn make_room(&self, owner: Owner, name: Option<&Name>, now: Moment) -> Result<Vec<Id>> {
+    fn make_room(
+        &self,
+        owner: Owner,
+        name: Option<&Name>,
+        reach: Reach,
+        now: Moment,
+    ) -> Result<Vec<Id>> {
         let tokens = self.tokens.lock();
-        let is_alike = |it: &&Arc<Token>| it.owner == owner && it.name.is_some() == name.is_some();
+        let kind = |name: Option<&Name>, reach| (name.is_some(), reach == Reach::Console);
+        let is_alike = |it: &&Arc<Token>| {
+            it.owner == owner && kind(it.name.as_ref(), it.reach) == kind(name, reach)
+        };
         let mut alike: Vec<_> = tokens.values().filter(is_alike).collect();
         alike.sort_by_key(|token| token.expires);
         if let Some(name) = name {

@@ -13,6 +13,7 @@ pub mod changes;
 pub mod checkpoint;
 mod client;
 pub mod config;
+pub mod console;
 pub mod credit;
 pub mod daemon;
 pub mod events;

@@ -30,6 +30,9 @@ pub struct Token {
     pub expires_at: String,
     /// Whether this request was made with it.
     pub is_current: bool,
+    /// Whether it is that of a browser with the web console.
+    #[serde(default)]
+    pub is_console: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

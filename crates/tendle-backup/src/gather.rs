@@ -40,6 +40,8 @@ fn is_wanted(path: &Path) -> bool {
     let parts: Vec<_> = path.iter().take(4).map(|it| it.to_str().unwrap_or_default()).collect();
     match parts[..] {
         [SNAPSHOTS | INITS | FOLDER | LOCK | "models" | "bridges" | "reserve"] => false,
+        // The console's port and tokens, and its last link, are of this boot alone.
+        ["console" | "console.html"] => false,
         [name] => {
             !(is_database(name) || name.starts_with("journal.") || name.starts_with("daemon."))
         }

@@ -1,8 +1,9 @@
-//! The way in for a team: a TCP listener, the pages and OAuth routes that lead to a token, and the
-//! check of that token before any other route.
+//! The way in over TCP, for a team and for the console: a listener, the pages and OAuth routes that
+//! lead to a token, and the check of that token before any other route.
 
 pub(crate) mod audit;
 pub(crate) mod bearer;
+pub(crate) mod console;
 mod line;
 mod listener;
 mod oauth;
@@ -19,11 +20,16 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use axum::{Router, middleware::from_fn_with_state};
+use axum::{
+    Extension, Router,
+    middleware::{from_fn, from_fn_with_state},
+};
+pub use console::local::has_console;
 use listener::Listener;
 use setting::Setting;
 pub use setting::is_serving;
 use site::Site;
+pub(crate) use site::is_on_loopback;
 use tendle_accounts::{Accounts, Link, Purpose};
 use tendle_api::serve::{Serve, Serving};
 use tendle_core::{Code, Error, Moment, Owner, Result};
@@ -36,10 +42,25 @@ const LONGEST_RETRY: Duration = Duration::from_secs(60);
 pub struct Entrance {
     home: PathBuf,
     /// Unopened on a machine that has never served.
-    accounts: OnceLock<Accounts>,
+    accounts: OnceLock<Arc<Accounts>>,
     listener: tokio::sync::Mutex<Option<Listener>>,
+    console: tokio::sync::Mutex<Option<console::local::Local>>,
     /// Held while the first administrator is made, so that there is one.
     setup: tokio::sync::Mutex<()>,
+}
+
+/// Whose tokens a listener takes.
+#[derive(Clone)]
+pub(crate) struct Realm {
+    accounts: Arc<Accounts>,
+    /// Or else it is the console of the daemon's own user.
+    is_team: bool,
+}
+
+impl Realm {
+    fn admits(&self, server: &Server, owner: Owner) -> bool {
+        !self.is_team || server.engine.account(owner).is_some_and(|it| !it.is_disabled)
+    }
 }
 
 pub(crate) fn now() -> Moment {
@@ -52,21 +73,29 @@ fn not_serving() -> Error {
 
 impl Entrance {
     pub fn new(home: PathBuf) -> Self {
-        Self { home, accounts: OnceLock::new(), listener: None.into(), setup: ().into() }
+        Self {
+            home,
+            accounts: OnceLock::new(),
+            listener: None.into(),
+            console: None.into(),
+            setup: ().into(),
+        }
     }
 
     fn has_served(&self) -> bool {
         self.accounts.get().is_some() || self.home.join(tendle_accounts::DATABASE).exists()
     }
 
-    pub(crate) fn accounts(&self) -> Result<&Accounts> {
+    pub(crate) fn accounts(&self) -> Result<&Arc<Accounts>> {
         if self.has_served() { self.open_accounts() } else { Err(not_serving()) }
     }
 
-    fn open_accounts(&self) -> Result<&Accounts> {
+    fn open_accounts(&self) -> Result<&Arc<Accounts>> {
         match self.accounts.get() {
             Some(accounts) => Ok(accounts),
-            None => Accounts::open(&self.home).map(|opened| self.accounts.get_or_init(|| opened)),
+            None => {
+                Accounts::open(&self.home).map(|opened| self.accounts.get_or_init(|| opened.into()))
+            }
         }
     }
 
@@ -91,15 +120,18 @@ impl Entrance {
 
 /// The routes that lead to a token. The socket has none of them.
 pub(crate) fn sign_in() -> Table {
-    pages::table().and(oauth::table()).all_up_to(visitor::MAX_FORM_BYTES)
+    pages::table().and(oauth::table()).all_up_to(visitor::MAX_FORM_BYTES).and(console::table())
 }
 
 /// The token is checked for every path that is not named here, and so also for a new route.
-fn router(server: &Arc<Server>) -> Router {
+fn router(server: &Arc<Server>, realm: Realm) -> Router {
+    let open = if realm.is_team { sign_in() } else { console::table() };
     routes::router()
         .layer(from_fn_with_state(server.clone(), audit::requests))
         .layer(from_fn_with_state(server.clone(), bearer::check))
-        .merge(visitor::guarded(sign_in().into_routes()))
+        .layer(from_fn(visitor::screen))
+        .merge(visitor::guarded(open.into_routes()))
+        .layer(Extension(realm))
         .with_state(server.clone())
 }
 
@@ -158,7 +190,7 @@ impl Server {
     ) -> Result<Arc<Site>> {
         let (home, address) = (&self.entrance.home, setting.listen);
         let site = Site::new(setting)?;
-        self.entrance.open_accounts()?;
+        let realm = Realm { accounts: self.entrance.open_accounts()?.clone(), is_team: true };
         // On the same address only the certificate and the like change, and connections stay.
         if let Some(listener) = slot.as_ref().filter(|it| it.site().setting.listen == address) {
             site.setting.write(home)?;
@@ -174,7 +206,7 @@ impl Server {
             old.close().await;
             bound = listener::bind(address);
             if let (Err(_), Ok((socket, _))) = (&bound, listener::bind(former.setting.listen)) {
-                *slot = Some(Listener::start(socket, former, router(self)));
+                *slot = Some(Listener::start(socket, former, router(self, realm.clone())));
             }
         }
         let (socket, port) = bound.map_err(|error| {
@@ -183,7 +215,8 @@ impl Server {
         })?;
         let site = Arc::new(site.on_port(port)?);
         site.setting.write(home)?;
-        if let Some(old) = slot.replace(Listener::start(socket, site.clone(), router(self))) {
+        if let Some(old) = slot.replace(Listener::start(socket, site.clone(), router(self, realm)))
+        {
             old.close().await;
         }
         Ok(site)

@@ -13,7 +13,7 @@ use axum::{
     extract::connect_info::Connected,
     serve::{IncomingStream, Listener},
 };
-pub use entrance::{Entrance, is_serving};
+pub use entrance::{Entrance, has_console, is_serving};
 use tendle_api::daemon::Status;
 use tendle_engine::Engine;
 use tokio::{

@@ -4,6 +4,7 @@ mod agent;
 mod budget;
 mod changes;
 mod checkpoint;
+mod console;
 mod daemon;
 mod invitation;
 mod key;
@@ -31,6 +32,7 @@ pub fn table() -> Table {
         .and(budget::table())
         .and(changes::table())
         .and(checkpoint::table())
+        .and(console::table())
         .and(daemon::table())
         .and(invitation::table())
         .and(key::table())

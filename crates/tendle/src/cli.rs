@@ -48,6 +48,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
         &[
             "daemon",
             "serve",
+            "console",
             "login",
             "logout",
             "token",
@@ -184,6 +185,8 @@ pub enum Verb {
     Daemon(verbs::daemon::Args),
     /// Let a team use this machine, over the network
     Serve(verbs::serve::Args),
+    /// Open the web console in a browser, signed in by a link that works once
+    Console(verbs::console::Args),
     /// Make, list and revoke tokens for a team's server
     Token(verbs::token::Args),
     /// Show who has done what on a team's server

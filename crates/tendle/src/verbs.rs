@@ -15,6 +15,7 @@ pub mod checkpoints;
 mod checks;
 pub mod completions;
 pub mod config;
+pub mod console;
 pub mod cp;
 pub mod credit;
 pub mod daemon;
@@ -155,6 +156,7 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
             Verb::Notify(args) => notify::execute(args, remote, out).await,
             Verb::Daemon(args) => daemon::execute(args, remote, out).await,
             Verb::Serve(args) => serve::execute(args, remote, out).await,
+            Verb::Console(args) => console::execute(args, remote, out).await,
             Verb::Token(args) => token::execute(args, remote, out).await,
             Verb::Audit(args) => audit::execute(args, remote, out).await,
             Verb::Login(args) => login::execute(args, server, &remote.home, out).await,

@@ -15,7 +15,8 @@ use super::{now, visitor::Visitor};
 use crate::{Server, extract::Identity};
 
 /// What the server's own socket is also heard doing.
-const OF_THE_TEAM: [&str; 6] = ["accounts", "credit", "invitations", "limits", "serve", "tokens"];
+const OF_THE_TEAM: [&str; 7] =
+    ["accounts", "console", "credit", "invitations", "limits", "serve", "tokens"];
 
 /// Knows who is at work and from where.
 pub struct Witness {
@@ -94,6 +95,8 @@ fn is_recorded(request: &Request) -> bool {
     match request.uri().path().split('/').skip(2).take(4).collect::<Vec<_>>()[..] {
         // Even the times of keystrokes would tell what was typed.
         ["sessions", _, "input" | "type" | "resize"] => false,
+        // A read, which has a body only because its cue may be long.
+        ["memory", "recall"] => false,
         ["keys", _, "share"] => true,
         [first, ..] if OF_THE_TEAM.contains(&first) => true,
         _ => request.extensions().get::<Visitor>().is_some(),

@@ -9,11 +9,12 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use tendle_accounts::{Token, limit::Attempt};
+use tendle_accounts::{Reach, Token, limit::Attempt};
 use tendle_api::audit::Action;
 use tendle_core::{Code, Error};
 
 use super::{
+    Realm,
     audit::Witness,
     now,
     visitor::{Visitor, retry_after, too_many},
@@ -31,21 +32,25 @@ const GRACE: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct Bearer(pub Arc<Token>);
 
-fn presented(headers: &HeaderMap) -> Option<&str> {
+pub(super) fn presented(headers: &HeaderMap) -> Option<&str> {
     let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }
 
 /// With the challenge of RFC 6750, section 3.
-fn not_signed_in(visitor: &Visitor, had_token: bool, message: &str) -> Response {
+fn not_signed_in(realm: &Realm, visitor: &Visitor, had_token: bool, message: &str) -> Response {
     let error = if had_token { r#", error="invalid_token""# } else { "" };
     let challenge = [(header::WWW_AUTHENTICATE, format!(r#"Bearer realm="tendle"{error}"#))];
-    let hint = format!("run `tendle login {}`", visitor.url);
+    let hint = match realm.is_team {
+        true => format!("run `tendle login {}`", visitor.url),
+        false => "run `tendle console`".into(),
+    };
     (challenge, Refusal(Error::new(Code::NotSignedIn, message, hint))).into_response()
 }
 
 pub async fn check(
     State(server): State<Arc<Server>>,
+    Extension(realm): Extension<Realm>,
     Extension(visitor): Extension<Visitor>,
     mut request: Request,
     next: Next,
@@ -57,14 +62,14 @@ pub async fn check(
         return Ok(next.run(request).await);
     }
     let Some(secret) = presented(request.headers()) else {
-        return Ok(not_signed_in(&visitor, false, "you are not signed in to this server"));
+        return Ok(not_signed_in(&realm, &visitor, false, "you are not signed in to this server"));
     };
-    let accounts = server.entrance.accounts()?;
+    let accounts = &realm.accounts;
     let token = accounts.token(secret);
     let account = token.as_ref().and_then(|token| server.engine.account(token.owner));
-    let cause = match (&token, &account) {
-        (Some(token), _) if token.expires <= now() => Some("your token has expired"),
-        (Some(_), Some(account)) if !account.is_disabled => None,
+    let cause = match &token {
+        Some(token) if token.expires <= now() => Some("your token has expired"),
+        Some(token) if realm.admits(&server, token.owner) => None,
         _ => Some("your token has been revoked, or is not of this server"),
     };
     let (Some(token), None) = (token, cause) else {
@@ -75,10 +80,10 @@ pub async fn check(
         let detail = format!("{:.20} {:.200}", request.method().as_str(), request.uri().path());
         let name = account.map(|account| account.name.clone());
         Witness::stranger(&server, &visitor, name).saw(Action::TokenRefused, detail);
-        return Ok(not_signed_in(&visitor, true, cause.unwrap_or_default()));
+        return Ok(not_signed_in(&realm, &visitor, true, cause.unwrap_or_default()));
     };
 
-    if token.is_for_credit && !FOR_CREDIT.contains(&request.uri().path()) {
+    if token.reach == Reach::Credit && !FOR_CREDIT.contains(&request.uri().path()) {
         return Err(
             Error::new(Code::NotPermitted, "this token is only for credit", "use another").into()
         );
@@ -92,6 +97,6 @@ pub async fn check(
     Ok(tokio::select! {
         biased;
         response = next.run(request) => (Extension(Bearer(token.clone())), response).into_response(),
-        () = ended => not_signed_in(&visitor, true, "your token has been revoked or has expired"),
+        () = ended => not_signed_in(&realm, &visitor, true, "your token has been revoked or has expired"),
     })
 }

@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{Extension, Json, extract::State};
 use serde_json::json;
 use tendle_accounts::{
-    LOGIN_LIFE,
+    LOGIN_LIFE, Reach,
     device::{self, Decision, Poll},
     limit::Attempt,
 };
@@ -100,7 +100,7 @@ async fn token(server: Shared, visitor: Extension<Visitor>, form: Parameters) ->
             ));
         }
     };
-    let (secret, token) = accounts.issue(owner, None, LOGIN_LIFE, false, now()).await?;
+    let (secret, token) = accounts.issue(owner, None, LOGIN_LIFE, Reach::Everything, now()).await?;
     Witness::member(&server, &visitor, owner).saw(Action::TokenCreated, token.id.to_string());
     Ok(Json(
         json!({ "access_token": secret, "token_type": "Bearer", "expires_in": LOGIN_LIFE.as_secs() }),

@@ -6,7 +6,6 @@ mod link;
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    Extension,
     extract::{FromRequest, Request},
     http::{StatusCode, header},
     response::{Html, IntoResponse, Response},
@@ -29,7 +28,6 @@ type Shown = Result<Response, Stop>;
 
 pub fn table() -> Table {
     Table::new("Sign-in", 2)
-        .get("/", front, "Say how to sign in")
         .get("/sign-in.css", style, "Style the pages")
         .get("/device", device::show, "Show the form that approves a device")
         .post("/device", device::decide, "Approve or deny a device")
@@ -143,12 +141,4 @@ fn page(status: StatusCode, title: &str, body: Markup) -> Response {
 
 fn how_to_sign_in(visitor: &Visitor) -> Markup {
     html! { p { "To sign in, run this in a terminal:" } pre { "tendle login " (visitor.url) } }
-}
-
-async fn front(visitor: Extension<Visitor>) -> Shown {
-    let body = html! {
-        (how_to_sign_in(&visitor))
-        p.aside { "If you have no account, ask the administrator for an invitation." }
-    };
-    Ok(page(StatusCode::OK, "A team's server", body))
 }

@@ -38,6 +38,12 @@ fn address(text: &str) -> Result<SocketAddr> {
 }
 
 impl Setting {
+    /// For a listener that is not the team's, and so is never stored here.
+    pub fn on_loopback(port: u16) -> Self {
+        let listen = SocketAddr::new(DEFAULT.ip(), port);
+        Self { version: VERSION, is_on: true, listen, tls: None, behind_proxy: false, url: None }
+    }
+
     pub fn read(home: &Path) -> Result<Option<Self>> {
         let path = home.join(FILE);
         let bytes = match fs::read(&path) {

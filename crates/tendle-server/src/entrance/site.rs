@@ -23,6 +23,10 @@ fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
+pub fn is_on_loopback(url: &str) -> bool {
+    url.parse().is_ok_and(|uri: Uri| uri.host().is_some_and(|host| is_loopback(bare(host))))
+}
+
 /// The URL as it is printed, and its host.
 fn public(text: &str) -> Result<(String, String)> {
     let refuse = |why: &str| {

@@ -1,4 +1,4 @@
-//! Where a request over TCP comes from, and the rules for those that bring no token.
+//! Where a request over TCP comes from, and the rules for browsers and for those that bring no token.
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
@@ -12,13 +12,13 @@ use axum::{
 use tendle_accounts::limit::Source;
 use tendle_core::{Code, Error};
 
-use super::{pages, site::Site};
+use super::{Realm, pages, site::Site};
 use crate::{Server, reply::Refusal};
 
 pub(super) const MAX_FORM_BYTES: usize = 8 << 10;
 /// For the body to arrive, and a password to have its turn.
 const PATIENCE: Duration = Duration::from_secs(20);
-const HEADERS: [(HeaderName, &str); 6] = [
+const HEADERS: [(HeaderName, &str); 8] = [
     (
         header::CONTENT_SECURITY_POLICY,
         "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -28,6 +28,8 @@ const HEADERS: [(HeaderName, &str); 6] = [
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     (header::CACHE_CONTROL, "no-store"),
     (header::PRAGMA, "no-cache"),
+    (HeaderName::from_static("cross-origin-opener-policy"), "same-origin"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
 ];
 
 #[derive(Clone)]
@@ -64,6 +66,20 @@ impl Visitor {
             None => headers.get(header::ORIGIN).is_some_and(|origin| *origin != *self.url),
         }
     }
+
+    fn objection(&self, headers: &HeaderMap, follows_link: bool) -> Option<(StatusCode, Error)> {
+        let (status, message, hint) = if !self.is_host_ours {
+            let hint =
+                "use the address that tendle printed, or give `tendle serve` this one with --url";
+            (StatusCode::MISDIRECTED_REQUEST, "the server is not known by this name", hint)
+        } else if self.is_cross_site(headers) && !follows_link {
+            let hint = "open the link yourself, in a current browser";
+            (StatusCode::FORBIDDEN, "this request came from another site", hint)
+        } else {
+            return None;
+        };
+        Some((status, Error::new(Code::NotPermitted, message, hint)))
+    }
 }
 
 pub(crate) fn too_many(wait: Duration) -> Error {
@@ -80,36 +96,53 @@ pub(super) fn guarded(routes: Router<Arc<Server>>) -> Router<Arc<Server>> {
 }
 
 async fn guard(visitor: Extension<Visitor>, request: Request, next: Next) -> Response {
-    let is_page =
-        !["/oauth/", "/.well-known/"].iter().any(|it| request.uri().path().starts_with(it));
-    let refuse = |status: StatusCode, code, message: &str, hint: &str| {
-        let error = Error::new(code, message, hint);
-        (status, if is_page { pages::refusal(error) } else { Refusal(error).into_response() })
-            .into_response()
+    let path = request.uri().path();
+    let is_for_program =
+        ["/oauth/", "/.well-known/", "/console/sign-"].iter().any(|it| path.starts_with(it));
+    let refuse = |(status, error): (StatusCode, Error)| match is_for_program {
+        true => (status, Refusal(error)).into_response(),
+        false => (status, pages::refusal(error)).into_response(),
     };
-    let mut response = if !visitor.is_host_ours {
-        let hint = "use the address that `tendle serve` printed, or give it this one with --url";
-        refuse(
-            StatusCode::MISDIRECTED_REQUEST,
-            Code::NotPermitted,
-            "the server is not known by this name",
-            hint,
-        )
-    } else if request.method() == Method::POST && visitor.is_cross_site(request.headers()) {
-        let hint = "open the link yourself, in a current browser";
-        refuse(StatusCode::FORBIDDEN, Code::NotPermitted, "this form came from another site", hint)
-    } else {
-        tokio::time::timeout(PATIENCE, next.run(request)).await.unwrap_or_else(|_| {
-            refuse(
-                StatusCode::REQUEST_TIMEOUT,
-                Code::TimedOut,
-                "the request took too long",
-                "try again",
-            )
-        })
-    };
-    response
-        .headers_mut()
-        .extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    // A link may be anywhere. The page that it opens is out of that site's reach.
+    let follows_link = request.method() == Method::GET
+        && request.headers().get("sec-fetch-dest").is_some_and(|it| it == "document");
+    protected(match visitor.objection(request.headers(), follows_link) {
+        Some(objection) => refuse(objection),
+        None => tokio::time::timeout(PATIENCE, next.run(request)).await.unwrap_or_else(|_| {
+            let error = Error::new(Code::TimedOut, "the request took too long", "try again");
+            refuse((StatusCode::REQUEST_TIMEOUT, error))
+        }),
+    })
+}
+
+/// Holds the API to the same rules. Only a program may call a team's server by any name, as a
+/// probe or a scraper does: no site can make it send anything.
+pub(super) async fn screen(
+    realm: Extension<Realm>,
+    visitor: Extension<Visitor>,
+    request: Request,
+    next: Next,
+) -> Response {
+    if realm.is_team && !is_from_browser(request.headers()) {
+        return next.run(request).await;
+    }
+    protected(match visitor.objection(request.headers(), false) {
+        Some((status, error)) => (status, Refusal(error)).into_response(),
+        None => next.run(request).await,
+    })
+}
+
+/// Over plain HTTP to a name of its own site, a page's GET has neither of the first two.
+fn is_from_browser(headers: &HeaderMap) -> bool {
+    headers.contains_key("sec-fetch-site")
+        || headers.contains_key(header::ORIGIN)
+        || headers.get(header::USER_AGENT).is_some_and(|it| it.as_bytes().starts_with(b"Mozilla/"))
+}
+
+/// The console's files have a policy of their own, and may be kept.
+fn protected(mut response: Response) -> Response {
+    for (name, value) in HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
     response
 }

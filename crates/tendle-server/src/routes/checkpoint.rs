@@ -5,8 +5,9 @@ use tendle_api::{
     session::Target,
 };
 
-use super::Shared;
+use super::{Shared, token::Current};
 use crate::{
+    entrance::console::reach,
     extract::{Admin, Caller, Json, Named, Query},
     reply::{Reply, document},
     table::{Answer, Table},
@@ -74,8 +75,14 @@ async fn fork(
     server: Shared,
     caller: Caller,
     session: Named<Target>,
+    current: Current,
     fork: Json<Fork>,
 ) -> Reply<impl Answer> {
+    if reach::is_console(current.as_deref())
+        && fork.0.config.keys().any(|key| !key.starts_with("budget."))
+    {
+        return Err(reach::beyond("set anything but a fork's budget").into());
+    }
     document(server.engine.fork(caller.0, &session.0, fork.0).await)
 }
 

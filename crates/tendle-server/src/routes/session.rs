@@ -6,9 +6,11 @@ use tendle_api::{
     run::{Run, Send, Start},
     session::{Filter, Remove, Stop, Target, Wait},
 };
+use tendle_core::lifecycle::Isolation;
 
-use super::Shared;
+use super::{Shared, token::Current};
 use crate::{
+    entrance::console::reach,
     extract::{Caller, Json, Named, Query},
     reply::{Reply, document, lines},
     table::{Answer, Table},
@@ -82,8 +84,15 @@ async fn send(
     server: Shared,
     caller: Caller,
     session: Named<Target>,
+    current: Current,
     send: Json<Send>,
 ) -> Reply<impl Answer> {
+    // To a shell on the host, a line is a command.
+    if reach::is_console(current.as_deref())
+        && server.engine.show(caller.0, &session.0)?.instance.isolation != Isolation::Sandbox
+    {
+        return Err(reach::beyond("write to a program outside a sandbox").into());
+    }
     document(server.engine.send(caller.0, &session.0, send.0).await)
 }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::Extension;
-use tendle_accounts::{LOGIN_LIFE, limit::Attempt};
+use tendle_accounts::{Accounts, LOGIN_LIFE, Reach, limit::Attempt};
 use tendle_api::{
     Version,
     account::Whose,
@@ -24,7 +24,7 @@ use crate::{
 const MAX_DAYS: u64 = 3650;
 
 /// Absent on the server's own socket.
-type Current = Option<Extension<Bearer>>;
+pub(super) type Current = Option<Extension<Bearer>>;
 
 pub fn table() -> Table {
     Table::new("Tokens", 2)
@@ -50,6 +50,19 @@ fn meant(server: &Server, caller: Owner, account: Option<&Name>) -> Result<Optio
     }
 }
 
+/// Where `caller` may have tokens: with the team, and for the daemon's own user with its console.
+async fn stores(server: &Server, caller: Owner) -> Result<Vec<Arc<Accounts>>> {
+    let console = server.console_accounts().await.filter(|_| caller == Owner::LOCAL);
+    match (server.entrance.accounts(), console) {
+        (Err(error), Some(console)) if error.code == Code::WrongState => Ok(vec![console]),
+        (team, console) => Ok([team?.clone()].into_iter().chain(console).collect()),
+    }
+}
+
+fn valid_in(stores: &[Arc<Accounts>], owner: Option<Owner>) -> Vec<Arc<tendle_accounts::Token>> {
+    stores.iter().flat_map(|store| store.tokens(owner, now())).collect()
+}
+
 fn report(
     server: &Server,
     tokens: &[Arc<tendle_accounts::Token>],
@@ -62,6 +75,7 @@ fn report(
         created_at: token.created.to_string(),
         expires_at: token.expires.to_string(),
         is_current: current.as_ref().is_some_and(|Extension(Bearer(it))| it.id == token.id),
+        is_console: token.reach == Reach::Console,
     };
     document(Ok(Tokens { schema_version: Version, tokens: tokens.iter().map(describe).collect() }))
 }
@@ -73,11 +87,11 @@ async fn list(
     whose: Query<Whose>,
 ) -> Reply<impl Answer> {
     let owner = meant(&server, caller.0, whose.0.account.as_ref())?;
-    report(&server, &server.entrance.accounts()?.tokens(owner, now()), &current)
+    report(&server, &valid_in(&stores(&server, caller.0).await?, owner), &current)
 }
 
 /// Whose the new token is to be.
-fn holder(server: &Server, current: &Current, account: Option<&Name>) -> Result<Owner> {
+pub(super) fn holder(server: &Server, current: &Current, account: Option<&Name>) -> Result<Owner> {
     match (current, account) {
         // Or one that has leaked could outlive its revocation.
         (Some(Extension(Bearer(token))), _) if token.name.is_some() => Err(Error::new(
@@ -121,8 +135,8 @@ async fn create(
     }
     accounts.limits.lock().take(&[Attempt::NewToken(owner)], now()).map_err(too_many)?;
     let life = seconds.map_or(LOGIN_LIFE, Duration::from_secs);
-    let (secret, token) =
-        accounts.issue(owner, Some(name.clone()), life, only_credit, now()).await?;
+    let reach = if only_credit { Reach::Credit } else { Reach::Everything };
+    let (secret, token) = accounts.issue(owner, Some(name.clone()), life, reach, now()).await?;
     witness.saw(Action::TokenCreated, detail(&server, &token));
     let expires_at = token.expires.to_string();
     document(Ok(Created { schema_version: Version, token: secret, id: token.id, name, expires_at }))
@@ -136,8 +150,8 @@ async fn revoke(
     named: Named<Name>,
     whose: Query<Whose>,
 ) -> Reply<impl Answer> {
-    let (accounts, Named(named)) = (server.entrance.accounts()?, named);
-    let mut tokens = accounts.tokens(meant(&server, caller.0, whose.0.account.as_ref())?, now());
+    let (stores, Named(named)) = (stores(&server, caller.0).await?, named);
+    let mut tokens = valid_in(&stores, meant(&server, caller.0, whose.0.account.as_ref())?);
     match tokens.iter().find(|token| token.id.to_string() == named.as_str()) {
         Some(token) => tokens = vec![token.clone()],
         None => tokens.retain(|token| token.name.as_ref() == Some(&named)),
@@ -149,7 +163,9 @@ async fn revoke(
         return Err(Error::new(code, message, "take its id from `tendle token list`").into());
     };
     witness.saw(Action::TokenRevoked, detail(&server, token));
-    accounts.revoke(token.id).await?;
+    for store in &stores {
+        store.revoke(token.id).await?;
+    }
     report(&server, &tokens, &current)
 }
 

@@ -1,4 +1,5 @@
-//! What every request passes on its way to a handler: the check of its version, and the stopwatch.
+//! What every request passes on its way to a handler: the checks of its version and of a console's
+//! reach, and the stopwatch.
 
 use std::time::Instant;
 
@@ -12,19 +13,22 @@ use tendle_api::protocol::{CURRENT, HEADER};
 use tendle_core::{Code, Error, Result};
 
 use super::Row;
-use crate::{metrics, reply::Refusal};
+use crate::{entrance::console::reach, metrics, reply::Refusal};
 
 pub async fn pass(State(row): State<Row>, request: Request, next: Next) -> Response {
     let began = Instant::now();
-    let response = match admit(&row, request.headers()) {
+    let response = match admit(&row, &request) {
         Ok(()) => next.run(request).await,
         Err(error) => Refusal(error).into_response(),
     };
     finish(row.method.as_str(), row.path, began, response)
 }
 
-fn admit(Row { method, path, summary, since, .. }: &Row, headers: &HeaderMap) -> Result<()> {
-    let client = version_of(headers)?;
+fn admit(Row { method, path, summary, since, .. }: &Row, request: &Request) -> Result<()> {
+    if reach::is_console(request.extensions().get()) && !reach::includes(method.as_str(), path) {
+        return Err(reach::beyond(&format!("use {method} {path} ({summary})")));
+    }
+    let client = version_of(request.headers())?;
     if client >= *since {
         return Ok(());
     }

@@ -5,17 +5,20 @@ use serde_json::{Map, Value, json};
 use tendle_api::{Failure, protocol};
 
 use super::{Access, Row, Sketch};
+use crate::entrance::console::reach;
 
 const ABOUT: &str = "`x-access` says who may call an operation: anyone, any account, an administrator, \
     or only the daemon's own user on its Unix socket, where no operation needs a token. `x-since` is the \
-    protocol version that introduced it. Dollars are whole millionths. Answers may gain keys.";
+    protocol version that introduced it, and `x-console` says whether the web console's token reaches it. \
+    Dollars are whole millionths. Answers may gain keys.";
 
 pub fn document<'a>(rows: impl Iterator<Item = &'a Row>) -> Value {
     let mut settings = SchemaSettings::draft2020_12().for_serialize();
     settings.definitions_path = "/components/schemas".into();
     let (mut documents, mut paths) = (settings.into_generator(), json!({}));
     for row in rows {
-        paths[row.path][row.method.as_str().to_lowercase()] = operation(row, &mut documents);
+        paths[row.path.replace("{*", "{")][row.method.as_str().to_lowercase()] =
+            operation(row, &mut documents);
     }
     let failure = documents.subschema_for::<Failure>();
     json!({
@@ -50,13 +53,17 @@ fn operation(row: &Row, documents: &mut SchemaGenerator) -> Value {
     (row.describe)(&mut sketch);
     let Sketch { query, body, mut responses, .. } = sketch;
     responses.insert("default".into(), json!({"$ref": "#/components/responses/failure"}));
-    let variables = row.path.split('/').filter_map(|it| it.strip_prefix('{')?.strip_suffix('}'));
+    let variables = row
+        .path
+        .split('/')
+        .filter_map(|it| it.strip_prefix('{')?.trim_start_matches('*').strip_suffix('}'));
     let version = json!({"$ref": "#/components/parameters/protocol"});
     let mut operation = json!({
         "operationId": id_of(row),
         "summary": row.summary,
         "tags": [row.heading],
         "x-access": row.access,
+        "x-console": reach::includes(row.method.as_str(), row.path),
         "x-since": row.since,
         "security": if row.access == Access::Public { json!([]) } else { json!([{"token": []}]) },
         "parameters": variables.map(variable).chain(query).chain([version]).collect::<Vec<_>>(),

@@ -3,6 +3,7 @@
 use axum::{
     Extension,
     extract::{Path, RawQuery, State},
+    http::HeaderMap,
 };
 use schemars::JsonSchema;
 
@@ -52,3 +53,4 @@ impl<T> Part for Option<Extension<T>> {}
 impl Part for Witness {}
 impl<T> Part for Path<T> {}
 impl Part for RawQuery {}
+impl Part for HeaderMap {}

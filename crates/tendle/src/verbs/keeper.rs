@@ -9,6 +9,7 @@ use std::{
 
 use tendle_core::{Context, Result};
 use tendle_engine::has_keepers;
+use tendle_server::{has_console, is_serving};
 
 use crate::{home::Home, launcher, output::notice};
 
@@ -26,7 +27,8 @@ pub fn execute(revive: bool) -> Result<()> {
     let home = Home::find()?;
     thread::sleep(SHORTEST_LIFE.saturating_sub(began.elapsed()));
     let mut last_error = None;
-    while home.socket().exists() && (has_keepers(&home.0) || tendle_server::is_serving(&home.0)) {
+    let is_needed = || [has_keepers, is_serving, has_console].iter().any(|test| test(&home.0));
+    while home.socket().exists() && is_needed() {
         match launcher::connect_or_start(&home, program) {
             Ok(stream) if answers(&stream) => break,
             Ok(_) => thread::sleep(Duration::from_millis(1)),

@@ -66,7 +66,8 @@ pub async fn execute(Args { account, action }: Args, remote: &Remote, out: Print
 
 fn list(document: &Tokens) -> String {
     let row = |token: &Token| {
-        let name = token.name.as_ref().map_or("(sign-in)", Name::as_str);
+        let kind = if token.is_console { "(console)" } else { "(sign-in)" };
+        let name = token.name.as_ref().map_or(kind, Name::as_str);
         [
             token.id.to_string(),
             token.account.as_ref().map_or("-", Name::as_str).into(),

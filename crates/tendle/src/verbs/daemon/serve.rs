@@ -44,6 +44,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
     let mut interrupt = signal(SignalKind::interrupt()).doing("catch signals")?;
     let mut renew =
         signal(SignalKind::from_raw(restart::SIGNAL.as_raw())).doing("catch signals")?;
+    let was_stopped = !home.socket().exists();
     let opened = open(home, supervised).await;
     if launched {
         if let Err(error) = &opened {
@@ -55,6 +56,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
     }
     let (server, listener) = opened?;
     server.resume_serving().await;
+    server.resume_console(was_stopped).await;
     tokio::spawn(server.clone().serve(listener, rustix::process::geteuid().as_raw()));
 
     let mut stopped = pin!(async {
@@ -79,7 +81,8 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
         }
     }
     let _ = fs::remove_file(home.socket());
-    close(&server).await
+    let signed_out = server.close_console().await;
+    close(&server).await.and(signed_out.map(drop))
 }
 
 async fn close(server: &Server) -> Result<()> {

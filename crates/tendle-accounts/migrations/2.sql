@@ -1,0 +1,1 @@
+ALTER TABLE tokens ADD COLUMN is_for_console INTEGER NOT NULL DEFAULT 0;

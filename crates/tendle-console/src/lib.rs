@@ -1,0 +1,5 @@
+//! What the web console is made of. It does no I/O; `tendle-server` serves it.
+
+mod asset;
+
+pub use asset::{Asset, POLICY};
