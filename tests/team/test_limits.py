@@ -2,6 +2,8 @@
 
 import os
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -215,3 +217,19 @@ def test_an_administrator_stops_and_disabling_parks(team: Team, ada: Tendle) -> 
     disabled = admin.report("account", "disable", "ada")["account"]["sessions"]
     assert disabled == {"kept": "parked", "runaway": "stopped"}
     assert refusal(ada, "list") == "not_signed_in"
+
+
+def test_the_next_daemon_parks_what_a_dead_one_had_only_disabled(team: Team, ada: Tendle) -> None:
+    ada.do("run", "--name", "kept", *SLEEP)
+    team.server.do("daemon", "stop")
+    with closing(sqlite3.connect(team.server.scratch / "state/tendle.db")) as database, database:
+        database.execute(
+            "UPDATE accounts SET record = json_set(record, '$.is_disabled', json('true'))"
+            " WHERE json_extract(record, '$.name') = 'ada'"
+        )
+
+    def sessions() -> object:
+        accounts = team.server.report("account", "list")["accounts"]
+        return next(it["sessions"] for it in accounts if it["name"] == "ada")
+
+    wait_until(lambda: sessions() == {"kept": "parked"}, "it is parked")

@@ -57,7 +57,7 @@ def test_an_operation_too_new_for_the_client_is_refused_by_name(team: Team) -> N
 
 def test_a_server_too_old_for_an_operation_says_so_by_name(team: Team) -> None:
     for method, path in (("POST", "/v1/teleports"), ("PUT", "/v1/sessions")):
-        error = as_client(team, "3", method, path).json()["error"]
+        error = as_client(team, "4", method, path).json()["error"]
         assert error["code"] == "daemon_mismatch" and "`tendle update`" in error["hint"]
         assert f"too old for {method} {path}" in error["message"]
 

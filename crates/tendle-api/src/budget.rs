@@ -23,6 +23,8 @@ tendle_core::words! {
     pub enum Holder {
         Pool = "pool",
         Session = "session",
+/// An account's credit, which only a grant raises.
+Credit = "credit",
     }
 }
 
@@ -44,7 +46,11 @@ impl From<&Standing> for Budget {
             (to_wire(unit, standing.limit.quantity), to_wire(unit, standing.spent));
         Self {
             name: standing.holder.clone(),
-            kind: if standing.is_pool { Holder::Pool } else { Holder::Session },
+            kind: match standing {
+                Standing { is_credit: true, .. } => Holder::Credit,
+                Standing { is_pool: true, .. } => Holder::Pool,
+                _ => Holder::Session,
+            },
             unit,
             per: standing.limit.window,
             limit,

@@ -19,6 +19,11 @@ impl Name {
         Self("all".into())
     }
 
+    /// The account of the Unix socket's user.
+    pub fn local() -> Self {
+        Self("local".into())
+    }
+
     /// The nearest valid name to some text, such as a program's file name.
     pub fn resembling(text: &str) -> Self {
         let lower = text.to_ascii_lowercase();

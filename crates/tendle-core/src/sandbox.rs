@@ -11,6 +11,9 @@ pub const HOME: &str = "home";
 pub const TMP: &str = "tmp";
 pub const SHM: &str = "shm";
 
+/// For a session on a server, where there is nothing better.
+pub const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
 /// What every sandbox sees of the host, read-only.
 pub const SYSTEM: [&str; 10] =
     ["/usr", "/etc", "/opt", "/nix", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];

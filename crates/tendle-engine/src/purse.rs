@@ -9,6 +9,7 @@ use serde_json::json;
 use tendle_core::{
     Code, Error, Moment, Provider, Result,
     admission::{Demand, Verdict, admit},
+    agent,
     budget::{Amount, Breach, BreachAction},
     event::EventKind,
     lifecycle::{Reason, State},
@@ -88,6 +89,17 @@ impl Purse {
             session,
             own_upstream: OnceLock::new(),
         }
+    }
+
+    /// `note` says whether its change must go on record at once.
+    fn note_at_desk(&self, note: impl FnOnce(&mut agent::Standing) -> bool) {
+        let _only_writer = self.session.desk_lock.lock();
+        let old = self.session.desk();
+        let mut desk = (*old).clone();
+        if note(&mut desk.standing) {
+            self.engine.store.record(Change::between(self.session.scope.session, &old, &desk));
+        }
+        self.session.view.send_modify(|view| view.desk = desk.into());
     }
 
     fn posting(&self, charge: Charge) -> Posting {
@@ -284,16 +296,13 @@ impl Ledger for Purse {
         if !self.session.is_agent {
             return;
         }
-        let _only_writer = self.session.desk_lock.lock();
-        let old = self.session.desk();
         let heard = answer.headroom(self.engine.now());
-        let (is_refused, mut desk) = (heard.blocked_until.is_some(), (*old).clone());
-        desk.standing.headroom = Some(heard.after(old.standing.headroom.as_ref()));
-        // The rest goes on record with the agent's next line.
-        if is_refused {
-            self.engine.store.record(Change::between(self.session.scope.session, &old, &desk));
-        }
-        self.session.view.send_modify(|view| view.desk = desk.into());
+        self.note_at_desk(|standing| {
+            // The rest goes on record with the agent's next line.
+            let is_refused = heard.blocked_until.is_some();
+            standing.headroom = Some(heard.after(standing.headroom.as_ref()));
+            is_refused
+        });
     }
 
     fn truncated(&self, model: &str, limit: u64) {
@@ -311,15 +320,12 @@ impl Ledger for Purse {
         if !self.session.is_agent || is_side_call(&self.session.record(), model) {
             return;
         }
-        let _only_writer = self.session.desk_lock.lock();
-        let old = self.session.desk();
-        let mut desk = (*old).clone();
-        desk.standing.verdict.note(request_bytes, failure);
-        // Before the agent hears of it, so that the next daemon judges the turn the same.
-        if desk.standing.verdict.failure != old.standing.verdict.failure {
-            self.engine.store.record(Change::between(self.session.scope.session, &old, &desk));
-        }
-        self.session.view.send_modify(|view| view.desk = desk.into());
+        self.note_at_desk(|standing| {
+            let before = standing.verdict.failure.clone();
+            standing.verdict.note(request_bytes, failure);
+            // Before the agent hears of it, so that the next daemon judges the turn the same.
+            standing.verdict.failure != before
+        });
     }
 
     async fn use_memory(&self, has_token: bool, call: Result<&[u8]>) -> Result<Vec<u8>, Vec<u8>> {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, env, path::PathBuf};
 use rustix::{fs::Mode, process::umask};
 use tendle_api::run::Start;
 use tendle_client::grants::Grant;
-use tendle_core::{Result, config::Config, provider::Secret};
+use tendle_core::{Result, config::Config, provider::Secret, sandbox::USUAL_PATH};
 use tendle_engine::secrets;
 
 use crate::{home::Home, remote::Remote};
@@ -31,8 +31,6 @@ pub const TOOLS: [&str; 10] = [
     "CARGO_HOME",
     "RUSTUP_HOME",
 ];
-/// For a server, where it has nothing better.
-pub const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const LOCALE: [&str; 7] =
     ["LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_TIME"];
 

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use tendle_core::{Error, Owner, Result, checkpoint::Cause, lifecycle::State, limits::refusal};
+use tendle_core::{Error, Id, Owner, Result, checkpoint::Cause, lifecycle::State, limits::refusal};
 use tokio::{
     process::Command,
     time::{Instant, sleep},
@@ -82,11 +82,38 @@ impl Engine {
 
     async fn measure(&self, session: &Arc<Session>) {
         size_of(&session.directory).await.inspect(|bytes| session.own_bytes.store(*bytes, Relaxed));
-        if let Some(origin) = session.record().sandbox.as_ref().map(|it| it.origin) {
+        // It never changes.
+        let is_known = session.origin_bytes.load(Relaxed) > 0;
+        if let Some(origin) =
+            session.record().sandbox.as_ref().filter(|_| !is_known).map(|it| it.origin)
+        {
             let top =
                 self.with_store(session, move |store, _, _| store.find(origin, "".as_ref())).await;
             top.into_iter().flatten().for_each(|top| session.origin_bytes.store(top.size, Relaxed));
         }
+    }
+
+    /// Passes over the `settled` sessions, adds the idle ones to `still`, and says whether any is busy.
+    async fn measure_account(
+        &self,
+        owner: Owner,
+        settled: &HashSet<Id>,
+        still: &mut HashSet<Id>,
+    ) -> bool {
+        let (sessions, mut any_busy) = (self.sessions_of(owner), false);
+        let before: Vec<_> = sessions.iter().map(|it| it.own_bytes.load(Relaxed)).collect();
+        for session in &sessions {
+            let (id, is_busy) = (session.scope.session, session.is_busy());
+            if is_busy || session.was_claimed.swap(false, Relaxed) || !settled.contains(&id) {
+                self.measure(session).await;
+            }
+            any_busy |= is_busy;
+            still.extend((!is_busy).then_some(id));
+        }
+        if let Err(error) = self.check_disk(owner) {
+            sessions.iter().zip(before).for_each(|(it, before)| it.hold_in(before, &error));
+        }
+        any_busy
     }
 
     /// It sleeps while no member has a sandbox running.
@@ -98,26 +125,7 @@ impl Engine {
             loop {
                 let (began, mut any_busy, mut still) = (Instant::now(), false, HashSet::new());
                 for owner in engine.team.now().members.keys() {
-                    let sessions = engine.sessions_of(*owner);
-                    let before: Vec<_> =
-                        sessions.iter().map(|it| it.own_bytes.load(Relaxed)).collect();
-                    for session in &sessions {
-                        let (id, is_busy) = (session.scope.session, session.is_busy());
-                        if is_busy
-                            || session.was_claimed.swap(false, Relaxed)
-                            || !settled.contains(&id)
-                        {
-                            engine.measure(session).await;
-                        }
-                        any_busy |= is_busy;
-                        still.extend((!is_busy).then_some(id));
-                    }
-                    if let Err(error) = engine.check_disk(*owner) {
-                        sessions
-                            .iter()
-                            .zip(before)
-                            .for_each(|(it, before)| it.hold_in(before, &error));
-                    }
+                    any_busy |= engine.measure_account(*owner, &settled, &mut still).await;
                 }
                 settled = still;
                 let pause = SHORTEST_PAUSE.max(PAUSE_FACTOR * began.elapsed());

@@ -10,13 +10,11 @@ use tendle_core::{
     host::HostPattern,
     limits::refusal,
     provider::Secret,
-    sandbox::SYSTEM,
+    sandbox::{SYSTEM, USUAL_PATH},
 };
 use tendle_store::SessionRecord;
 
 use crate::{Engine, notifier::channels::Channels};
-
-const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 fn not_for_members(what: &str, hint: &str) -> Error {
     Error::new(Code::NotPermitted, format!("on this server only an administrator can {what}"), hint)

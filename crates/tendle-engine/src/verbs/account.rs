@@ -31,9 +31,6 @@ use crate::{
     team::Roster,
 };
 
-/// How the user of the Unix socket is called.
-const LOCAL: &str = "local";
-
 impl Engine {
     /// `edit` returns whatever is to be written in the same step.
     pub(super) fn edit_team(
@@ -79,7 +76,7 @@ impl Engine {
             credit_pool,
         };
         let enrol = |roster: &mut Roster, pools: &mut [PoolRecord; 2]| {
-            if record.name.as_str() == LOCAL
+            if record.name == Name::local()
                 || roster.accounts.values().any(|it| it.name == record.name)
             {
                 let message = format!("an account named '{}' exists already", record.name);
@@ -251,9 +248,7 @@ impl Engine {
         let accounts =
             self.accounts().into_iter().map(|it| (it.name.clone(), it.id, Some(it.credit_pool)));
         let mut rows = Vec::new();
-        for (account, owner, credit) in
-            accounts.chain([(Name::resembling(LOCAL), Owner::LOCAL, None)])
-        {
+        for (account, owner, credit) in accounts.chain([(Name::local(), Owner::LOCAL, None)]) {
             let groups = async |pool| match (by, pool) {
                 (Some(by), Some(pool)) => self.rows(owner, pool, by).await,
                 (None, Some(pool)) => {

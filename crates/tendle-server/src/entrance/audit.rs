@@ -29,7 +29,7 @@ pub struct Witness {
 impl Server {
     /// `None` for an owner that has no account.
     pub(crate) fn name_of(&self, owner: Owner) -> Option<Name> {
-        let local = || (owner == Owner::LOCAL).then(|| Name::resembling("local"));
+        let local = || (owner == Owner::LOCAL).then(Name::local);
         self.engine.account(owner).map(|account| account.name.clone()).or_else(local)
     }
 }

@@ -1,6 +1,7 @@
 //! Serving a team, and what its administrator sees of that.
 
 use tendle_api::{Identity, Version, audit, serve::Serve};
+use tendle_core::Name;
 
 use super::Shared;
 use crate::{
@@ -42,7 +43,7 @@ async fn audit(server: Shared, _: Admin, query: Query<audit::Query>) -> Reply<im
         .0
         .account
         .iter()
-        .filter(|it| it.as_str() != "local")
+        .filter(|it| **it != Name::local())
         .try_for_each(|it| server.engine.account_named(it).map(drop))?;
     let tail = query.0.tail.unwrap_or(DEFAULT_TAIL).min(MAX_TAIL);
     let entries = server.entrance.accounts()?.audit(query.0.account, tail).await?;

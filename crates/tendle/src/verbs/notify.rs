@@ -4,11 +4,11 @@ use std::{
 };
 
 use tendle_api::notify::{Set, Show};
-use tendle_core::{Context, Result, config::Config, provider::Secret};
+use tendle_core::{Context, Result, config::Config, provider::Secret, sandbox::USUAL_PATH};
 
 use super::{checks, key};
 use crate::{
-    caller::{Caller, USUAL_PATH},
+    caller::Caller,
     output::{Printer, table},
     remote::Remote,
 };

@@ -3,14 +3,14 @@
 use std::{collections::BTreeMap, path::Path};
 
 use tendle_api::toolbox::Toolbox;
-use tendle_core::{Result, agent::Kind};
+use tendle_core::{Result, agent::Kind, sandbox::USUAL_PATH};
 
 use super::{
     agent::{bridge::Shelf, programs},
     tools,
 };
 use crate::{
-    caller::{Caller, TOOLS, USUAL_PATH},
+    caller::{Caller, TOOLS},
     home::Home,
     output::{Printer, notice},
 };
