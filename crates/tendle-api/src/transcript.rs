@@ -86,7 +86,9 @@ pub struct Line {
 #[schemars(rename = "TranscriptPage")]
 pub struct Page {
     pub schema_version: Version<1>,
-    /// Give this as `before` for the lines above. Only in a first page that has some above it.
+    /// It replaces every line so far, as the first page does, and one that skips a flood of output.
+    pub is_fresh: bool,
+    /// Give this as `before` for the lines above. Only in a fresh page that has some above it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier: Option<u64>,
     /// How many of the last lines these replace, since more words have changed them.

@@ -1,10 +1,13 @@
-//! Wakes those who watch an account's sessions, and nobody else's watchers.
+//! Wakes those who watch an account's sessions, and no faster than a screen is drawn.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tendle_core::Owner;
-use tokio::sync::Notify;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep_until},
+};
 
 #[derive(Default)]
 pub struct Pulses(Mutex<HashMap<Owner, Arc<Notify>>>);
@@ -17,5 +20,24 @@ impl Pulses {
     /// A session of `owner` has changed, or has spent something.
     pub fn beat(&self, owner: Owner) {
         self.0.lock().get(&owner).inspect(|pulse| pulse.notify_waiters());
+    }
+}
+
+/// Changes that come while it rests are sent together.
+#[derive(Default)]
+pub struct Pace(Option<Instant>);
+
+impl Pace {
+    pub const USUAL: Duration = Duration::from_millis(10);
+
+    pub fn rest(&mut self, length: Duration) {
+        self.0 = Some(Instant::now() + length);
+    }
+
+    pub async fn wait(&mut self) {
+        // A timer is rounded up, even one that is due.
+        if let Some(due) = self.0.take().filter(|due| *due > Instant::now()) {
+            sleep_until(due).await;
+        }
     }
 }

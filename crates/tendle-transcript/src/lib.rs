@@ -13,5 +13,5 @@ mod table;
 mod tests;
 mod typesetter;
 
-pub use paging::{LOOKBACK_BYTES, last_page};
+pub use paging::{LOOKBACK_BYTES, is_flood, last_page};
 pub use typesetter::Typesetter;

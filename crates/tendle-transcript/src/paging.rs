@@ -33,6 +33,13 @@ pub fn last_page(bytes: &[u8], mut offset: u64, end: u64, is_agent: bool) -> (u6
     (start, frames.map(from_start).collect())
 }
 
+/// Whether someone who follows, and has `unread` bytes to go that begin with `next`, is better off with the last page.
+pub fn is_flood(next: &[u8], unread: u64) -> bool {
+    let text = Frame::all(next).filter(is_text);
+    let lines: usize = text.map(|frame| memchr::memchr_iter(b'\n', frame.payload).count()).sum();
+    unread > LOOKBACK_BYTES || lines > STRETCH * PAGE_LINES
+}
+
 fn is_text(frame: &Frame) -> bool {
     matches!(frame.stream, Stream::Out | Stream::Err)
 }

@@ -82,6 +82,7 @@ impl Typesetter {
         lines.drain(..kept);
         Page {
             schema_version: Version,
+            is_fresh: false,
             earlier: None,
             retract: (before.len() - kept) as u64,
             lines,

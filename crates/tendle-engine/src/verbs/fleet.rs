@@ -1,6 +1,6 @@
 //! Follows all of a caller's sessions, and says only what has changed.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use tendle_api::{
     Version,
@@ -19,18 +19,14 @@ use tendle_core::{
     usage::Tally,
 };
 use tendle_store::EventFilter;
-use tokio::{
-    sync::watch,
-    time::{Instant, sleep, sleep_until},
-};
+use tokio::{sync::watch, time::sleep};
 
 use crate::{
     Engine, needs,
+    pulse::Pace,
     session::{Session, View},
 };
 
-/// Changes that come faster are sent together.
-const PACE: Duration = Duration::from_millis(10);
 /// Enough of a text for its one line.
 const SUMMARY_CHARACTERS: usize = 300;
 
@@ -41,7 +37,7 @@ pub struct FleetReader {
     mark: Option<u64>,
     sessions: HashMap<Id, Known>,
     whole: Option<Whole>,
-    not_before: Instant,
+    pace: Pace,
 }
 
 /// A row that has been sent, and what it was made from.
@@ -63,7 +59,7 @@ impl Engine {
         let filter =
             EventFilter { owner: caller, session: None, after: self.store.last_event().await? };
         let (engine, sessions) = (self.clone(), HashMap::new());
-        Ok(FleetReader { engine, filter, mark, sessions, whole: None, not_before: Instant::now() })
+        Ok(FleetReader { engine, filter, mark, sessions, whole: None, pace: Pace::default() })
     }
 
     fn ledger(&self, session: &Session) -> Ledger {
@@ -153,13 +149,10 @@ impl FleetReader {
         let (engine, owner) = (self.engine.clone(), self.filter.owner);
         let pulse = engine.pulses.of(owner);
         loop {
-            // A timer is rounded up, even one that is due.
-            if Instant::now() < self.not_before {
-                sleep_until(self.not_before).await;
-            }
+            self.pace.wait().await;
             let events = if self.whole.is_some() { self.events().await? } else { Vec::new() };
             let beat = pulse.notified();
-            self.not_before = Instant::now() + PACE;
+            self.pace.rest(Pace::USUAL);
             let (sessions, removed) = self.changes();
             let whole = engine.whole(owner);
             let is_same = self.whole.replace(whole.clone()).is_some_and(|known| known == whole);

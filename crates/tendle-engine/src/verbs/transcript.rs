@@ -1,6 +1,6 @@
 //! A session's spool as pages of styled lines.
 
-use std::{io, path::Path, sync::Arc};
+use std::{io, path::Path, sync::Arc, time::Duration};
 
 use tendle_api::{
     session::Target,
@@ -8,15 +8,19 @@ use tendle_api::{
 };
 use tendle_core::{Context, Owner, Result, output::Frame};
 use tendle_keeper::spool;
-use tendle_transcript::{LOOKBACK_BYTES, Typesetter, last_page};
+use tendle_transcript::{LOOKBACK_BYTES, Typesetter, is_flood, last_page};
 
-use crate::{Engine, session::Session};
+use crate::{Engine, pulse::Pace, session::Session};
+
+/// Between two pages, of which the first skipped a flood.
+const FLOOD_PACE: Duration = Duration::from_millis(100);
 
 pub struct TranscriptReader {
     session: Arc<Session>,
     first: Option<Page>,
     /// `None` unless it follows.
     place: Option<Place>,
+    pace: Pace,
 }
 
 struct Place {
@@ -45,7 +49,7 @@ impl Engine {
         let end = query.before.unwrap_or(u64::MAX).min(committed);
         let (page, place) = aside(move || page_before(&directory, end, is_agent)).await?;
         let place = (query.follow && query.before.is_none()).then_some(place);
-        Ok(TranscriptReader { session, first: Some(page), place })
+        Ok(TranscriptReader { session, first: Some(page), place, pace: Pace::default() })
     }
 }
 
@@ -71,7 +75,23 @@ fn page_before(directory: &Path, end: u64, is_agent: bool) -> io::Result<(Page, 
     let mut typesetter = Typesetter::new(is_agent);
     frames.into_iter().for_each(|frame| typesetter.feed(frame));
     let earlier = segments.first().is_some_and(|oldest| *oldest < start).then_some(start);
-    Ok((Page { earlier, ..typesetter.page() }, Place { typesetter, offset }))
+    Ok((Page { is_fresh: true, earlier, ..typesetter.page() }, Place { typesetter, offset }))
+}
+
+fn page_after(
+    directory: &Path,
+    mut place: Place,
+    end: u64,
+    is_agent: bool,
+) -> io::Result<(Page, Place)> {
+    let mut chunk = spool::read(directory, place.offset)?;
+    chunk.bytes.truncate(end.saturating_sub(chunk.start) as usize);
+    if is_flood(&chunk.bytes, end - place.offset) {
+        return page_before(directory, end, is_agent);
+    }
+    Frame::all(&chunk.bytes).for_each(|frame| place.typesetter.feed(frame));
+    place.offset = if chunk.bytes.is_empty() { end } else { chunk.end() };
+    Ok((place.typesetter.page(), place))
 }
 
 impl TranscriptReader {
@@ -80,19 +100,15 @@ impl TranscriptReader {
         if let Some(first) = self.first.take() {
             return Ok(Some(vec![first]));
         }
-        while let Some(Place { mut typesetter, offset }) = self.place.take() {
-            let spooled = self.session.until(|view| view.spooled > offset).await?.spooled;
-            let directory = self.session.spool();
-            let (page, place) = aside(move || {
-                let mut chunk = spool::read(&directory, offset)?;
-                chunk.bytes.truncate(spooled.saturating_sub(chunk.start) as usize);
-                Frame::all(&chunk.bytes).for_each(|frame| typesetter.feed(frame));
-                let offset = if chunk.bytes.is_empty() { spooled } else { chunk.end() };
-                Ok((typesetter.page(), Place { typesetter, offset }))
-            })
-            .await?;
+        while let Some(place) = self.place.take() {
+            self.pace.wait().await;
+            let spooled = self.session.until(|view| view.spooled > place.offset).await?.spooled;
+            let (directory, is_agent) = (self.session.spool(), self.session.is_agent);
+            let (page, place) =
+                aside(move || page_after(&directory, place, spooled, is_agent)).await?;
             self.place = Some(place);
-            if page.retract > 0 || !page.lines.is_empty() {
+            self.pace.rest(if page.is_fresh { FLOOD_PACE } else { Pace::USUAL });
+            if page.is_fresh || page.retract > 0 || !page.lines.is_empty() {
                 return Ok(Some(vec![page]));
             }
         }

@@ -86,7 +86,7 @@ fn sketch(line: &Line) -> String {
 fn read_until(stream: &mut Stream<Page>, lines: &mut Vec<String>, wanted: &str) {
     while !lines.iter().any(|line| line == wanted) {
         for page in stream.next().unwrap().unwrap() {
-            lines.truncate(lines.len() - page.retract as usize);
+            lines.truncate(if page.is_fresh { 0 } else { lines.len() - page.retract as usize });
             lines.extend(page.lines.iter().map(sketch));
         }
     }
@@ -196,4 +196,17 @@ fn a_long_log_is_read_from_its_end_a_page_at_a_time() {
         query.before = Some(earlier);
     }
     assert!(numbers.into_iter().eq(1..=40_000));
+}
+
+#[test]
+fn a_flood_is_skipped_and_what_is_shown_has_no_gap() {
+    let tendle = Tendle::new();
+    tendle.ok("run --detach --name flood -- read go; seq 2000000; exec sleep 600");
+    let (mut stream, mut lines) =
+        (transcript(&tendle, "flood", Query { before: None, follow: true }), Vec::new());
+    tendle.ok("send flood go");
+    read_until(&mut stream, &mut lines, "stdout code 2000000");
+    let numbers: Vec<u64> =
+        lines.iter().filter_map(|it| it.strip_prefix("stdout code ")?.parse().ok()).collect();
+    assert!(numbers.len() < 1_000_000 && numbers.windows(2).all(|pair| pair[0] + 1 == pair[1]));
 }
