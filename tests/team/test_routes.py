@@ -58,6 +58,7 @@ class Names:
             "pools": [[self.pool]],
             "holder": [self.pool, self.session],
             "approvals.id": [self.approval],
+            "autopilot": ["autopilot-0123ab"],
             "scope": [self.scope],
             "all_scopes": [True],
             "cue": ["boiler"],

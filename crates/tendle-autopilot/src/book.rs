@@ -7,6 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tendle_core::{Context, Result};
 use tendle_store::database::{self, failure, from_json, rows, to_json};
 
+pub const FILE: &str = "book.db";
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
 
 /// These are stored, so they gain fields only with a default.
@@ -29,7 +30,7 @@ impl Book {
         // Two first commands would both migrate.
         let lock = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
         let _lock = lock.doing(format_args!("lock {}", folder.display()))?;
-        database::open(&folder.join("book.db"), MIGRATIONS).map(Self)
+        database::open(&folder.join(FILE), MIGRATIONS).map(Self)
     }
 
     fn select<T: Record>(&self, rest: &str, values: impl Params) -> Result<Vec<T>> {
@@ -59,6 +60,19 @@ impl Book {
         let mut found = self.select("ORDER BY id DESC LIMIT ?", [count])?;
         found.reverse();
         Ok(found)
+    }
+
+    /// Newest first.
+    pub fn before<T: Record>(&self, id: u64, count: u32) -> Result<Vec<T>> {
+        self.select(
+            "AND id < ? ORDER BY id DESC LIMIT ?",
+            (i64::try_from(id).unwrap_or(i64::MAX), count),
+        )
+    }
+
+    /// How many records have changed through this connection.
+    pub fn writes(&self) -> u64 {
+        self.0.total_changes()
     }
 
     pub fn next_id<T: Record>(&self) -> Result<u64> {

@@ -3,8 +3,10 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
 use tendle_api::{
-    config,
+    Version, config,
     key::Bind,
     run::{Run, Send},
     session::{Instance, Target},
@@ -38,6 +40,18 @@ pub struct Launch {
     pub fresh: bool,
     /// It has to call [`Autopilot::fly`], with the same state directory.
     pub command: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Pinned {
+    pub schema_version: Version<1>,
+    pub task: Task,
+}
+
+impl From<Task> for Pinned {
+    fn from(task: Task) -> Self {
+        Self { schema_version: Version, task }
+    }
 }
 
 struct Rehearsal {
@@ -75,7 +89,8 @@ impl Autopilot {
             return Err(Error { hint: "mend the cause, and add --fresh".into(), ..cause });
         }
         let note = |error: &Error| {
-            drop(self.book.update(|it: &mut Standing| it.problem = Some(error.clone())))
+            drop(self.book.update(|it: &mut Standing| it.problem = Some(error.clone())));
+            self.announce();
         };
         let Rehearsal { notices, bearings, keys: key_hash } =
             self.rehearse(host, &launch).inspect_err(note)?;
@@ -247,6 +262,7 @@ impl Autopilot {
 
     /// Ends the loop's sleep, if it has one.
     fn ring(&self) -> Result<()> {
+        self.announce();
         let ring = Send { text: String::new() };
         match found(self.daemon.call(async |client| client.send_text(&self.session(), &ring).await))
         {
@@ -287,7 +303,9 @@ impl Autopilot {
             )
         };
         let task = Task { state: Progress::Dropped, ..task.ok_or_else(missing)? };
-        self.book.put(&task).map(|()| task)
+        self.book.put(&task)?;
+        self.announce();
+        Ok(task)
     }
 
     /// For a loop that runs: its next turn is a dream.

@@ -16,6 +16,7 @@ mod control;
 mod daemon;
 mod dream;
 pub mod eval;
+pub mod history;
 mod memory;
 mod pace;
 mod pilot;
@@ -31,14 +32,15 @@ mod text;
 mod turn;
 
 use std::{
+    cell::Cell,
     collections::BTreeMap,
     fs,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
-pub use control::Launch;
-pub use dream::review::Stats;
+pub use control::{Launch, Pinned};
+pub use dream::review::{Decided, Stats};
 pub use prompt::brief::MAX_TASK_BYTES;
 use tendle_api::{
     run::{Run, Start},
@@ -75,6 +77,8 @@ pub struct Autopilot {
     folder: PathBuf,
     book: Book,
     daemon: Daemon,
+    /// How many of its writes the daemon has been told of.
+    announced: Cell<u64>,
 }
 
 impl Autopilot {
@@ -97,8 +101,34 @@ impl Autopilot {
         let folder = home.0.join(FOLDER).join(name.as_str());
         let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
         made.doing(format_args!("create {}", folder.display()))?;
-        let daemon = Daemon::new(Remote::local(home.clone()))?;
-        Ok(Self { name, book: Book::open(&folder)?, folder, daemon })
+        let (daemon, book) = (Daemon::new(Remote::local(home.clone()))?, Book::open(&folder)?);
+        Ok(Self { name, announced: book.writes().into(), book, folder, daemon })
+    }
+
+    /// For the daemon itself: it opens only one that is there, and starts no other daemon.
+    pub fn visit(home: &Home, name: Name) -> Result<Self> {
+        if !home.0.join(FOLDER).join(name.as_str()).join(book::FILE).is_file() {
+            return Err(Self::missing(&name));
+        }
+        Self::open(home, name).inspect(|it| it.daemon.is_patient.set(true))
+    }
+
+    pub fn missing(name: &Name) -> Error {
+        let hint = "run `tendle autopilot setup` in a checkout";
+        Error::new(Code::NotFound, format!("there is no autopilot '{name}'"), hint)
+    }
+
+    /// Tells those who watch, if it has written anything since it last did. They read everything
+    /// anew when a daemon comes back, so it waits for none.
+    fn announce(&self) {
+        let writes = self.book.writes();
+        if self.announced.replace(writes) != writes {
+            self.with_daemon(async |remote| {
+                if let Ok(Some(mut client)) = remote.connect_if_running().await {
+                    let _ = client.announce_autopilot(&self.name).await;
+                }
+            });
+        }
     }
 
     /// `checkout` becomes its own, unless it has one already.
@@ -110,6 +140,7 @@ impl Autopilot {
             }
             orders.scope = Some(scope);
         })?;
+        autopilot.announce();
         Ok(autopilot)
     }
 

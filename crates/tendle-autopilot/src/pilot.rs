@@ -78,6 +78,7 @@ impl Autopilot {
             (standing.activity, standing.next_turn_at) = (String::new(), None);
             standing.problem = outcome.as_ref().err().cloned().or(standing.problem.take());
         })?;
+        self.announce();
         // A restart would go round the breaker, and a failed session is one that the user hears of.
         if outcome.is_err() {
             self.daemon.set(&self.session(), "restart.policy", Some("never".into()))?;
@@ -124,6 +125,7 @@ impl<'a> Pilot<'a> {
         {
             self.host.say(&activity);
         }
+        self.announce();
         Ok(())
     }
 
@@ -136,6 +138,7 @@ impl<'a> Pilot<'a> {
             }
             let is_over = orders.stop && self.book.open_ones::<Turn>()?.is_empty();
             let pass = if is_over { Ok(Pass::Idle) } else { self.pass(&orders) };
+            self.announce();
             let is_last = orders.mode != Mode::Loop || self.book.only::<Orders>()?.stop;
             errors = if pass.is_ok() { 0 } else { errors + 1 };
             let rest = match pass {
@@ -191,6 +194,7 @@ impl<'a> Pilot<'a> {
         if let Some(problem) = problem.filter(|it| Some(it) != earlier.as_ref()) {
             self.host.say(&problem.to_string());
         }
+        self.announce();
         Ok(())
     }
 

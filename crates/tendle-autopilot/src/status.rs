@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use tendle_api::{
     Version,
@@ -35,13 +36,15 @@ tendle_core::words! {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "AutopilotStatus")]
 pub struct Status {
     pub schema_version: Version<1>,
     pub session: Name,
     pub checkout: PathBuf,
     pub state: State,
     pub activity: Option<String>,
+    #[schemars(with = "Option<String>")]
     pub next_turn_at: Option<Timestamp>,
     /// Its hint is the next step.
     pub problem: Option<Error>,
@@ -57,7 +60,8 @@ pub struct Status {
     pub commits: PathBuf,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "AutopilotToday")]
 pub struct Today {
     pub turns: u64,
     pub max_turns: Option<u64>,
@@ -65,19 +69,23 @@ pub struct Today {
     pub max_dollars: Option<u64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "AutopilotMemory")]
 pub struct Memory {
     pub stm: u64,
     pub ltm: u64,
     pub staged: usize,
 }
 
-#[derive(Clone, Debug, Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Serialize, serde::Deserialize, JsonSchema)]
+#[schemars(rename = "AutopilotTurn")]
 pub struct TurnView {
     pub number: u64,
     pub kind: JobKind,
     pub title: String,
+    #[schemars(with = "String")]
     pub began_at: Timestamp,
+    #[schemars(with = "Option<String>")]
     pub ended_at: Option<Timestamp>,
     pub outcome: Option<Outcome>,
     pub reason: String,
@@ -88,7 +96,8 @@ pub struct TurnView {
     pub refusals: Vec<tendle_policy::Violation>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "AutopilotChange")]
 pub struct ChangeView {
     pub number: u64,
     pub stage: Stage,
@@ -100,7 +109,8 @@ pub struct ChangeView {
     pub problem: Option<Error>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Epic")]
 pub struct EpicView {
     pub number: u64,
     pub title: String,
@@ -172,7 +182,14 @@ impl Autopilot {
             limit = pace::for_limits(Pace::Steady, agent.rate_limits.as_ref(), Timestamp::now());
         }
         let whole = Whole { scope: self.scope()? };
-        let memory = self.daemon.call(async |client| client.memory_stats(&whole).await)?;
+        // Asking would make the database.
+        let (stm, ltm) = match self.daemon.remote.home.0.join(tendle_memory::DATABASE).exists() {
+            true => self
+                .daemon
+                .call(async |client| client.memory_stats(&whole).await)
+                .map(|it| (it.stm, it.ltm))?,
+            false => (0, 0),
+        };
         let drafts = self.book.open_ones::<Dream>()?.into_iter().flat_map(|dream| dream.drafts);
         let is_live = matches!(state, State::Running | State::Stopping);
         let mut changes = self.book.open_ones::<Change>()?;
@@ -225,8 +242,8 @@ impl Autopilot {
             epics: self.book.open_ones()?.into_iter().map(epic).collect(),
             notes: standing.notes,
             memory: Memory {
-                stm: memory.stm,
-                ltm: memory.ltm,
+                stm,
+                ltm,
                 staged: drafts.filter(|it| it.state == Review::Proposed).count(),
             },
             commits: self.folder.join("repository/.git"),

@@ -45,6 +45,7 @@ crate::words! {
         NotifyFailed = "notify.failed",
         AccountChanged = "account.changed",
         CreditChanged = "credit.changed",
+        AutopilotChanged = "autopilot.changed",
         Usage = "usage",
     }
 }

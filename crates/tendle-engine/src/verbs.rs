@@ -3,6 +3,7 @@
 mod account;
 mod agent;
 mod approval;
+mod autopilot;
 mod backup;
 mod budget;
 mod changes;

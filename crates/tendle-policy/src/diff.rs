@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One path of a diff without rename detection: a rename is a deletion and an addition.
@@ -32,7 +33,7 @@ pub enum Node {
     Submodule,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Violation {
     /// A key of the policy, or `policy_file`, `git_directory`, `symlink`, `submodule` or
     /// `secret_file`.

@@ -40,7 +40,7 @@ const SETUP_LIFE: Duration = Duration::from_secs(86_400);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
 pub struct Entrance {
-    home: PathBuf,
+    pub(crate) home: PathBuf,
     /// Unopened on a machine that has never served.
     accounts: OnceLock<Arc<Accounts>>,
     listener: tokio::sync::Mutex<Option<Listener>>,

@@ -1,8 +1,10 @@
 //! Every route of the API. Each module has its rows of the table, and their handlers.
 
 mod agent;
+mod autopilot;
 mod budget;
 mod changes;
+mod chart;
 mod checkpoint;
 mod console;
 mod daemon;
@@ -29,8 +31,10 @@ type Shared = State<Arc<Server>>;
 pub fn table() -> Table {
     Table::default()
         .and(agent::table())
+        .and(autopilot::table())
         .and(budget::table())
         .and(changes::table())
+        .and(chart::table())
         .and(checkpoint::table())
         .and(console::table())
         .and(daemon::table())

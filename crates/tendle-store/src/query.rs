@@ -153,8 +153,17 @@ pub fn spend(sql: &Connection, scope: Id) -> Result<Vec<(Day, String, Tally)>> {
     rows(sql, &query, [key(scope)], |row| Ok((Day(row.get(8)?), row.get(9)?, tally(row)?)))
 }
 
-pub fn spend_by_session(sql: &Connection, owner: Owner) -> Result<Vec<(String, Tally)>> {
-    let from = "FROM sessions JOIN totals ON scope = id AND of_run = 0 WHERE owner = ?";
+pub fn spend_by_session(
+    sql: &Connection,
+    owner: Owner,
+    since: Option<Day>,
+) -> Result<Vec<(String, Tally)>> {
+    let from = match since {
+        None => "FROM sessions JOIN totals ON scope = id AND of_run = 0 WHERE owner = ?".into(),
+        Some(Day(day)) => {
+            format!("FROM sessions JOIN spend ON scope = id AND day >= {day} WHERE owner = ?")
+        }
+    };
     let name = "iif(record IS NULL, name || ' (removed)', name)";
     let query = format!("SELECT {}, {name} {from}", TALLY_COLUMNS.join(", "));
     rows(sql, &query, [key(owner.0)], |row| Ok((row.get(8)?, tally(row)?)))

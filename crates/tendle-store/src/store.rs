@@ -176,9 +176,13 @@ impl Store {
         self.read(move |sql| query::spend(sql, scope)).await
     }
 
-    /// What each session has spent, removed ones too.
-    pub async fn spend_by_session(&self, owner: Owner) -> Result<Vec<(String, Tally)>> {
-        self.read(move |sql| query::spend_by_session(sql, owner)).await
+    /// What each session has spent, removed ones too. Since a day, a session has several rows.
+    pub async fn spend_by_session(
+        &self,
+        owner: Owner,
+        since: Option<Day>,
+    ) -> Result<Vec<(String, Tally)>> {
+        self.read(move |sql| query::spend_by_session(sql, owner, since)).await
     }
 
     /// One page of events with their sequence numbers, oldest first.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use tendle_api::{
     Version,
@@ -31,7 +32,21 @@ pub struct Stats {
     pub staged: Vec<Draft>,
 }
 
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "DraftsDecided")]
+pub struct Decided {
+    pub schema_version: Version<1>,
+    pub drafts: Vec<Draft>,
+}
+
 impl Autopilot {
+    /// A person's review.
+    pub fn decide(&self, id: &str, accepts: bool) -> Result<Decided> {
+        let drafts = self.review(id, accepts, "a person");
+        self.announce();
+        Ok(Decided { schema_version: Version, drafts: drafts? })
+    }
+
     /// `id` is a dream's, or one of its drafts'.
     pub fn dream(&self, id: &str) -> Result<Dream> {
         let number = id.split('.').next().and_then(|number| number.parse().ok());
@@ -45,7 +60,7 @@ impl Autopilot {
     }
 
     /// Decides that draft, or all of that dream's that are staged, and returns them.
-    pub fn review(&self, id: &str, accepts: bool, by: &str) -> Result<Vec<Draft>> {
+    pub(crate) fn review(&self, id: &str, accepts: bool, by: &str) -> Result<Vec<Draft>> {
         let Dream { number, mut drafts, .. } = self.dream(id)?;
         drafts.retain(|it| it.state == Review::Proposed && (!id.contains('.') || it.id == id));
         if drafts.is_empty() {

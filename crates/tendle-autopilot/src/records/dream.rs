@@ -3,19 +3,22 @@
 use std::fmt;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_core::memory::{Relation, Review};
 
 use super::numbered;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DreamSource")]
 pub struct Source {
     pub id: String,
     pub text: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
+#[schemars(rename = "DraftSubject")]
 pub enum Subject {
     Lesson {
         text: String,
@@ -44,7 +47,7 @@ impl fmt::Display for Subject {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Draft {
     /// Such as `12.1`, the first of turn 12.
     pub id: String,
@@ -57,10 +60,11 @@ pub struct Draft {
 }
 
 /// The drafts of one turn. Only those of a dream have groups.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Dream {
     /// The turn's.
     pub number: u64,
+    #[schemars(with = "String")]
     pub at: Timestamp,
     pub groups: Vec<Vec<Source>>,
     pub drafts: Vec<Draft>,

@@ -1,6 +1,7 @@
 //! One turn, from its choice to its outcome.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tendle_api::usage::Usage;
 use tendle_core::Id;
@@ -32,8 +33,9 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(rename = "TurnSpend")]
 pub struct Spend {
     pub dollars: u64,
     pub calls: u64,

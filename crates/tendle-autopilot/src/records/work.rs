@@ -1,6 +1,7 @@
 //! What there is to do.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Source, numbered};
@@ -85,10 +86,11 @@ tendle_core::words! {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     pub number: u64,
     pub text: String,
+    #[schemars(with = "String")]
     pub at: Timestamp,
     pub state: Progress,
     /// What CI said, if the task is to mend a merge.
@@ -97,8 +99,9 @@ pub struct Task {
 
 numbered!(Task, "task", |it| it.state == Progress::Open);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "EpicStep")]
 pub struct Step {
     pub title: String,
     #[serde(default)]

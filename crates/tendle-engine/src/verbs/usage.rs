@@ -7,7 +7,7 @@ use tendle_api::{
     session::Target,
     usage::{Grouping, OfAll, OfSession, Query, Row, Totals},
 };
-use tendle_core::{Id, Name, Owner, Result, usage::Tally};
+use tendle_core::{Day, Id, Name, Owner, Result, usage::Tally};
 
 use super::budget::no_pool;
 use crate::Engine;
@@ -54,28 +54,44 @@ impl Engine {
         Ok(OfAll { schema_version: Version, totals, rows })
     }
 
+    /// What all of the caller's sessions have spent from the start of that day.
+    pub async fn spend_since(
+        &self,
+        caller: Owner,
+        by: Grouping,
+        first: Day,
+    ) -> Result<Vec<(String, Tally)>> {
+        let all = Name::all();
+        let id = self.books.lock().pool(caller, &all).ok_or_else(|| no_pool(&all))?.id;
+        Ok(self.groups(caller, id, by, Some(first)).await?.into_iter().collect())
+    }
+
     pub(super) async fn rows(&self, caller: Owner, account: Id, by: Grouping) -> Result<Vec<Row>> {
+        let groups = self.groups(caller, account, by, None).await?;
+        Ok(groups.into_iter().map(|(group, tally)| Row::new(group, &tally)).collect())
+    }
+
+    async fn groups(
+        &self,
+        caller: Owner,
+        account: Id,
+        by: Grouping,
+        since: Option<Day>,
+    ) -> Result<BTreeMap<String, Tally>> {
         // On a full disk this shows what has been committed.
         let _ = self.store.sync().await;
         let parts = match by {
-            Grouping::Session => self.store.spend_by_session(caller).await?,
-            Grouping::Model => self
-                .store
-                .spend(account)
-                .await?
-                .into_iter()
-                .map(|(_, model, tally)| (model, tally))
-                .collect(),
-            Grouping::Day => self
-                .store
-                .spend(account)
-                .await?
-                .into_iter()
-                .map(|(day, _, tally)| (day.to_string(), tally))
-                .collect(),
+            Grouping::Session => self.store.spend_by_session(caller, since).await?,
+            Grouping::Model | Grouping::Day => {
+                let named = |(day, model, tally): (Day, _, _)| {
+                    (if by == Grouping::Day { day.to_string() } else { model }, tally)
+                };
+                let spend = self.store.spend(account).await?.into_iter();
+                spend.filter(|(day, ..)| Some(*day) >= since).map(named).collect()
+            }
         };
         let mut groups = BTreeMap::<String, Tally>::new();
         parts.into_iter().for_each(|(group, tally)| groups.entry(group).or_default().add(&tally));
-        Ok(groups.into_iter().map(|(group, tally)| Row::new(group, &tally)).collect())
+        Ok(groups)
     }
 }

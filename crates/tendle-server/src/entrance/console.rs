@@ -37,7 +37,7 @@ use crate::{
 pub const PATH: &str = "/console/";
 
 pub fn table() -> Table {
-    Table::new("Sign-in", 2)
+    Table::new("Sign-in", 3)
         .get("/", to_page, "Lead to the console")
         .get("/console", to_page, "Lead to the console")
         .get(PATH, page, "Show the console")

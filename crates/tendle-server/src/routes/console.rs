@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub fn table() -> Table {
-    Table::new("Console", 2)
+    Table::new("Console", 3)
         .post("/v1/console", open, "Make a link that signs a browser in, once")
         .delete("/v1/console", close, "Sign every browser out; on the socket, also stop listening")
 }

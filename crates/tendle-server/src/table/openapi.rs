@@ -87,6 +87,7 @@ fn variable(name: &str) -> Value {
 /// From what never changes, such as `post_sessions_session_stop`.
 fn id_of(row: &Row) -> String {
     let words = row.path.trim_start_matches("/v1").split(|c: char| !c.is_ascii_alphanumeric());
+    let words = words.chain((row.path.len() > 1 && row.path.ends_with('/')).then_some("index"));
     let words: Vec<_> =
         [row.method.as_str()].into_iter().chain(words).filter(|it| !it.is_empty()).collect();
     words.join("_").to_lowercase()

@@ -6,8 +6,7 @@ mod status;
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-use tendle_autopilot::{Autopilot, MAX_TASK_BYTES, eval::Evaluation};
+use tendle_autopilot::{Autopilot, MAX_TASK_BYTES, Pinned, eval::Evaluation};
 use tendle_client::server::Server;
 use tendle_core::{Code, Context, Error, Name, Result};
 
@@ -158,7 +157,7 @@ fn task(
     };
     let is_waiting = drop.is_none() && autopilot.running()?.is_none();
     let rest = if is_waiting { "\nIt waits for `tendle autopilot start`." } else { "" };
-    out.print(&json!({"schema_version": 1, "task": task}), |_| {
+    out.print(&Pinned::from(task), |Pinned { task, .. }| {
         format!("{done} task {}: {}{rest}\n", task.number, safe(&brief(&task.text)))
     })
 }

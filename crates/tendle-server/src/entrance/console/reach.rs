@@ -16,6 +16,13 @@ const ROUTES: &[(&str, &str)] = &[
     ("/v1/approvals", "GET"),
     ("/v1/approvals/{id}", "POST"),
     ("/v1/audit", "GET"),
+    ("/v1/autopilots", "GET"),
+    ("/v1/autopilots/{autopilot}", "GET"),
+    ("/v1/autopilots/{autopilot}/changes", "GET"),
+    ("/v1/autopilots/{autopilot}/drafts", "POST"),
+    ("/v1/autopilots/{autopilot}/dreams", "GET"),
+    ("/v1/autopilots/{autopilot}/tasks", "POST DELETE"),
+    ("/v1/autopilots/{autopilot}/turns", "GET"),
     ("/v1/budgets", "GET"),
     ("/v1/budgets/{holder}/raise", "POST"),
     ("/v1/budgets/{pool}", "POST DELETE"),
@@ -58,6 +65,7 @@ const ROUTES: &[(&str, &str)] = &[
     ("/v1/tokens", "GET"),
     ("/v1/tokens/{token}", "DELETE"),
     ("/v1/usage", "GET"),
+    ("/v1/usage/chart", "GET"),
     ("/v1/whoami", "GET"),
 ];
 
@@ -72,4 +80,17 @@ pub fn is_console(bearer: Option<&Bearer>) -> bool {
 pub fn beyond(what: &str) -> Error {
     let message = format!("the web console cannot {what}");
     Error::new(Code::NotPermitted, message, "use the `tendle` command in a terminal")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_route_that_is_named_exists() {
+        let document = crate::openapi();
+        for (path, methods) in super::ROUTES {
+            for method in methods.to_lowercase().split(' ') {
+                assert!(document["paths"][path][method].is_object(), "{method} {path}");
+            }
+        }
+    }
 }

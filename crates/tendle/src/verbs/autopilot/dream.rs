@@ -73,8 +73,8 @@ fn describe(stats: &Stats) -> String {
 
 pub fn execute(verb: Verb, autopilot: &Autopilot, home: &Home, out: Printer) -> Result<()> {
     let review = |id: &str, accepts| {
-        let decided = autopilot.review(id, accepts, "a person")?;
-        out.print(&json!({"schema_version": 1, "drafts": decided}), |_| drafts(&decided))
+        let decided = autopilot.decide(id, accepts)?;
+        out.print(&decided, |decided| drafts(&decided.drafts))
     };
     match verb {
         Verb::Run => run(autopilot, home, out),
