@@ -1,0 +1,50 @@
+// Why a session needs a person, with the action that answers it.
+
+import { badge } from "../ui/blocks.js";
+import { button } from "../ui/button.js";
+import { h } from "../ui/dom.js";
+import { sessionAddress, sessionLink } from "../ui/text.js";
+import { failure } from "../ui/toasts.js";
+import { isNearlySpent, raiseBudget } from "./budget.js";
+import { goOn, isSuspended } from "./state.js";
+
+/** @import { Child } from "../ui/dom.js" */
+
+/** @type {(key: string, tone: string, head: Child, text: Child, actions: Child) => Child} */
+const card = (key, tone, head, text, actions) =>
+  h(
+    "article",
+    { class: `card need brief ${tone}`, key, "data-item": true, tabindex: -1 },
+    h("div", { class: "what" }, h("header", {}, head), text),
+    h("div", { class: "actions" }, actions),
+  );
+
+/** @type {(session: Api.Session, need: Api.Need) => Child} */
+function remedy(session, { cause }) {
+  const { budget } = session;
+  if (cause === "budget" && budget?.kind === "credit") {
+    return [h("a", { class: "button", href: "#/keys" }, "See credit"), goOn(session)];
+  }
+  if (cause === "budget" && budget) {
+    return button("Raise and resume…", () => raiseBudget(budget), { class: "primary" });
+  }
+  if (cause === "held") {
+    return h("a", { class: "button primary", href: sessionAddress(session.name) }, "Decide");
+  }
+  return cause !== "warning" && isSuspended(session) && goOn(session);
+}
+
+/** @type {(session: Api.Session, need: Api.Need) => Child} */
+export function needCard(session, need) {
+  const tone = ["failed", "held", "budget"].includes(need.cause) ? "bad" : "warn";
+  const action = remedy(session, need);
+  // A hint names the command for what the button does. At a budget, it may name another way.
+  const isAnswered = action && (need.cause !== "budget" || isNearlySpent(session.budget));
+  const text = failure({ ...need, hint: isAnswered ? "" : need.hint });
+  const head = [sessionLink(session.name), badge(need.cause, tone)];
+  return card(`${session.id} ${need.cause}`, tone, head, text, action);
+}
+
+/** @param {Api.Concern} concern */
+export const concernCard = (concern) =>
+  card(concern.name, "warn", h("strong", {}, concern.name), failure(concern), null);
