@@ -5,7 +5,9 @@ use std::time::Duration;
 use tendle_api::audit::{Action, Entry};
 use tendle_core::{Code, Id, Moment, Name, Owner};
 
-use crate::{Accounts, KEPT_FOR_EACH, LOGIN_LIFE, Link, Purpose, Reach, token::MAX_TOKENS};
+use crate::{
+    Accounts, KEPT_FOR_EACH, LOGIN_LIFE, Link, Purpose, Reach, TICKET_LIFE, token::MAX_TOKENS,
+};
 
 const ADA: Owner = Owner(Id(u64::MAX));
 
@@ -35,6 +37,39 @@ async fn the_oldest_sign_in_gives_way_but_a_named_token_never_does() {
     assert!(reopened.token(&logins[0]).is_none());
     assert!(logins[1..].iter().all(|secret| reopened.token(secret).unwrap().owner == ADA));
     assert!(named.iter().flatten().all(|secret| reopened.token(secret).is_some()));
+}
+
+#[tokio::test]
+async fn a_consoles_link_works_once_for_minutes_and_not_past_its_maker() {
+    let (accounts, _directory) = opened();
+    let (start, hour) = (Moment(0), Duration::from_secs(3600));
+    let (_, login) = accounts.issue(ADA, None, hour, Reach::Everything, start).await.unwrap();
+    let [used, late, orphan] =
+        [(); 3].map(|()| accounts.tickets.lock().make(ADA, Some(login.clone()), start));
+    let redeem = |code, now| accounts.tickets.lock().redeem(code, now);
+
+    assert_eq!([redeem(&used, start), redeem(&used, start)], [Some((ADA, hour)), None]);
+    assert_eq!(redeem(&late, start.plus(TICKET_LIFE)), None);
+    accounts.revoke(login.id).await.unwrap();
+    assert_eq!(redeem(&orphan, start), None);
+}
+
+#[tokio::test]
+async fn many_consoles_push_out_neither_a_sign_in_nor_anothers_link() {
+    let (accounts, _directory) = opened();
+    let issue =
+        async |reach| accounts.issue(ADA, None, LOGIN_LIFE, reach, Moment(0)).await.unwrap();
+    let make = |owner| accounts.tickets.lock().make(owner, None, Moment(0));
+    let ((login, _), anothers, oldest) =
+        (issue(Reach::Everything).await, make(Owner::LOCAL), make(ADA));
+    for _ in 0..=MAX_TOKENS {
+        make(ADA);
+        issue(Reach::Console).await;
+    }
+    assert!(accounts.token(&login).is_some());
+    assert_eq!(accounts.tokens(Some(ADA), Moment(0)).len(), MAX_TOKENS + 1);
+    let is_good = |code| accounts.tickets.lock().redeem(code, Moment(0)).is_some();
+    assert_eq!([is_good(&anothers), is_good(&oldest)], [true, false]);
 }
 
 #[tokio::test]
