@@ -42,7 +42,7 @@ def test_what_happens_while_a_dead_daemon_is_away_ends_the_tokens(
     keyless: Tendle, meanwhile: str
 ) -> None:
     # Nothing replaces a supervised daemon, so it stays away for as long as the test likes.
-    command = [keyless.binary, "daemon", "run", "--supervised"]
+    command = [str(keyless.binary), "daemon", "run", "--supervised"]
     with subprocess.Popen(command, **keyless.setting()) as daemon:
         try:
             wait_until(lambda: keyless.report("daemon", "status")["running"], "the daemon runs")

@@ -4,18 +4,12 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tendle_core::budget::Unit;
 
 use crate::{
     Version,
     usage::{Grouping, Row},
 };
-
-tendle_core::words! {
-    pub enum Unit {
-        Dollars = "dollars",
-        Tokens = "tokens",
-    }
-}
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

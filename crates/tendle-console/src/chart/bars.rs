@@ -2,15 +2,15 @@
 
 use std::{cmp::Reverse, collections::HashMap, ops::RangeInclusive};
 
-use tendle_api::chart::Unit;
 use tendle_core::{
     Day, Money,
+    budget::Unit,
     shown::{cost, literal},
     usage::Tally,
 };
 
 /// With the one for all the others.
-pub const MAX_RANKED: usize = 10;
+const MAX_RANKED: usize = 10;
 
 pub struct Bar {
     pub name: String,

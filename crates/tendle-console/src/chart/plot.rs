@@ -6,8 +6,7 @@ use plotters::{
     prelude::*,
     style::text_anchor::{HPos, Pos, VPos},
 };
-use tendle_api::chart::Unit;
-use tendle_core::{Day, Money, shown::literal};
+use tendle_core::{Day, Money, budget::Unit, shown::literal};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{
@@ -76,8 +75,8 @@ pub fn columns(canvas: Canvas, bars: &[Bar], unit: Unit, today: Day) -> Plotted 
         .disable_x_mesh()
         .max_light_lines(0)
         .bold_line_style(GRID)
-        .axis_style(GRID)
-        .label_style(ink(&AXIS))
+        .axis_style(AXIS)
+        .label_style(ink(&LABEL))
         .x_labels((width as usize / 80).min(bars.len()).max(2))
         .y_labels(6)
         .x_label_formatter(&date)
@@ -90,6 +89,12 @@ pub fn columns(canvas: Canvas, bars: &[Bar], unit: Unit, today: Day) -> Plotted 
     chart.draw_series(bars.iter().zip(0..).map(|(bar, index)| {
         let at = first + f64::from(index);
         Rectangle::new([(at - half, 0.), (at + half, length(bar, top, up))], AXIS.filled())
+    }))?;
+    // Or the axis would be read for it.
+    let unknown = bars.iter().zip(0..).filter(|(bar, _)| bar.amount().is_none());
+    chart.draw_series(unknown.filter(|_| each > f64::from(LETTER)).map(|(bar, index)| {
+        let above = (first + f64::from(index), length(bar, top, up) * 1.4);
+        Text::new("?", above, ink(&VALUE).pos(Pos::new(HPos::Center, VPos::Bottom)))
     }))?;
     Ok(())
 }
@@ -110,8 +115,8 @@ pub fn rows(canvas: Canvas, bars: &[Bar], unit: Unit) -> Plotted {
     chart
         .configure_mesh()
         .disable_mesh()
-        .axis_style(GRID)
-        .label_style(ink(&AXIS))
+        .axis_style(AXIS)
+        .label_style(ink(&LABEL))
         .x_labels((width as usize / 80).min(10))
         .x_label_formatter(&|amount| tick(*amount, unit))
         .draw()?;

@@ -1,5 +1,5 @@
-use tendle_api::chart::{Element, Unit};
-use tendle_core::{Money, usage::Tokens};
+use tendle_api::chart::Element;
+use tendle_core::{Money, budget::Unit, usage::Tokens};
 
 use super::*;
 
