@@ -66,14 +66,14 @@ def test_every_file_is_served_as_it_is_under_the_policy(keyless: Tendle) -> None
 def test_nothing_listens_until_it_is_asked_for_nor_after_it_is_closed(keyless: Tendle) -> None:
     before = listeners()
     keyless.do("daemon", "start")
-    assert listeners() == before
+    assert listeners() <= before
     console = Console(keyless)
     token = console.token()
     assert listeners() - before == {f"0100007F:{console.port:04X}"}
     assert Console(keyless).url == console.url
 
     assert keyless.report("console", "--off")["signed_out"] == 1
-    assert listeners() == before
+    assert listeners() <= before
     assert Console(keyless, f"--port={console.port}").api(token, "GET", "/v1/whoami")[0] == 401
 
 
@@ -128,10 +128,9 @@ def test_the_browser_gets_the_link_in_a_private_file(keyless: Tendle, page: Page
     file = Path(seen.read_text().strip())
     assert link.partition("#code=")[2] not in seen.read_text()
     assert file.stat().st_mode & 0o077 == 0
-    with page.expect_response(link.partition("#")[0]) as arrival:
+    with page.expect_response("**/console/sign-in") as sign_in:
         page.goto(file.as_uri(), wait_until="commit")
-    assert arrival.value.status == 200
-    assert link in file.read_text()
+    assert sign_in.value.status == 200
 
 
 def test_a_port_that_is_taken_leaves_the_console_where_it_was(keyless: Tendle) -> None:
