@@ -89,8 +89,11 @@ def test_a_branch_that_is_checked_out_cannot_redirect_the_loop(local: Project, k
     local.git("branch", "true")
     local.start()
     local.write_policy({key: "true"})
-    local.task()
     assert "since the start" in local.until(lambda status: status["problem"])["problem"]["message"]
+    # Only now, since a round that had read the old file would rightly take it.
+    local.task()
+    due = local.status()["next_turn_at"]
+    local.until(lambda status: status["next_turn_at"] != due)
     assert local.model.prompts == []
 
 

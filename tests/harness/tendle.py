@@ -150,6 +150,9 @@ class Tendle:
             os.close(daemon)
 
     def close(self) -> None:
-        for session in self.report("list")["instances"]:
-            self.do("remove", "--force", session["name"])
+        # An autopilot adds and removes sessions until it is gone itself.
+        while sessions := self.report("list")["instances"]:
+            for session in sessions:
+                result = self.attempt("remove", "--force", session["name"])
+                assert result.returncode in (0, 3), result.stdout + result.stderr
         self.do("daemon", "stop")
