@@ -35,8 +35,7 @@ pub fn each(role: Role, form: Form, text: &str) -> impl Iterator<Item = Line> {
 }
 
 fn details(text: &str, shown: fn(&str) -> String) -> impl Iterator<Item = Line> {
-    let mut diff =
-        ["--- ", "diff --git "].iter().any(|it| text.starts_with(it)).then(Diff::default);
+    let mut diff = Diff::begins(text).then(Diff::default);
     text.lines().map(shown).map(move |line| {
         plain(Role::Detail, diff.as_mut().map_or(Form::Code, |diff| diff.form(&line)), &line)
     })

@@ -52,6 +52,10 @@ pub struct Diff {
 }
 
 impl Diff {
+    pub fn begins(text: &str) -> bool {
+        ["--- ", "diff --git "].iter().any(|it| text.starts_with(it))
+    }
+
     pub fn form(&mut self, line: &str) -> Form {
         // Within a hunk, `--- x` is the removal of `-- x`.
         let is_head =

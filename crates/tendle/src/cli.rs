@@ -245,7 +245,7 @@ fn help_template(command: &clap::Command) -> String {
             );
         }
     }
-    text + "\nOptions:\n{options}\n\nThe state directory is $TENDLE_HOME, or else tendle in your data directory."
+    text + "\nOptions:\n{options}\n\nWithout a command, on a terminal, tendle opens its app.\nThe state directory is $TENDLE_HOME, or else tendle in your data directory."
 }
 
 pub fn session(text: &str) -> tendle_core::Result<Target> {

@@ -24,6 +24,9 @@ fn main() -> ExitCode {
             .map_or_else(|error| report(error, false), |()| ExitCode::SUCCESS);
     }
     verbs::completions::answer_if_asked();
+    if let Some(args) = verbs::app::wanted(&arguments) {
+        return verbs::app::execute(args).map_or_else(|error| report(error, false), ExitCode::from);
+    }
     let parsed = cli::parse(&arguments);
     let may_remind = parsed.as_ref().is_ok_and(verbs::update::reminder::is_welcome);
     let outcome = match parsed {

@@ -3,6 +3,7 @@
 pub mod account;
 pub mod adapter;
 pub mod allow;
+pub mod app;
 pub mod apply;
 pub mod approval;
 pub mod attach;
@@ -69,6 +70,13 @@ fn runtime() -> Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start a runtime")
 }
 
+/// Or it would start a daemon of its own in there, which knows nothing.
+fn refuse_in_sandbox() -> Result<()> {
+    let message = "in a sandbox, tendle only serves the memory tools";
+    let error = || Error::new(Code::Unsupported, message, "run this outside, or use `tendle mcp`");
+    if mcp::is_in_sandbox() { Err(error()) } else { Ok(()) }
+}
+
 /// Returns the exit code.
 pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
     let out = Printer { json };
@@ -80,15 +88,7 @@ pub fn dispatch(verb: Verb, json: bool, server: Option<&str>) -> Result<u8> {
         Verb::Completions(args) => return completions::execute(args).map(|()| 0),
         _ => {}
     }
-    // Or it would start a daemon of its own in there, which knows nothing.
-    if mcp::is_in_sandbox() {
-        let message = "in a sandbox, tendle only serves the memory tools";
-        return Err(Error::new(
-            Code::Unsupported,
-            message,
-            "run this outside, or use `tendle mcp`",
-        ));
-    }
+    refuse_in_sandbox()?;
     let verb = match verb {
         Verb::Update(args) => return update::execute(args, out).map(|()| 0),
         Verb::InstallCriu(args) => return install_criu::execute(args),

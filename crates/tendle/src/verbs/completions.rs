@@ -2,7 +2,7 @@
 
 use std::{env, io, time::Duration};
 
-use clap::{Command, CommandFactory};
+use clap::{Arg, Command, CommandFactory};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, env::Shells};
 use tendle_api::session::Filter;
 use tendle_core::{Code, Context, Error, Result, config::Config};
@@ -33,7 +33,7 @@ pub fn execute(Args { shell }: Args) -> Result<()> {
 /// Exits if a shell has started us to complete a word.
 pub fn answer_if_asked() {
     let command = || {
-        let verbs = with_candidates(Cli::command());
+        let verbs = with_candidates(with_config_keys(Cli::command()));
         verbs.clone().subcommand(verbs.name("agent").hide(true))
     };
     CompleteEnv::with_factory(command).var(VARIABLE).complete();
@@ -47,20 +47,16 @@ fn with_candidates(command: Command) -> Command {
             }
             _ => argument,
         });
-    let command = match command.get_name() {
-        "config" => command.mut_subcommands(|verb| {
-            let keys = || Config::keys().map(CompletionCandidate::new).collect();
-            verb.mut_args(|argument| {
-                if argument.get_id() == "key" {
-                    argument.add(ArgValueCandidates::new(keys))
-                } else {
-                    argument
-                }
-            })
-        }),
-        _ => command,
-    };
     command.mut_subcommands(with_candidates)
+}
+
+pub fn with_config_keys(command: Command) -> Command {
+    let keys = || Config::keys().map(CompletionCandidate::new).collect();
+    let offer = |argument: Arg| match argument.get_id() == "key" {
+        true => argument.add(ArgValueCandidates::new(keys)),
+        false => argument,
+    };
+    command.mut_subcommand("config", |config| config.mut_subcommands(|verb| verb.mut_args(offer)))
 }
 
 /// A Tab does not start a daemon.

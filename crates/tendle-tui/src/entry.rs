@@ -1,0 +1,124 @@
+//! A line of a transcript or of a command's output, styled and not yet wrapped.
+
+use std::sync::LazyLock;
+
+use jiff::{Timestamp, tz::TimeZone};
+use ratatui::{
+    style::{Modifier, Style},
+    text::Span,
+};
+use tendle_api::transcript::{self, Form, Role};
+use tendle_transcript::Diff;
+
+use crate::style::{ACCENT, BAD, FAINT, GOOD, KEY, PLAIN, STRONG, span};
+
+static ZONE: LazyLock<TimeZone> = LazyLock::new(TimeZone::system);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Flow {
+    Words,
+    /// Every space counts.
+    #[default]
+    Exact,
+    Rule,
+}
+
+#[derive(Default)]
+pub struct Entry {
+    /// In a rule above it.
+    pub heading: Option<String>,
+    /// Says whose line it is, in columns that an agent's own text never reaches.
+    pub gutter: Span<'static>,
+    /// In the gutter of its further rows.
+    pub hang: Span<'static>,
+    pub lead: Span<'static>,
+    pub spans: Vec<Span<'static>>,
+    pub flow: Flow,
+}
+
+impl Entry {
+    pub fn exact(text: &str, style: Style) -> Self {
+        Self { spans: vec![span(text, style)], ..Self::default() }
+    }
+
+    pub fn words(text: &str, style: Style) -> Self {
+        Self { flow: Flow::Words, ..Self::exact(text, style) }
+    }
+
+    /// A line that is coloured if it is of a diff.
+    pub fn patch(text: &str, diff: Option<&mut Diff>) -> Self {
+        Self::exact(text, diff.map_or(PLAIN, |diff| style_of(diff.form(text))))
+    }
+
+    /// About as many bytes as it takes.
+    pub fn weight(&self) -> usize {
+        let spans = self.spans.iter().map(|span| size_of::<Span>() + span.content.len());
+        size_of::<Self>() + spans.sum::<usize>()
+    }
+}
+
+impl From<transcript::Line> for Entry {
+    fn from(line: transcript::Line) -> Self {
+        let (sign, sign_style, style) = match (line.role, line.form) {
+            (Role::Instruction, _) => ("> ", KEY, STRONG),
+            (Role::Agent | Role::Plan, _) => ("  ", PLAIN, PLAIN),
+            (Role::Tool, Form::Failed) => ("✗ ", BAD, PLAIN),
+            (Role::Tool, _) => ("● ", ACCENT, PLAIN),
+            (Role::Detail, _) => ("│ ", FAINT, PLAIN),
+            (Role::Outcome, Form::Done) => ("✓ ", GOOD, PLAIN),
+            (Role::Outcome, Form::Failed) => ("✗ ", BAD, PLAIN),
+            (Role::Outcome | Role::Note, _) => ("· ", FAINT, FAINT),
+            (Role::Stdout | Role::Stderr, _) => ("", PLAIN, PLAIN),
+        };
+        let is_code = (line.role, line.form) == (Role::Agent, Form::Code);
+        let style = style.patch(if is_code { ACCENT } else { style_of(line.form) });
+        let flow = match (line.role, line.form) {
+            (_, Form::Rule) => Flow::Rule,
+            (Role::Detail | Role::Stdout | Role::Stderr, _) | (_, Form::Code) => Flow::Exact,
+            _ => Flow::Words,
+        };
+        let gutter = Span::styled(sign, sign_style);
+        let is_unbroken = matches!(line.role, Role::Detail | Role::Stdout | Role::Stderr);
+        let quote = if line.form == Form::Quote { "▎ " } else { "" };
+        Self {
+            heading: line.at.filter(|_| line.role == Role::Instruction).and_then(|at| time(&at)),
+            hang: if is_unbroken { gutter.clone() } else { "  ".into() },
+            gutter,
+            lead: span(&(line.lead + quote), FAINT),
+            spans: line.spans.iter().map(|it| span(&it.text, marked(it, style))).collect(),
+            flow,
+        }
+    }
+}
+
+fn style_of(form: Form) -> Style {
+    match form {
+        Form::Heading => STRONG.add_modifier(Modifier::UNDERLINED),
+        Form::Quote => PLAIN.add_modifier(Modifier::ITALIC),
+        Form::Hunk => ACCENT,
+        Form::Added | Form::Done => GOOD,
+        Form::Removed | Form::Failed => BAD,
+        Form::Text | Form::Code | Form::Rule => PLAIN,
+    }
+}
+
+fn marked(span: &transcript::Span, style: Style) -> Style {
+    let marks = [
+        (span.strong, STRONG),
+        (span.emphasis, PLAIN.add_modifier(Modifier::ITALIC)),
+        (span.code, ACCENT),
+        (span.struck, PLAIN.add_modifier(Modifier::CROSSED_OUT)),
+        (span.link, PLAIN.add_modifier(Modifier::UNDERLINED)),
+    ];
+    marks.into_iter().filter(|mark| mark.0).fold(style, |style, mark| style.patch(mark.1))
+}
+
+fn time(at: &str) -> Option<String> {
+    Some(
+        at.parse::<Timestamp>()
+            .ok()?
+            .to_zoned_datetime(ZONE.clone())
+            .strftime("%a %H:%M")
+            .to_string(),
+    )
+}

@@ -1,0 +1,203 @@
+//! A few fields that add up to a command.
+
+mod field;
+
+use std::any::Any;
+
+use crossterm::event::Event;
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    text::{Line, Text},
+    widgets::Clear,
+};
+use tendle_core::{Error, Result, provider::Secret};
+
+pub use self::field::{Field, Fields};
+use crate::{
+    app::{App, Overlay},
+    child::{self, Said},
+    keys::Key,
+    slash::Plan,
+    style::{self, ACCENT, BAD, BOX, FAINT, PLAIN, legend, rows},
+    wrap,
+};
+
+const MAX_WIDTH: u16 = 90;
+
+/// What a form does when it is sent.
+pub enum Step {
+    Run(Order),
+    /// This one comes first.
+    Ask(Form),
+}
+
+pub struct Order {
+    pub plan: Plan,
+    pub folder: Option<std::path::PathBuf>,
+    /// It goes to the command's stdin.
+    pub secret: Option<Secret>,
+}
+
+impl Order {
+    pub fn of(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { plan: Plan::of(words), folder: None, secret: None }
+    }
+}
+
+pub trait Purpose: Any {
+    /// After each change, since some fields depend on others.
+    fn arrange(&mut self, _: &mut Fields) {}
+
+    fn step(&self, fields: &mut Fields) -> Result<Step>;
+
+    fn failed(&mut self, _: &mut Fields, _: &mut Error) {}
+
+    /// The form is closed by then.
+    fn done(&self, _: &Fields, app: &mut App, said: Said) {
+        app.say(said.answer);
+    }
+}
+
+pub struct Form {
+    title: String,
+    pub note: String,
+    /// What Enter does.
+    action: &'static str,
+    pub fields: Fields,
+    purpose: Box<dyn Purpose>,
+    error: Option<Error>,
+    /// The number of the command that runs for it.
+    running: Option<u64>,
+}
+
+impl Form {
+    pub fn new(
+        title: impl Into<String>,
+        note: impl Into<String>,
+        action: &'static str,
+        fields: Vec<Field>,
+        mut purpose: impl Purpose,
+    ) -> Self {
+        let (title, note, mut fields) = (title.into(), note.into(), Fields::of(fields));
+        purpose.arrange(&mut fields);
+        Self { title, note, action, fields, purpose: Box::new(purpose), error: None, running: None }
+    }
+
+    pub fn legend(&self, width: u16) -> Line<'static> {
+        match self.running {
+            Some(_) => legend(&[("Esc", "let it go on unseen")], width),
+            None => {
+                let keys = [
+                    ("Enter", self.action),
+                    ("Tab ↑↓", "field"),
+                    ("←→", "choose"),
+                    ("Esc", "cancel"),
+                ];
+                legend(&keys, width)
+            }
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
+        let area = area.centered_horizontally(MAX_WIDTH.min(area.width).into());
+        let width = area.width - BOX.0;
+        let mut foot = match (&self.error, self.running) {
+            (_, Some(_)) => wrap::text("Working…", ACCENT, width),
+            (Some(error), _) => {
+                let message = wrap::text(&format!("✗ {}", error.message), BAD, width);
+                [message, wrap::text(&error.hint, PLAIN, width)].concat()
+            }
+            (None, _) => wrap::text(self.fields.help(), FAINT, width),
+        };
+        foot.resize(foot.len().max(2), Line::default());
+        let (mut note, fields) = (wrap::text(&self.note, PLAIN, width), self.fields.height());
+        note.extend((!note.is_empty()).then(Line::default));
+        let wanted = rows(note.len() + foot.len() + 1).saturating_add(fields + BOX.1);
+        let is_roomy = wanted <= area.height;
+        let area = area.centered_vertically(wanted.min(area.height).into());
+        let block = style::boxed(&self.title, ACCENT);
+        let inner = block.inner(area);
+        let foot_rows =
+            rows(foot.len()).min(inner.height / 2).max(if is_roomy { rows(foot.len()) } else { 0 });
+        let note_rows = rows(note.len()).min((inner.height - foot_rows).saturating_sub(fields));
+        let heights =
+            [note_rows.into(), Constraint::Fill(1), u16::from(is_roomy).into(), foot_rows.into()];
+        let [above, middle, _, below] = Layout::vertical(heights).areas(inner);
+        frame.render_widget(Clear, area);
+        frame.render_widget(block, area);
+        frame.render_widget(Text::from(note), above);
+        self.fields.draw(frame, middle, self.running.is_none());
+        frame.render_widget(Text::from(foot), below);
+    }
+}
+
+impl App {
+    fn form(&mut self) -> Option<&mut Form> {
+        match self.overlays.last_mut()? {
+            Overlay::Form(form) => Some(form),
+            _ => None,
+        }
+    }
+
+    /// If the form on top has that purpose.
+    pub fn change_form<P: Purpose>(&mut self, change: impl FnOnce(&mut P, &mut Fields)) -> bool {
+        let Some(Form { purpose, fields, .. }) = self.form() else { return false };
+        let Some(purpose) = (&mut **purpose as &mut dyn Any).downcast_mut::<P>() else {
+            return false;
+        };
+        change(purpose, fields);
+        purpose.arrange(fields);
+        true
+    }
+
+    pub fn on_form_key(&mut self, key: Key, event: &Event) {
+        let Some(form) = self.form() else { return };
+        match key {
+            _ if key.backs_out() => _ = self.overlays.pop(),
+            _ if form.running.is_some() => {}
+            Key::Enter => self.send_form(),
+            _ => {
+                form.error = form.fields.on_key(key, event).err();
+                form.purpose.arrange(&mut form.fields);
+            }
+        }
+    }
+
+    pub fn send_form(&mut self) {
+        let link = self.check_link();
+        let Some(form) = self.form() else { return };
+        match link.and_then(|()| form.purpose.step(&mut form.fields)) {
+            Err(error) => form.error = Some(error),
+            Ok(Step::Ask(first)) => self.overlays.push(Overlay::Form(first)),
+            Ok(Step::Run(Order { plan, folder, secret })) => {
+                let number = getrandom::u64().unwrap_or_default();
+                (form.running, form.error) = (Some(number), None);
+                let command = child::command(self, &plan);
+                let work = async {
+                    let mut command = command?;
+                    if let Some(folder) = folder {
+                        command.env("PWD", &folder).current_dir(folder);
+                    }
+                    child::ask(command, secret).await
+                };
+                self.mail.errand(work, move |app, outcome| app.end_form(number, outcome));
+            }
+        }
+    }
+
+    fn end_form(&mut self, number: u64, outcome: Result<Said>) {
+        match (self.form().filter(|form| form.running == Some(number)), outcome) {
+            (None, outcome) => self.report(outcome.map(|said| said.answer)),
+            (Some(form), Err(mut error)) => {
+                form.purpose.failed(&mut form.fields, &mut error);
+                (form.running, form.error) = (None, Some(error));
+            }
+            (Some(_), Ok(said)) => {
+                if let Some(Overlay::Form(form)) = self.overlays.pop() {
+                    form.purpose.done(&form.fields, self, said);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! What happens to a queue that is held.
+
+use tendle_api::{
+    agent::Choice,
+    fleet::{Cause, Session},
+    session::Target,
+};
+use tendle_core::{Name, Result};
+
+use crate::{
+    app::{App, Overlay},
+    child::Said,
+    form::{Field, Fields, Form, Order, Purpose, Step},
+    link,
+};
+
+const CHOICE: &str = "Choice";
+const FINDING: &str = "Finding";
+
+struct Release {
+    session: Name,
+    choices: Vec<Choice>,
+}
+
+/// `retry` in `tendle queue retry NAME`.
+fn verb(choice: &Choice) -> Option<&str> {
+    choice.command.strip_prefix("tendle queue ")?.split(' ').next()
+}
+
+pub fn open(app: &mut App, session: &Session) {
+    let need = session.needs.iter().find(|need| need.cause == Cause::Held);
+    let fields = vec![
+        Field::choice(CHOICE, "", vec!["resume".into()]),
+        Field::text(FINDING, "What you have checked, and what you saw. It is recorded.", ""),
+    ];
+    let (name, note) = (session.name.clone(), need.map_or("", |need| &need.message));
+    let purpose = Release { session: name.clone(), choices: Vec::new() };
+    let form = Form::new(format!("The queue of {name} is held"), note, "do it", fields, purpose);
+    app.overlays.push(Overlay::Form(form));
+    let (remote, target) = (app.remote.clone(), Target::Id(session.id));
+    let read = async move { link::client(&remote).await?.queue(&target).await };
+    app.mail.errand(read, move |app, queue| match queue {
+        Ok(queue) => {
+            app.change_form(|form: &mut Release, _| {
+                if form.session == name {
+                    form.choices = queue.choices;
+                }
+            });
+        }
+        Err(error) => app.warn(&error),
+    });
+}
+
+impl Purpose for Release {
+    fn arrange(&mut self, fields: &mut Fields) {
+        // The first does nothing without a finding, so a stray Enter runs nothing again.
+        let mut verbs: Vec<String> = self.choices.iter().filter_map(verb).map(Into::into).collect();
+        verbs.sort_by_key(|verb| verb != "resume");
+        if !verbs.is_empty() {
+            fields.field(CHOICE).offer(verbs);
+        }
+        let chosen = fields.value(CHOICE);
+        let choice = self.choices.iter().find(|choice| verb(choice) == Some(&chosen));
+        fields.field(CHOICE).help =
+            choice.map_or(String::new(), |it| format!("{chosen}: {}", it.effect));
+        fields.field(FINDING).is_hidden = chosen == "retry";
+    }
+
+    fn step(&self, fields: &mut Fields) -> Result<Step> {
+        let verb = fields.value(CHOICE);
+        if verb != "retry" {
+            fields.required(FINDING)?;
+        }
+        let words = ["queue".into(), verb, self.session.to_string()];
+        Ok(Step::Run(Order::of(words.into_iter().chain(fields.flag("finding", FINDING)))))
+    }
+
+    fn done(&self, fields: &Fields, app: &mut App, _: Said) {
+        let outcome = if fields.value(CHOICE) == "hold" { "stays held" } else { "goes on" };
+        app.say(format!("The queue of {} {outcome}.", self.session));
+    }
+}

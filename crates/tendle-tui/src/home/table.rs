@@ -1,0 +1,98 @@
+//! A session in one row. Columns give way as the terminal narrows.
+
+use ratatui::text::{Line, Span};
+use tendle_api::fleet::Session;
+
+use crate::{
+    figures, fleet,
+    style::{CHOSEN, FAINT, KEY, PLAIN, STRONG, URGENT, fitted},
+};
+
+const MARKS: usize = 4;
+const STATE: usize = 10;
+const ACTIVITY: usize = 9;
+const SPENT: usize = 7;
+const BAR: usize = 8;
+const LEAST_SUMMARY: usize = 12;
+
+/// A width of 0 leaves the column out.
+pub struct Columns {
+    name: usize,
+    kind: usize,
+    state: usize,
+    activity: usize,
+    summary: usize,
+    bar: usize,
+    limit: usize,
+}
+
+impl Columns {
+    pub fn new(sessions: &[&Session], width: u16) -> Self {
+        let width = usize::from(width);
+        let widest =
+            |of: fn(&Session) -> usize| sessions.iter().map(|it| of(it)).max().unwrap_or(0);
+        let name = widest(|it| it.name.as_str().len()).clamp(7, (width / 4).max(7));
+        let mut left = width.saturating_sub(MARKS + name + 1 + SPENT);
+        let mut grant = |wanted: usize, spare: usize| match wanted > 0 && left > wanted + spare {
+            true => {
+                left -= wanted + 1;
+                wanted
+            }
+            false => 0,
+        };
+        let state = grant(widest(|it| it.state.as_str().len()).clamp(5, STATE), 0);
+        let activity = grant(ACTIVITY, 0);
+        let bar = grant(BAR, 0);
+        let limits = sessions.iter().flat_map(|it| &it.budget).map(|it| figures::limit(it).len());
+        let limit = grant(limits.max().unwrap_or(0).min(14) * bar.min(1), 0);
+        let kind = grant(widest(|it| it.kind.len()).clamp(4, 10), 3 * LEAST_SUMMARY);
+        let summary = if left > LEAST_SUMMARY { left - 1 } else { 0 };
+        Self { name, kind, state, activity, summary, bar, limit }
+    }
+
+    pub fn headings(&self) -> Line<'static> {
+        let cells = [
+            ("", MARKS - 1),
+            ("SESSION", self.name),
+            ("KIND", self.kind),
+            ("STATE", self.state),
+            ("ACTIVITY", self.activity),
+            ("", self.summary),
+            ("  SPENT", SPENT),
+            ("BUDGET", self.bar),
+        ];
+        spaced(cells.map(|(text, width)| fitted(text, width, FAINT))).collect()
+    }
+
+    pub fn row(&self, session: &Session, is_chosen: bool) -> Line<'static> {
+        let is_in_need = !session.needs.is_empty();
+        let name = match (is_chosen, is_in_need) {
+            (true, _) => CHOSEN,
+            (_, true) => STRONG,
+            _ => PLAIN,
+        };
+        let (activity, style) = fleet::activity(session);
+        let summary = session.approvals.first().map_or(&session.summary, |it| &it.summary);
+        let spent =
+            if session.spend.calls == 0 { "-".into() } else { figures::cost(&session.spend) };
+        let cells = [
+            Span::styled(if is_chosen { "›" } else { " " }, KEY),
+            Span::styled(if is_in_need { "!" } else { " " }, URGENT),
+            fitted(session.name.as_str(), self.name, name),
+            fitted(&session.kind, self.kind, FAINT),
+            fitted(session.state.as_str(), self.state, fleet::state_style(session.state)),
+            fitted(activity, self.activity, style),
+            fitted(summary, self.summary, if is_in_need { PLAIN } else { FAINT }),
+            fitted(&format!("{spent:>SPENT$}"), SPENT, PLAIN),
+        ];
+        let budget = session.budget.iter().filter(|_| self.bar > 0).flat_map(|budget| {
+            let limit = fitted(&figures::limit(budget), self.limit, FAINT);
+            figures::bar(budget, self.bar).into_iter().chain([" ".into(), limit])
+        });
+        spaced(cells).chain(budget).collect()
+    }
+}
+
+fn spaced(cells: impl IntoIterator<Item = Span<'static>>) -> impl Iterator<Item = Span<'static>> {
+    cells.into_iter().filter(|cell| !cell.content.is_empty()).flat_map(|cell| [cell, " ".into()])
+}

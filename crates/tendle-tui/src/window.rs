@@ -1,0 +1,169 @@
+//! One session: its transcript, what it needs, and the line that instructs it.
+
+mod transcript;
+mod view;
+
+use crossterm::event::Event;
+use tendle_api::{
+    agent::Choice,
+    fleet::{Cause, Session},
+    session::Target,
+};
+use tendle_core::Id;
+use tokio::time::Instant;
+
+use self::transcript::Transcript;
+pub use self::view::draw;
+use crate::{
+    app::{App, Overlay},
+    composer::Composer,
+    details::Details,
+    fleet::has_need,
+    guard::Guard,
+    keys::Key,
+    link,
+    mail::Task,
+    slash::{Known, Subject},
+};
+
+pub struct Window {
+    /// As it was last seen. A window that closed by itself would hand typing to the list's keys.
+    session: Session,
+    is_removed: bool,
+    pub transcript: Transcript,
+    composer: Composer,
+    pub guard: Guard,
+    /// For a held queue.
+    choices: Vec<Choice>,
+    queue: Option<Task>,
+}
+
+impl App {
+    /// Only reads, so a parked session stays parked.
+    pub fn open(&mut self, id: Id) {
+        let Some(session) = self.fleet.get(id).cloned() else { return };
+        self.close();
+        let mut transcript = Transcript::of(id);
+        transcript.follow(&self.remote, &self.mail);
+        let composer = self.composers.remove(&id).unwrap_or_default();
+        let (is_removed, guard, choices, queue) = Default::default();
+        self.window =
+            Some(Window { session, is_removed, transcript, composer, guard, choices, queue });
+        (self.home.chosen, self.awaited) = (Some(id), None);
+        self.read_queue();
+    }
+
+    fn close(&mut self) {
+        self.composers.extend(self.window.take().map(|it| (it.session.id, it.composer)));
+    }
+
+    pub fn open_next_in_need(&mut self) {
+        let open = self.window.as_ref().map(|window| window.session.id);
+        let ids: Vec<_> = self.fleet.in_need().map(|session| session.id).collect();
+        let after = ids.iter().position(|id| Some(*id) == open).map_or(0, |at| at + 1);
+        match ids.get(after).or(ids.first()).filter(|id| Some(**id) != open) {
+            Some(id) => self.open(*id),
+            None => self.say("No other session needs you."),
+        }
+    }
+
+    pub fn composer_of(&mut self, id: Id) -> &mut Composer {
+        match &mut self.window {
+            Some(window) if window.session.id == id => &mut window.composer,
+            _ => self.composers.entry(id).or_default(),
+        }
+    }
+
+    pub fn refresh_window(&mut self) {
+        let Some(window) = &mut self.window else { return };
+        let Some(session) = self.fleet.get(window.session.id) else {
+            return window.is_removed = true;
+        };
+        let is_newly_held = has_need(session, Cause::Held) && session.needs != window.session.needs;
+        window.session.clone_from(session);
+        if is_newly_held {
+            self.read_queue();
+        }
+    }
+
+    fn read_queue(&mut self) {
+        let Some(window) = self.window.as_mut().filter(|it| it.session.activity.is_some()) else {
+            return;
+        };
+        let (remote, target) = (self.remote.clone(), Target::Id(window.session.id));
+        window.queue = Some(self.mail.task(async move |mail| {
+            let read = async { link::client(&remote).await?.queue(&target).await };
+            // The need itself says what holds the queue.
+            let Ok(queue) = read.await else { return };
+            let show = |app: &mut App| {
+                let Some(window) = &mut app.window else { return };
+                window.composer.seed(queue.instructions.into_iter().map(|it| it.text));
+                window.choices = queue.choices;
+            };
+            mail.send(show).await;
+        }));
+    }
+
+    pub fn on_window_key(&mut self, key: Key, event: &Event) {
+        let Some(window) = &mut self.window else { return };
+        let (session, composer) = (window.session.clone(), &mut window.composer);
+        let subject = Subject { name: session.name.clone(), is_open: true };
+        let (is_offered, is_blank) = (window.guard.offered().is_some(), composer.input.is_empty());
+        let scrolls = matches!(key, Key::PageUp | Key::PageDown | Key::WheelUp | Key::WheelDown)
+            || (is_blank && matches!(key, Key::Home | Key::End));
+        match key {
+            Key::Char(letter @ ('y' | 'n' | 'd')) if is_offered => match window.guard.take() {
+                Some(it) if letter == 'd' => {
+                    self.overlays.push(Overlay::Details(Details::of(it).into()))
+                }
+                Some(it) => self.decide(it, letter == 'y'),
+                None => {}
+            },
+            Key::Tab if !is_offered && !composer.is_command() => window.guard.choose(),
+            _ if scrolls => _ = window.transcript.pager.on_key(key),
+            Key::Escape if composer.is_command() => _ = composer.take(),
+            Key::Ctrl('c') if !is_blank => {
+                composer.take();
+                window.guard.note_typing(Instant::now());
+            }
+            Key::Escape | Key::Ctrl('c') => self.close(),
+            Key::Ctrl('n') => self.open_next_in_need(),
+            Key::Ctrl('r' | 'x' | 't') | Key::Enter if window.is_removed => {
+                self.say(format!("{} has been removed.", session.name))
+            }
+            Key::Ctrl('r') => self.remedy(&session),
+            Key::Ctrl('x') => self.interrupt(&session),
+            Key::Ctrl('t') => self.attach(&session),
+            Key::Enter => self.submit(&session, &subject),
+            Key::Click { .. } => {}
+            _ => {
+                window.guard.note_typing(Instant::now());
+                if composer.is_command() || key == Key::Paste || is_blank {
+                    self.commands.know(Known::of(&self.fleet.sessions));
+                }
+                let edited = composer.on_key(key, event, &mut self.commands, Some(&subject));
+                edited.unwrap_or_else(|error| self.warn(&error));
+            }
+        }
+    }
+
+    fn submit(&mut self, session: &Session, subject: &Subject) {
+        let text = self.composer_of(session.id).input.text();
+        let is_nothing = text.trim().is_empty() && session.activity.is_some();
+        if is_nothing || !(text.starts_with('/') || self.is_online()) {
+            return;
+        }
+        if let Some(window) = &mut self.window {
+            window.composer.take();
+            window.guard.note_typing(Instant::now());
+            window.transcript.pager.follow();
+        }
+        match text.strip_prefix('/') {
+            Some(line) => self.run_command(line, Some(subject)),
+            // A space in front keeps a path from being a command.
+            None => {
+                self.send(session, if text.starts_with(" /") { text[1..].into() } else { text })
+            }
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Draws a session's window.
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    style::Style,
+    text::{Line, Text},
+    widgets::Paragraph,
+};
+use tendle_api::{approval::Approval, fleet::Cause};
+use tokio::time::Instant;
+
+use super::Window;
+use crate::{
+    app::App,
+    details,
+    entry::Entry,
+    figures::{self, counted},
+    fleet::{self, Remedy},
+    frame::draw_ends,
+    style::{self, ACCENT, BOX, CHOSEN, FAINT, KEY, PLAIN, STRONG, URGENT, legend, rows, span},
+    wrap,
+};
+
+/// What the session needs, above the input line.
+struct Banner {
+    title: String,
+    border: Style,
+    lines: Vec<Line<'static>>,
+    keys: Line<'static>,
+}
+
+/// Returns the keys for the foot.
+pub fn draw(app: &mut App, frame: &mut Frame, head: Rect, body: Rect) -> Line<'static> {
+    let Some(window) = &mut app.window else { return Line::default() };
+    let others = app.fleet.in_need().filter(|it| it.id != window.session.id).count();
+    let (is_on_top, has_draft) = (app.overlays.is_empty(), !window.composer.input.is_empty());
+    let request = window.request().filter(|_| is_on_top).cloned();
+    window.guard.show(request.as_ref(), has_draft, Instant::now());
+    window.draw_head(frame, head);
+    let hint = match (window.guard.offered(), window.session.activity) {
+        (Some(_), _) => "Answer above, or Tab to type",
+        (None, Some(_)) => "An instruction, or / for a command",
+        (None, None) => "A line for its input, or / for a command",
+    };
+    let has_focus = is_on_top && window.guard.offered().is_none();
+    let body = window.composer.draw(frame, body, hint, has_focus);
+    let most = (body.height * 3 / 5).max(4) - BOX.1 - 1;
+    let banner = window.banner(body.width - BOX.0, most.into()).filter(|_| is_on_top);
+    let height = banner.as_ref().map_or(0, |it| rows(it.lines.len() + 1) + BOX.1);
+    let [text, area] = Layout::vertical([Constraint::Fill(1), height.into()]).areas(body);
+    window.draw_transcript(frame, text);
+    window.transcript.read_ahead(&app.remote, &app.mail);
+    if let Some(Banner { title, border, mut lines, keys }) = banner {
+        // In a low box the keys give way, and not what is asked.
+        lines.push(keys);
+        frame.render_widget(Paragraph::new(lines).block(style::boxed(&title, border)), area);
+        if area.height <= BOX.1 {
+            window.guard.show(None, has_draft, Instant::now());
+        }
+    }
+    window.composer.legend(body.width).unwrap_or_else(|| window.legend(others, body.width))
+}
+
+impl Window {
+    /// The one in view stays there for as long as it waits.
+    fn request(&self) -> Option<&Approval> {
+        let waiting = &self.session.approvals;
+        let shown = waiting.iter().find(|request| Some(*request) == self.guard.shown());
+        shown.or(waiting.first()).filter(|_| !self.is_removed)
+    }
+
+    fn legend(&self, others: usize, width: u16) -> Line<'static> {
+        let next = format!("{} in need", counted(others, "other"));
+        let is_agent = self.session.activity.is_some();
+        let keys = [
+            Some(("Enter", "send")),
+            (others > 0).then_some(("Ctrl-N", next.as_str())),
+            (!is_agent).then_some(("Ctrl-T", "attach")),
+            (!is_agent || self.session.unfinished > 0).then_some(("Ctrl-X", "interrupt")),
+            Some(("/help", "keys")),
+            Some(("PgUp", "scroll")),
+            Some(("Esc", "back")),
+        ];
+        legend(&keys.into_iter().flatten().collect::<Vec<_>>(), width)
+    }
+
+    fn draw_head(&self, frame: &mut Frame, area: Rect) {
+        let session = &self.session;
+        let (activity, style) = fleet::activity(session);
+        let mut left = Line::from(vec![
+            span(session.name.as_str(), KEY),
+            span(&format!("  {}  ", session.kind), FAINT),
+            span(&format!("{}  ", session.state), fleet::state_style(session.state)),
+            span(activity, style),
+        ]);
+        if session.unfinished > 1 {
+            left.push_span(span(&format!("  +{} queued", session.unfinished - 1), FAINT));
+        }
+        let cost = span(&figures::cost(&session.spend), STRONG);
+        let mut right = Line::from(cost.clone());
+        if let Some(budget) = &session.budget {
+            right.push_span(" ");
+            right.extend(figures::bar(budget, 8));
+            right.push_span(span(&format!(" {}", figures::limit(budget)), FAINT));
+        }
+        let fits = left.width() + right.width() < area.width.into();
+        draw_ends(frame, area, left, if fits { right } else { cost.into() });
+    }
+
+    fn draw_transcript(&mut self, frame: &mut Frame, area: Rect) {
+        let transcript = &mut self.transcript;
+        transcript.pager.draw(frame, area);
+        if transcript.pager.is_empty() && transcript.is_loaded {
+            let text = match self.session.activity {
+                Some(_) => "Nothing has been said yet. Type its first instruction.",
+                None => "It has printed nothing yet.",
+            };
+            let area = area.centered_vertically(2.into());
+            frame.render_widget(Text::from(wrap::text(text, FAINT, area.width)).centered(), area);
+        }
+        if !transcript.pager.is_following() {
+            let text = match transcript.pager.hidden() {
+                (0, _) if transcript.is_full() => " /logs has what is earlier ".into(),
+                (_, below) => format!(" ↓ {} below ", counted(below, "line")),
+            };
+            let last = area.rows().next_back().unwrap_or_default();
+            frame.render_widget(Line::from(span(&text, CHOSEN)).right_aligned(), last);
+        }
+    }
+
+    fn banner(&self, width: u16, most: usize) -> Option<Banner> {
+        let session = &self.session;
+        if self.is_removed {
+            let keys = legend(&[("Esc", "back")], width);
+            let title = format!("{} has been removed", session.name);
+            return Some(Banner { title, border: FAINT, lines: Vec::new(), keys });
+        }
+        if let Some(request) = self.request() {
+            return Some(self.asking(request, width, most));
+        }
+        let remedy = Remedy::of(session);
+        let keys = remedy.map(|remedy| legend(&[("Ctrl-R", remedy.effect())], width));
+        let Some(need) = session.needs.first() else {
+            let title = format!("It is {}, and stays so while you look", session.state);
+            return keys.map(|keys| Banner { title, border: FAINT, lines: Vec::new(), keys });
+        };
+        let title = match need.cause {
+            Cause::Held => "The queue is held",
+            Cause::Budget => "It has reached its budget",
+            Cause::Failed => "It has failed",
+            Cause::Approval | Cause::Waiting => "It waits for you",
+            Cause::Warning => "Warning",
+        };
+        let choices =
+            self.choices.iter().filter(|_| need.cause == Cause::Held).flat_map(|choice| {
+                let command = choice.command.replacen("tendle ", "/", 1);
+                let spans =
+                    vec![span(&command, ACCENT), span(&format!("  {}", choice.effect), FAINT)];
+                wrap::rows(&Entry { spans, ..Entry::words("", PLAIN) }, width)
+            });
+        let choices: Vec<_> = choices.collect();
+        let mut lines = wrap::text(&need.message, PLAIN, width);
+        lines.truncate(most.saturating_sub(choices.len()).max(1));
+        lines.extend(choices);
+        lines.truncate(most);
+        let keys = keys.unwrap_or_else(|| span(&need.hint, FAINT).into());
+        Some(Banner { title: title.into(), border: URGENT, lines, keys })
+    }
+
+    fn asking(&self, request: &Approval, width: u16, most: usize) -> Banner {
+        let all = details::entries(request).flat_map(|entry| wrap::rows(&entry, width));
+        let mut lines: Vec<_> = all.take(most + 1).collect();
+        let is_cut = lines.len() > most;
+        lines.truncate(most);
+        let details = if is_cut { "details: there is more" } else { "details" };
+        let keys = match self.guard.offered() {
+            Some(_) => legend(&[("y", "allow once"), ("n", "deny"), ("d", details)], u16::MAX - 2),
+            None => legend(&[("Tab", "to answer")], width),
+        };
+        let title = match self.session.approvals.len() {
+            1 => "It asks".into(),
+            count => format!("It asks ({count} waiting)"),
+        };
+        Banner { title, border: URGENT, lines, keys }
+    }
+}
