@@ -40,10 +40,14 @@ class Screen(pyte.Screen):
 
 
 class Terminal:
+    screen_kind = Screen
+
     def __init__(self, tendle: Tendle, *arguments: str, size: tuple[int, int] = (24, 80)) -> None:
         self._ours, self._theirs = os.openpty()
         termios.tcsetwinsize(self._ours, size)
-        self.screen = Screen(size[1], size[0])
+        self.screen = self.screen_kind(size[1], size[0])
+        # All that the command has written.
+        self.written = bytearray()
         self._stream = pyte.ByteStream(self.screen)
         self._before = self._modes()
         setting = tendle.setting()
@@ -65,9 +69,18 @@ class Terminal:
             screen.margins,
         )
 
-    def lines(self) -> list[str]:
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def drain(self) -> None:
         while select.select([self._ours], [], [], 0)[0]:
-            self._stream.feed(UNKNOWN_TO_PYTE.sub(b"", os.read(self._ours, 1 << 16)))
+            data = os.read(self._ours, 1 << 16)
+            self.written += data
+            self._stream.feed(UNKNOWN_TO_PYTE.sub(b"", data))
+
+    def lines(self) -> list[str]:
+        self.drain()
         return [line.rstrip() for line in self.screen.display]
 
     def text(self) -> str:
