@@ -15,7 +15,7 @@ def send(**message: Any) -> None:
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-def update(kind: str, **fields: Any) -> None:
+def update(kind: str, /, **fields: Any) -> None:
     params = {"sessionId": "play", "update": {"sessionUpdate": kind, **fields}}
     send(method="session/update", params=params)
 
