@@ -29,7 +29,11 @@ const signOut = () =>
     title: "Sign out?",
     body: h("p", {}, "Sessions go on. To come back, you need a new link from your terminal."),
     verb: "Sign out",
-    act: () => post("/console/sign-out").then(dropToken),
+    async act() {
+      await post("/console/sign-out");
+      sessionStorage.clear();
+      dropToken();
+    },
   });
 
 /** @param {Route} current */
@@ -68,6 +72,7 @@ const brand = () => h("span", { class: "brand" }, h("img", { src: "icon.svg", al
 /** @type {(route: Route, page: Page) => import("./ui/dom.js").Child} */
 export function frame(route, page) {
   const { whole, isLost } = fleet;
+  const account = identity().value?.account;
   const main = { key: location.hash, class: `at-${route.place}`, tabindex: -1 };
   return [
     h(
@@ -81,7 +86,7 @@ export function frame(route, page) {
         { class: "tools" },
         tool("theme", `Theme: ${root.theme}`, nextTheme),
         tool("shortcuts", "Shortcuts", showShortcuts),
-        tool("leave", `Sign out ${identity().value?.account ?? ""}`, signOut),
+        tool("leave", account && account !== "local" ? `Sign out ${account}` : "Sign out", signOut),
       ),
     ),
     isLost && offline(),
@@ -100,7 +105,11 @@ export const signedOut = (refusal) => [
     empty(
       "keys",
       refusal ? "This link does not work" : "You are signed out",
-      refusal && failure({ message: refusal.message, hint: "" }),
+      refusal && failure({ message: `${refusal.message}.`, hint: "" }),
+      location.hostname !== "127.0.0.1" && [
+        h("p", {}, "If your terminal is not signed in to this server yet:"),
+        copyable(`tendle login ${location.origin}`),
+      ],
       h("p", {}, "This command opens the console with a new link, which works once:"),
       copyable("tendle console"),
     ),

@@ -47,6 +47,10 @@ function run() {
 
   addEventListener("hashchange", navigate);
   addEventListener("resize", () => page?.moved?.());
+  // Memory and other people's accounts send no events, and may have been changed in a terminal.
+  addEventListener("focus", () => {
+    for (const each of page?.resources ?? []) each.hear();
+  });
   listenForShortcuts();
   navigate();
   watchFleet((events) => {

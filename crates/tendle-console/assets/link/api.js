@@ -31,7 +31,7 @@ function unreachable() {
 async function request(method, path, body, signal) {
   const [headers, sent] = [new Headers(), token()];
   const isApi = !path.startsWith("/");
-  if (isApi) headers.set("Authorization", `Bearer ${sent}`);
+  if (sent) headers.set("Authorization", `Bearer ${sent}`);
   if (body !== undefined) headers.set("Content-Type", "application/json");
   // Without `no-store`, a second request for a stream waits for the first one's end.
   const options = { method, headers, signal, body: JSON.stringify(body) };

@@ -21,7 +21,12 @@ function figures({ state, activity, next_turn_at, today, memory }) {
   return h(
     "div",
     { class: "figures" },
-    figure("State", state, doing, ["halted", "failed"].includes(state) ? "warn" : ""),
+    figure(
+      "State",
+      state,
+      state === "stopped" ? prose("`tendle autopilot start`") : doing,
+      ["halted", "failed"].includes(state) ? "warn" : "",
+    ),
     figure("Turns today", count(turns), max_turns !== null && `of ${count(max_turns)}`),
     figure(
       "Spent today",

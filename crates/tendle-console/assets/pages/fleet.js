@@ -1,6 +1,6 @@
 // What needs me, and what is it costing?
 
-import { countNeeds, fleet, needy, waitingApprovals } from "../link/fleet.js";
+import { countNeeds, fleet, needy } from "../link/fleet.js";
 import { approvalCard } from "../parts/approval.js";
 import { holderOf, meter } from "../parts/budget.js";
 import { concernCard, needCard } from "../parts/need.js";
@@ -34,13 +34,16 @@ function matches(session) {
 
 /** @param {Api.Whole} whole */
 function figures({ today, total, pools }) {
-  const [needs, requests] = [countNeeds(), waitingApprovals().length];
+  const needs = countNeeds();
+  const causes = [...Map.groupBy(needy(), (it) => it.needs[0].cause)];
   const working = fleet.sessions.filter(
     (it) => it.state === "running" && it.activity === "working",
   );
   const live = fleet.sessions.filter(GROUPS.Live).length;
   const tightest = pools.toSorted((a, b) => b.spent / b.limit - a.spent / a.limit).slice(0, 3);
-  const waiting = needs ? `${plural(requests, "request")} to decide` : "All is well";
+  const waiting = needs
+    ? causes.map(([cause, all]) => `${count(all.length)} ${cause}`).join(" · ")
+    : "All is well";
   return h(
     "div",
     { class: "figures" },
@@ -118,7 +121,7 @@ export function fleetPage() {
         : needCard(session, need);
     });
     const all = [...cards, ...attention.map(concernCard)];
-    const stack = someNeeds(all, (shown) => h("div", { class: "stack" }, shown));
+    const stack = someNeeds(all, (shown) => h("div", { class: "card joined" }, shown));
     return all.length > 0 && section("Needs you", null, stack);
   }
 

@@ -1,6 +1,7 @@
 // Provider keys, and the account's credit.
 
 import { get, post, Refusal, remove } from "../link/api.js";
+import { isAdmin } from "../link/identity.js";
 import { about, resource } from "../link/resource.js";
 import { badge, empty, figure, loaded, pageHead, section, table } from "../ui/blocks.js";
 import { button } from "../ui/button.js";
@@ -70,7 +71,8 @@ const keyTable = (keys) =>
         key.base_url,
         plural(key.sessions.length, "session"),
         time(key.added_at),
-        button("Remove…", () => removeKey(key), { class: "quiet" }),
+        (!key.is_shared || isAdmin()) &&
+          button("Remove…", () => removeKey(key), { class: "quiet" }),
       ],
     })),
   );
@@ -86,10 +88,10 @@ const noKeys = () =>
     ),
   );
 
-/** @returns {Promise<Api.Balance | undefined>} Nothing where credit is off. */
+/** @returns {Promise<Api.Balance | undefined>} Nothing where credit is off, or for the machine's own user. */
 const loadCredit = () =>
   get("credit").catch((error) => {
-    if (!(error instanceof Refusal && error.code === "wrong_state")) throw error;
+    if (!(error instanceof Refusal && ["wrong_state", "usage"].includes(error.code))) throw error;
   });
 
 /** @param {Api.Balance} credit */
@@ -128,7 +130,7 @@ export function keysPage() {
     view: () => [
       pageHead(
         "Keys",
-        "With which model calls are paid",
+        "What pays for model calls",
         button("Add a key…", addKey, { class: "primary" }),
       ),
       loaded(list, ({ keys }) => (keys.length ? keyTable(keys) : noKeys())),

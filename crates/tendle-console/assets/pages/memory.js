@@ -3,6 +3,7 @@
 import { get, post } from "../link/api.js";
 import { about, resource } from "../link/resource.js";
 import { choice, copyable, empty, figure, loaded, pageHead } from "../ui/blocks.js";
+import { button } from "../ui/button.js";
 import { h } from "../ui/dom.js";
 import { count, plural } from "../ui/format.js";
 import { sentence } from "../ui/text.js";
@@ -13,6 +14,9 @@ import { entryCard } from "./memory/entry.js";
 
 const MOST_HITS = 30;
 const REST_MS = 200;
+
+/** Entries send no events of their own, but agents write them in their turns. */
+const isOfMemory = about("instruction", "autopilot");
 
 const query = { cue: "", scope: "", tier: "any" };
 
@@ -58,14 +62,14 @@ const nothing = () =>
 
 /** @type {import("../routes.js").Opener} */
 export function memoryPage() {
-  const stats = resource(loadStats, about("memory"), REST_MS);
-  const found = resource(recall, about("memory"), REST_MS);
+  const stats = resource(loadStats, isOfMemory, REST_MS);
+  const found = resource(recall, isOfMemory, REST_MS);
   /** @type {Api.Hit | undefined} The one whose edges are shown. */
   let chosen;
   /** @type {Resource<Api.Graph | undefined>} */
   const graph = resource(
     async () => chosen && get("memory/edges", { scope: chosen.scope, id: chosen.id }),
-    about("memory"),
+    isOfMemory,
   );
   const resources = [stats, found, graph];
   const reload = () => Promise.all(resources.map((it) => it.reload()));
@@ -135,7 +139,7 @@ export function memoryPage() {
   );
   return {
     view: () => [
-      pageHead("Memory", "What agents have learnt, and recall"),
+      pageHead("Memory", "What agents have learnt, and recall", button("Refresh", reload)),
       loaded(stats, (it) =>
         Object.values(it.scopes).some(Boolean)
           ? [figures(it), form(it), query.cue ? loaded(found, (it) => it && results(it)) : advice]

@@ -37,7 +37,7 @@ function open(first) {
 
   /** @param {Api.Session} session */
   const needs = (session) => [
-    session.approvals.slice(0, 1).map((it) => approvalCard(it)),
+    session.approvals.slice(0, 1).map((it) => approvalCard(it, true)),
     queue.value?.held && hold(session, queue.value),
     session.needs
       .filter(({ cause }) => cause !== "approval" && cause !== "held")

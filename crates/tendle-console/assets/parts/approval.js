@@ -31,7 +31,7 @@ function detail({ detail, kind }, isFolded) {
   return h("details", { open, unless: detail }, () => {
     const lines = classify(detail);
     const changes = tally(lines);
-    const label = changes ? ["Diff", changes] : `Detail, ${plural(lines.length, "line")}`;
+    const label = [`${changes ? "Diff" : "Detail"}, ${plural(lines.length, "line")}`, changes];
     return [h("summary", {}, label), diff(lines)];
   });
 }
@@ -47,7 +47,7 @@ export function approvalCard(approval, isFolded = false) {
     h(
       "div",
       { class: "what" },
-      h("header", {}, sessionLink(session), badge(kind, "warn"), time(at)),
+      h("header", {}, sessionLink(session), badge("approval", "warn"), time(at)),
       h("p", { class: "request" }, exact(summary)),
     ),
     approval.detail && detail(approval, isFolded),

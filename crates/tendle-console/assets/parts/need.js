@@ -29,14 +29,14 @@ function remedy(session, { cause }) {
     return button("Raise and resume…", () => raiseBudget(budget), { class: "primary" });
   }
   if (cause === "held") {
-    return h("a", { class: "button primary", href: sessionAddress(session.name) }, "Decide");
+    return h("a", { class: "button", href: sessionAddress(session.name) }, "See choices");
   }
   return cause !== "warning" && isSuspended(session) && goOn(session);
 }
 
 /** @type {(session: Api.Session, need: Api.Need) => Child} */
 export function needCard(session, need) {
-  const tone = ["failed", "held", "budget"].includes(need.cause) ? "bad" : "warn";
+  const tone = ["failed", "budget"].includes(need.cause) ? "bad" : "warn";
   const action = remedy(session, need);
   // A hint names the command for what the button does. At a budget, it may name another way.
   const isAnswered = action && (need.cause !== "budget" || isNearlySpent(session.budget));

@@ -15,7 +15,7 @@ export const prose = (text) =>
 
 /** @param {string} text */
 export const sentence = (text) =>
-  prose(text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()));
+  prose(text.replace(/^[a-z](?=[a-z]*:? )/, (first) => first.toUpperCase()));
 
 /**
  * For what a person decides on: every character can be seen.

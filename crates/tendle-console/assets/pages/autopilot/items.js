@@ -29,7 +29,7 @@ const heading = (title, state) =>
 /** @param {Api.Turn} it */
 export const turn = (it) => [
   heading(it.title, it.outcome ?? "running"),
-  it.reason && !it.refusals.length && h("p", { class: "clamp" }, it.reason),
+  it.reason !== it.title && !it.refusals.length && h("p", { class: "clamp" }, it.reason),
   it.refusals.map(({ path, reason }) => h("p", {}, path && h("code", {}, path), " ", reason)),
   h(
     "div",

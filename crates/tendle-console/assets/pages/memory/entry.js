@@ -78,12 +78,16 @@ export function entryCard(hit, graph, choose, reload) {
       time(at),
       h("span", {}, `score ${score.toFixed(2)}`),
       sources.map((it) => h("code", {}, it.name)),
-      button("Edges", () => choose(graph ? undefined : hit), {
-        ...QUIET,
-        "aria-expanded": `${Boolean(graph)}`,
-      }),
-      button(tier === "ltm" ? "Demote" : "Promote", move, { ...QUIET, key: "move" }),
-      button("Forget…", forget, QUIET),
+      h(
+        "div",
+        { class: "actions" },
+        button("Edges", () => choose(graph ? undefined : hit), {
+          ...QUIET,
+          "aria-expanded": `${Boolean(graph)}`,
+        }),
+        button(tier === "ltm" ? "Demote" : "Promote", move, { ...QUIET, key: "move" }),
+        button("Forget…", forget, QUIET),
+      ),
     ),
     graph && loaded(graph, (it) => it && edgesOf(hit, it, reload)),
   );

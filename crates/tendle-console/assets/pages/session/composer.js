@@ -14,7 +14,7 @@ export function composer(first, onSent) {
   const box = island("textarea", {
     rows: 1,
     "aria-label": isAgent ? "Instruction" : "Input",
-    placeholder: isAgent ? `Tell ${first.name} what to do` : `Send a line to ${first.name}`,
+    placeholder: isAgent ? "Tell it what to do" : "Send it a line",
     "data-key": "i",
   });
   box.value = sessionStorage.getItem(draft) ?? "";

@@ -28,7 +28,7 @@ const withFinding = (session, action, title, verb) =>
 export const hold = (session, { cause, finding, blocker }) =>
   h(
     "article",
-    { class: "card need bad", key: "hold", "aria-label": "The queue is held" },
+    { class: "card need warn", key: "hold", "aria-label": "The queue is held" },
     h(
       "div",
       { class: "what" },

@@ -120,7 +120,7 @@ export function transcript(first) {
         problem && h("div", { class: "notice bad", key: "problem" }, failure(problem)),
         isLoaded && !back.lines.length && h("p", { class: "blank" }, prose(advice(session))),
         !(back.isAtEnd && following) &&
-          button(back.isAtEnd ? "Paused for other tabs: follow here" : "Jump to the end", toEnd, {
+          button(back.isAtEnd ? "Not live: follow here" : "Jump to the end", toEnd, {
             class: "latest",
           }),
       ),
