@@ -12,6 +12,7 @@ from .parts import (
     agents,
     autopilot,
     checkpoints,
+    console,
     gateway,
     keepers,
     ledger,
@@ -33,6 +34,7 @@ PARTS = {
     "memory": memory.run,
     "autopilot": autopilot.run,
     "team": team.run,
+    "console": console.run,
 }
 # For work on one of them. They run by default as a whole.
 PIECES = {

@@ -9,9 +9,9 @@ from playwright.sync_api import sync_playwright
 from harness import network
 from harness.tendle import REPOSITORY
 
-from . import app, fleet
+from . import app, console, fleet
 
-PICTURES = {"app": app.take}
+PICTURES = {"app": app.take, "console": console.take}
 FOLDER = REPOSITORY / "docs/images"
 
 

@@ -70,7 +70,9 @@ PARTS = [
         "failed",
     ),
     Part("port-to-v2", "1.50", "Port the billing client to API v2", calls(30), "parked"),
-    Part("review-auth", "5", "Review the sign-in code for races", [*calls(9), ["think"]], "working"),
+    Part(
+        "review-auth", "5", "Review the sign-in code for races", [*calls(9), ["think"]], "working"
+    ),
     Part(
         "speed-up-ci",
         "4",

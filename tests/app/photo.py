@@ -9,7 +9,9 @@ from pyte.graphics import FG_BG_256
 
 from harness.terminal import Terminal
 
-NAMES = dict(zip(FG_BG_256, ["black", "red", "green", "yellow", "blue", "magenta", "cyan"], strict=False))
+NAMES = dict(
+    zip(FG_BG_256, ["black", "red", "green", "yellow", "blue", "magenta", "cyan"], strict=False)
+)
 DARK = "--paper:#16181d;--ink:#d7dae0;--red:#f07178;--green:#8fce72;--yellow:#f0c05a;--cyan:#5cc5d6"
 LIGHT = "--paper:#fff;--ink:#222;--red:#c4262e;--green:#1f7a2e;--yellow:#9a6700;--cyan:#0b7285"
 STYLE = """

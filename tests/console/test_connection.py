@@ -64,6 +64,7 @@ def test_more_tabs_than_a_browser_has_connections_all_work(tab: Tab) -> None:
     tabs.pop().page.close()
     tabs[3].press("Approve")
     expect(tab.page).to_have_title("Fleet · tendle")
+    tabs[3].press("Not live: follow here")
     expect(tabs[3].log).to_contain_text("hello")
 
 
