@@ -4,12 +4,13 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import median, quantiles
 from typing import TYPE_CHECKING
 
 from .. import crowd, procfs, report
+from ..api import Api
 from ..options import Options
 from ..process import require
 from ..report import Target
@@ -26,7 +27,8 @@ FRAMES = 300
 PIXELS_A_FRAME = 120
 # At 60 frames a second, no more than one is dropped.
 FLUID_MS = 34
-SETTLE_SECONDS, IDLE_SECONDS = 10, 10
+# Chromium collects its garbage in the first idle seconds.
+SETTLE_SECONDS, IDLE_SECONDS = 30, 10
 
 
 def run(options: Options) -> None:
@@ -38,7 +40,7 @@ def run(options: Options) -> None:
         with _signed_in(daemon) as page:
             fleet = [
                 _load(page, options, "the fleet", "fleet", f"{crowd.SESSIONS + 1:,} sessions"),
-                _state_on_screen(page, talker),
+                _state_on_screen(page, daemon),
                 _scroll(page, f"{crowd.SESSIONS:,} sessions", "main", PIXELS_A_FRAME),
             ]
             last = crowd.line_of(crowd.LINES - 1)
@@ -91,12 +93,13 @@ def _on_screen(what: str, delays: list[float]) -> Target:
     return report.under(f"{what} on screen, p90", quantiles(delays, n=10)[-1], 50, "ms")
 
 
-def _state_on_screen(page: "Page", talker: Agent) -> Target:
-    path, delays = f"sessions/{crowd.name_of(0)}", []
-    for _ in range(EVENTS // 2):
-        delays.append(_delay_ms(page, "1 waiting", lambda: talker.api.post(f"{path}/pause")))
-        delays.append(_delay_ms(page, "All is well", lambda: talker.api.post(f"{path}/resume")))
-    return _on_screen("A change of state", delays)
+def _state_on_screen(page: "Page", daemon: Tendle) -> Target:
+    def delay(verb: str, text: str) -> float:
+        with closing(Api(daemon.socket)) as api:
+            return _delay_ms(page, text, lambda: api.post(f"sessions/{crowd.name_of(0)}/{verb}"))
+
+    changes = [("pause", "1 waiting"), ("resume", "All is well")] * (EVENTS // 2)
+    return _on_screen("A change of state", [delay(*change) for change in changes])
 
 
 def _words_on_screen(page: "Page", talker: Agent) -> Target:
