@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from console.tab import PHONE, Tab, TabOpener
+from harness.waiting import PATIENCE_SECONDS
 
 
 def test_a_phone_shows_the_diff_and_every_page_fits(tab: Tab, open_tab: TabOpener) -> None:
@@ -45,7 +46,8 @@ def test_a_request_that_moves_under_a_finger_is_not_approved(tab: Tab) -> None:
         tab.request("first")
         .get_by_role("button", name="Approve")
         .evaluate(
-            """(button) => new Promise((resolve) => {
+            """(button, patience) => new Promise((resolve, reject) => {
+            setTimeout(reject, patience, "the first request stays");
             const { x, y, width, height } = button.getBoundingClientRect();
             new MutationObserver((_, observer) => {
                 if (button.isConnected) return;
@@ -55,7 +57,8 @@ def test_a_request_that_moves_under_a_finger_is_not_approved(tab: Tab) -> None:
                 resolve(under.textContent);
             }).observe(document.body, { childList: true, subtree: true });
             button.click();
-        })"""
+        })""",
+            PATIENCE_SECONDS * 1000,
         )
     )
     assert landed_on == "Approve"

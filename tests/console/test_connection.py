@@ -68,6 +68,42 @@ def test_more_tabs_than_a_browser_has_connections_all_work(tab: Tab) -> None:
     expect(tabs[3].log).to_contain_text("hello")
 
 
+def test_a_hidden_tab_counts_needs_and_catches_up_when_it_is_shown(tab: Tab) -> None:
+    def hide(is_hidden: bool) -> None:
+        """A headless browser has no tab in the background."""
+        tab.page.evaluate(
+            """(value) => {
+                Object.defineProperty(document, "hidden", { value, configurable: true });
+                document.dispatchEvent(new Event("visibilitychange"));
+            }""",
+            is_hidden,
+        )
+
+    tab.agent("fix")
+    tab.open("fix")
+    expect(tab.log).to_contain_text("started")
+    hide(True)
+    tab.tendle.do("tell", "fix", "say unseen ;; run true")
+    expect(tab.page).to_have_title("(1) fix · tendle")
+    expect(tab.log).not_to_contain_text("unseen")
+    hide(False)
+    expect(tab.log.locator(".by-agent")).to_have_text(["unseen"])
+    expect(tab.part("Queue")).to_contain_text("running")
+
+
+def test_it_works_without_what_plain_http_lacks(tab: Tab) -> None:
+    tab.page.add_init_script(
+        "delete Navigator.prototype.locks; delete Navigator.prototype.clipboard"
+    )
+    tab.page.reload()
+    expect(tab.main).to_contain_text("tendle run")
+    expect(tab.page.get_by_role("button", name="Copy")).to_have_count(0)
+    tab.agent("fix")
+    tab.open("fix")
+    tab.tell("say hello")
+    expect(tab.log.locator(".by-agent")).to_have_text(["hello"])
+
+
 def test_the_theme_follows_the_system_until_it_is_chosen(
     open_tab: TabOpener, keyless: Tendle
 ) -> None:

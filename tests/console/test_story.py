@@ -13,8 +13,9 @@ def test_an_agent_is_instructed_approved_stopped_by_its_budget_raised_and_forked
     expect(tab.row("fix")).to_contain_text("0 of 50 tokens")
     tab.open("fix")
 
-    tab.tell("say I have a **plan**. ;; write notes.txt mended")
+    tab.tell("say I have a **pl ;; say an**. ;; write notes.txt mended")
     expect(tab.log.locator(".by-agent .strong")).to_have_text("plan")
+    expect(tab.log.locator(".by-agent")).to_have_text(["I have a plan."])
     expect(tab.request("fix").locator(".added")).to_have_text("+mended")
     expect(tab.page).to_have_title("(1) fix · tendle")
     tab.press("Approve")
@@ -54,7 +55,7 @@ def test_an_agent_is_instructed_approved_stopped_by_its_budget_raised_and_forked
 def test_a_held_queue_shows_its_cause_and_takes_each_choice(tab: Tab) -> None:
     tab.agent("fix")
     tab.open("fix")
-    for script in ("do test -e go || touch go ;; fail", "say dropped", "wait"):
+    for script in ("fail", "say dropped", "wait"):
         tab.tell(script)
     hold = tab.page.get_by_role("article", name="The queue is held")
     expect(hold).to_contain_text("cannot fail")

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from console.tab import Tab
+from harness.waiting import PATIENCE_SECONDS
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 LINES = 30_000
@@ -36,21 +37,24 @@ def test_markup_and_links_stay_text(tab: Tab) -> None:
 
 
 def test_a_long_log_is_scrolled_without_a_gap_and_with_few_lines_in_the_page(tab: Tab) -> None:
-    script = f"seq {LINES}; cat"
+    script = f"echo ready; read -r go; seq {LINES}; cat"
     tab.tendle.do("run", "--name", "job", "--detach", "--", "sh", "-c", script)
     tab.open("job")
     printed = tab.log.locator(".by-stdout")
+    expect(printed).to_have_text("ready")
+    tab.tell("go")
     expect(printed.last).to_have_text(str(LINES))
-    tab.page.reload()
     expect(printed.last).to_be_in_viewport()
 
     # Far enough to need earlier pages.
     goal = LINES - 5_000
     seen = tab.log.evaluate(
-        """async (log, goal) => {
+        """async (log, [goal, patience]) => {
+            const deadline = Date.now() + patience;
             const numbers = () => [...log.querySelectorAll(".by-stdout")].map(it => +it.textContent);
             const seen = { most: 0, gaps: 0 };
             for (let drawn = numbers(); drawn[0] > goal; drawn = numbers()) {
+                if (Date.now() > deadline) throw new Error(`stuck at ${drawn[0]}`);
                 seen.most = Math.max(seen.most, drawn.length);
                 seen.gaps += drawn.some((it, at) => it !== drawn[0] + at);
                 log.scrollTop = 0;
@@ -58,7 +62,7 @@ def test_a_long_log_is_scrolled_without_a_gap_and_with_few_lines_in_the_page(tab
             }
             return seen;
         }""",
-        goal,
+        [goal, PATIENCE_SECONDS * 1000],
     )
     assert seen["gaps"] == 0 and seen["most"] < 500, seen
 
