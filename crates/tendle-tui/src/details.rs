@@ -2,6 +2,7 @@
 
 use ratatui::{Frame, layout::Rect, text::Line};
 use tendle_api::approval::Approval;
+use tendle_core::agent::ToolKind;
 use tendle_transcript::Diff;
 use tokio::time::Instant;
 
@@ -20,11 +21,23 @@ pub struct Details {
 }
 
 /// What is asked, and then the diff or the input.
-pub fn entries(request: &Approval) -> impl Iterator<Item = Entry> {
+fn entries(request: &Approval) -> impl Iterator<Item = Entry> {
     let mut diff = request.detail.lines().any(Diff::begins).then(Diff::default);
     let detail =
         request.detail.split_terminator('\n').map(move |line| Entry::patch(line, diff.as_mut()));
     [Entry::exact(&request.summary, STRONG)].into_iter().chain(detail)
+}
+
+/// The same for a glance, at which an edit is the lines that it changes.
+pub fn gist(request: &Approval) -> impl Iterator<Item = Entry> {
+    let is_edit = request.kind == ToolKind::Edit && Diff::begins(&request.detail);
+    let lines = request.detail.split_terminator('\n');
+    let has_one_file = lines.clone().filter(|line| line.starts_with("+++ ")).count() == 1;
+    let is_context = move |(at, line): (usize, &str)| {
+        is_edit && (line.starts_with([' ', '@']) || (has_one_file && at < 2))
+    };
+    let skipped = [false].into_iter().chain(lines.enumerate().map(is_context));
+    entries(request).zip(skipped).filter_map(|(entry, is_skipped)| (!is_skipped).then_some(entry))
 }
 
 impl Details {

@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use tendle_api::{
     budget::Holder,
-    fleet::{Cause, Session, Update, Whole},
+    fleet::{Cause, Need, Session, Update, Whole},
 };
 use tendle_core::{Id, agent::Activity, lifecycle::StateName};
 
@@ -37,6 +37,11 @@ impl Fleet {
 
 pub fn has_need(session: &Session, cause: Cause) -> bool {
     session.needs.iter().any(|need| need.cause == cause)
+}
+
+/// For under a title that says what kind of need it is.
+pub fn cause(need: &Need) -> &str {
+    need.message.strip_prefix("its queue is held: ").unwrap_or(&need.message)
 }
 
 pub fn state_style(state: StateName) -> Style {

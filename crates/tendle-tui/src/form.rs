@@ -23,8 +23,6 @@ use crate::{
     wrap,
 };
 
-const MAX_WIDTH: u16 = 90;
-
 /// What a form does when it is sent.
 pub enum Step {
     Run(Order),
@@ -100,7 +98,6 @@ impl Form {
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
-        let area = area.centered_horizontally(MAX_WIDTH.min(area.width).into());
         let width = area.width - BOX.0;
         let mut foot = match (&self.error, self.running) {
             (_, Some(_)) => wrap::text("Working…", ACCENT, width),
@@ -115,11 +112,10 @@ impl Form {
         note.extend((!note.is_empty()).then(Line::default));
         let wanted = rows(note.len() + foot.len() + 1).saturating_add(fields + BOX.1);
         let is_roomy = wanted <= area.height;
-        let area = area.centered_vertically(wanted.min(area.height).into());
+        let area = style::foot_of(area, wanted);
         let block = style::boxed(&self.title, ACCENT);
         let inner = block.inner(area);
-        let foot_rows =
-            rows(foot.len()).min(inner.height / 2).max(if is_roomy { rows(foot.len()) } else { 0 });
+        let foot_rows = rows(foot.len()).min(if is_roomy { u16::MAX } else { inner.height / 2 });
         let note_rows = rows(note.len()).min((inner.height - foot_rows).saturating_sub(fields));
         let heights =
             [note_rows.into(), Constraint::Fill(1), u16::from(is_roomy).into(), foot_rows.into()];

@@ -83,8 +83,7 @@ impl Pane {
 /// At the foot of `area`, and as high as its text needs.
 pub fn draw_sheet(frame: &mut Frame, area: Rect, block: Block, pager: &mut Pager, border: Style) {
     let rows = pager.height(area.width.saturating_sub(BOX.0), area.height).max(1);
-    let height = (rows + BOX.1).min(area.height);
-    let area = Rect { y: area.bottom() - height, height, ..area };
+    let area = style::foot_of(area, rows + BOX.1);
     frame.render_widget(Clear, area);
     pager.draw(frame, block.inner(area));
     let (above, below) = pager.hidden();

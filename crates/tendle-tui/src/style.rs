@@ -2,6 +2,7 @@
 //! A colour only ever repeats what a word or a sign says.
 
 use ratatui::{
+    layout::Rect,
     style::{Color, Modifier, Style},
     text::{Line, Span},
     widgets::{Block, BorderType, Padding},
@@ -19,6 +20,8 @@ pub const KEY: Style = STRONG.fg(Color::Cyan);
 pub const GOOD: Style = PLAIN.fg(Color::Green);
 pub const BAD: Style = PLAIN.fg(Color::Red);
 pub const URGENT: Style = STRONG.fg(Color::Yellow);
+/// On a border, whose style it does not take.
+pub const CAPTION: Style = FAINT.fg(Color::Reset).remove_modifier(Modifier::BOLD);
 
 /// One line of any text, as cells can hold it.
 pub fn span(text: &str, style: Style) -> Span<'static> {
@@ -60,6 +63,12 @@ pub fn boxed(title: &str, border: Style) -> Block<'static> {
     let block = Block::bordered().border_type(BorderType::Rounded).border_style(border);
     let style = STRONG.fg(Color::Reset).remove_modifier(Modifier::DIM);
     block.padding(Padding::horizontal(1)).title(span(&format!(" {title} "), style))
+}
+
+/// The last rows of `area`.
+pub fn foot_of(area: Rect, height: u16) -> Rect {
+    let height = height.min(area.height);
+    Rect { y: area.bottom() - height, height, ..area }
 }
 
 pub fn rows(count: usize) -> u16 {

@@ -9,7 +9,6 @@ use tendle_core::{Result, budget::Unit};
 use crate::{
     app::{App, Overlay},
     child::Said,
-    figures,
     form::{Field, Fields, Form, Order, Purpose, Step},
 };
 
@@ -20,13 +19,7 @@ struct Raise(Budget);
 pub fn open(app: &mut App, session: &Session) {
     let Some(budget) = session.budget.clone() else { return };
     let need = session.needs.iter().find(|need| need.cause == Cause::Budget);
-    let note = format!(
-        "{}\nThe {} {} has spent {}.",
-        need.map_or("", |need| &need.message),
-        budget.kind,
-        budget.name,
-        figures::standing(&budget)
-    );
+    let note = need.map_or("", |need| &need.message);
     let help = match budget.unit {
         Unit::Dollars => "Dollars on top of the limit. Whatever it has paused then goes on.",
         Unit::Tokens => "Tokens on top of the limit. Whatever it has paused then goes on.",

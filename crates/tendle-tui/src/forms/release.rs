@@ -10,6 +10,7 @@ use tendle_core::{Name, Result};
 use crate::{
     app::{App, Overlay},
     child::Said,
+    fleet,
     form::{Field, Fields, Form, Order, Purpose, Step},
     link,
 };
@@ -33,7 +34,7 @@ pub fn open(app: &mut App, session: &Session) {
         Field::choice(CHOICE, "", vec!["resume".into()]),
         Field::text(FINDING, "What you have checked, and what you saw. It is recorded.", ""),
     ];
-    let (name, note) = (session.name.clone(), need.map_or("", |need| &need.message));
+    let (name, note) = (session.name.clone(), need.map_or("", fleet::cause));
     let purpose = Release { session: name.clone(), choices: Vec::new() };
     let form = Form::new(format!("The queue of {name} is held"), note, "do it", fields, purpose);
     app.overlays.push(Overlay::Form(form));

@@ -16,7 +16,9 @@ use crate::{
     fleet::Remedy,
     frame::draw_ends,
     link::Link,
-    style::{self, BOX, FAINT, GOOD, KEY, PLAIN, STRONG, URGENT, fitted, legend, rows, span},
+    style::{
+        self, BOX, CAPTION, FAINT, GOOD, KEY, PLAIN, STRONG, URGENT, fitted, legend, rows, span,
+    },
     wrap,
 };
 
@@ -36,7 +38,8 @@ pub fn draw(app: &mut App, frame: &mut Frame, head: Rect, mut body: Rect) -> Lin
     let mut above = app.fleet.whole.as_ref().map_or(Vec::new(), |it| overview(it, body.width));
     above.extend((body.height > 14).then(Line::default));
     let has_filter = matches!(home.mode, Mode::Filtering) || !home.filter.is_empty();
-    let about = if chosen.is_some() && body.height > 12 { ABOUT_ROWS + BOX.1 } else { 0 };
+    let about =
+        if chosen.is_some() && has_focus && body.height > 12 { ABOUT_ROWS + BOX.1 } else { 0 };
     let heights = [rows(above.len()), has_filter.into(), 1].map(Constraint::Length);
     let heights = heights.into_iter().chain([Constraint::Fill(1), about.into()]);
     let [top, filter, headings, list, about] = Layout::vertical(heights).areas(body);
@@ -177,8 +180,8 @@ fn draw_about(frame: &mut Frame, area: Rect, session: &Session, place: String) {
     lines.truncate(usize::from(ABOUT_ROWS) - usize::from(key.is_some()));
     lines.extend(key);
     let block = style::boxed(session.name.as_str(), border);
-    let block = block.title(Line::from(place).right_aligned());
-    let block = block.title_bottom(span(&format!(" {facts} "), PLAIN));
+    let block = block.title(Line::from(span(&place, CAPTION)).right_aligned());
+    let block = block.title_bottom(span(&format!(" {facts} "), CAPTION));
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }
 

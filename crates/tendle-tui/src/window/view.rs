@@ -7,7 +7,7 @@ use ratatui::{
     text::{Line, Text},
     widgets::Paragraph,
 };
-use tendle_api::{approval::Approval, fleet::Cause};
+use tendle_api::{agent::Choice, approval::Approval, fleet::Cause};
 use tokio::time::Instant;
 
 use super::Window;
@@ -18,7 +18,9 @@ use crate::{
     figures::{self, counted},
     fleet::{self, Remedy},
     frame::draw_ends,
-    style::{self, ACCENT, BOX, CHOSEN, FAINT, KEY, PLAIN, STRONG, URGENT, legend, rows, span},
+    style::{
+        self, ACCENT, BOX, CHOSEN, FAINT, KEY, PLAIN, STRONG, URGENT, fitted, legend, rows, span,
+    },
     wrap,
 };
 
@@ -52,7 +54,6 @@ pub fn draw(app: &mut App, frame: &mut Frame, head: Rect, body: Rect) -> Line<'s
     window.draw_transcript(frame, text);
     window.transcript.read_ahead(&app.remote, &app.mail);
     if let Some(Banner { title, border, mut lines, keys }) = banner {
-        // In a low box the keys give way, and not what is asked.
         lines.push(keys);
         frame.render_widget(Paragraph::new(lines).block(style::boxed(&title, border)), area);
         if area.height <= BOX.1 {
@@ -91,8 +92,8 @@ impl Window {
         let mut left = Line::from(vec![
             span(session.name.as_str(), KEY),
             span(&format!("  {}  ", session.kind), FAINT),
-            span(&format!("{}  ", session.state), fleet::state_style(session.state)),
-            span(activity, style),
+            span(session.state.as_str(), fleet::state_style(session.state)),
+            span(format!("  {activity}").trim_end(), style),
         ]);
         if session.unfinished > 1 {
             left.push_span(span(&format!("  +{} queued", session.unfinished - 1), FAINT));
@@ -105,7 +106,10 @@ impl Window {
             right.push_span(span(&format!(" {}", figures::limit(budget)), FAINT));
         }
         let fits = left.width() + right.width() < area.width.into();
-        draw_ends(frame, area, left, if fits { right } else { cost.into() });
+        let right = if fits { right } else { cost.into() };
+        let between = usize::from(area.width).saturating_sub(left.width() + right.width() + 2);
+        left.push_span(span(&format!(" {}", "─".repeat(between)), FAINT));
+        draw_ends(frame, area, left, right);
     }
 
     fn draw_transcript(&mut self, frame: &mut Frame, area: Rect) {
@@ -152,15 +156,8 @@ impl Window {
             Cause::Approval | Cause::Waiting => "It waits for you",
             Cause::Warning => "Warning",
         };
-        let choices =
-            self.choices.iter().filter(|_| need.cause == Cause::Held).flat_map(|choice| {
-                let command = choice.command.replacen("tendle ", "/", 1);
-                let spans =
-                    vec![span(&command, ACCENT), span(&format!("  {}", choice.effect), FAINT)];
-                wrap::rows(&Entry { spans, ..Entry::words("", PLAIN) }, width)
-            });
-        let choices: Vec<_> = choices.collect();
-        let mut lines = wrap::text(&need.message, PLAIN, width);
+        let choices = if need.cause == Cause::Held { self.choice_rows(width) } else { Vec::new() };
+        let mut lines = wrap::text(fleet::cause(need), PLAIN, width);
         lines.truncate(most.saturating_sub(choices.len()).max(1));
         lines.extend(choices);
         lines.truncate(most);
@@ -168,14 +165,31 @@ impl Window {
         Some(Banner { title: title.into(), border: URGENT, lines, keys })
     }
 
+    /// As they are typed here.
+    fn choice_rows(&self, width: u16) -> Vec<Line<'static>> {
+        let typed = |choice: &Choice| {
+            let mut words: Vec<_> = choice.command.split(' ').skip(1).collect();
+            let name = words.iter().rposition(|word| *word == self.session.name.as_str());
+            name.map(|at| words.remove(at));
+            format!("/{}", words.join(" "))
+        };
+        let widest = self.choices.iter().map(|choice| typed(choice).len()).max().unwrap_or(0);
+        let entry = |choice: &Choice| Entry {
+            lead: fitted(&typed(choice), widest + 2, ACCENT),
+            ..Entry::words(&choice.effect, FAINT)
+        };
+        self.choices.iter().flat_map(|choice| wrap::rows(&entry(choice), width)).collect()
+    }
+
     fn asking(&self, request: &Approval, width: u16, most: usize) -> Banner {
-        let all = details::entries(request).flat_map(|entry| wrap::rows(&entry, width));
+        let all = details::gist(request).flat_map(|entry| wrap::rows(&entry, width));
         let mut lines: Vec<_> = all.take(most + 1).collect();
         let is_cut = lines.len() > most;
         lines.truncate(most);
         let details = if is_cut { "details: there is more" } else { "details" };
         let keys = match self.guard.offered() {
             Some(_) => legend(&[("y", "allow once"), ("n", "deny"), ("d", details)], u16::MAX - 2),
+            None if self.composer.is_command() => Line::default(),
             None => legend(&[("Tab", "to answer")], width),
         };
         let title = match self.session.approvals.len() {
