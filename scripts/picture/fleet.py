@@ -116,6 +116,7 @@ def cast(tendle: Tendle) -> None:
     tendle.do("run", "--detach", "--name", "preview", "--", *server)
     wait_until(lambda: all(has_settled(tendle, part) for part in PARTS), "each has played its part")
     tendle.do("fork", "write-docs", "--name", "write-docs-de")
+    tendle.do("queue", "resume", "write-docs-de", "--finding", "nothing is queued")
     tendle.do("park", "write-docs-de")
 
 

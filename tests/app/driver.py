@@ -1,10 +1,15 @@
 """A person in front of the app."""
 
+import copy
 import os
 import select
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from harness.tendle import BINARY, Tendle
+from wcwidth import wcswidth
+
+from harness.tendle import BINARY, SESSION, Tendle
 from harness.terminal import Screen, Terminal
 
 EXAMPLES = BINARY.parent / "examples"
@@ -28,6 +33,16 @@ def pasted(text: str) -> str:
 
 class FaintScreen(Screen):
     """pyte has no faint text, so it is kept as blinking."""
+
+    @property
+    def display(self) -> list[str]:
+        """A terminal blanks the other half of a wide character that is written over."""
+        rows = []
+        for row in range(self.lines):
+            cells = [self.buffer[row][column].data for column in range(self.columns)]
+            pairs = zip([" ", *cells], cells, strict=False)
+            rows.append("".join(it or " " * (wcswidth(before) < 2) for before, it in pairs))
+        return rows
 
     def select_graphic_rendition(self, *attributes: int, **_: Any) -> None:
         stand_ins = {(FAINT,): (BLINK,), (NORMAL_WEIGHT,): (NORMAL_WEIGHT, STEADY)}
@@ -83,10 +98,13 @@ class App(Terminal):
         """Goes down to a field of the form."""
         self.see(f" {label} ")
         while not self.shows(f"› {label} "):
-            before = self._focus()
-            self.type(TAB)
-            self.wait_until(lambda: self._focus() not in (before, ""), "the next field")  # noqa: B023
+            self._next_field()
         self.type(keys)
+
+    def _next_field(self) -> None:
+        before = self._focus()
+        self.type(TAB)
+        self.wait_until(lambda: self._focus() not in (before, ""), "the next field has the keys")
 
     def _focus(self) -> str:
         return next((line[:16] for line in self.lines() if "│ › " in line), "")
@@ -101,3 +119,36 @@ class App(Terminal):
     def leave(self) -> None:
         self.type("/quit" + ENTER)
         assert self.finish() == 0
+
+    def settle(self) -> None:
+        """Returns once the keys so far have been handled. It leaves a `~` in the input line."""
+        self.type("~")
+        self.see("~")
+
+
+Opener = Callable[..., App]
+
+
+def start_agent(tendle: Tendle, name: str = SESSION) -> None:
+    flags = ["--name", name, "--isolation", tendle.isolation, "--agent", "acp"]
+    tendle.do("run", *flags, "--", str(AGENT))
+
+
+def start_plain(tendle: Tendle, name: str, script: str, *flags: str) -> None:
+    place = ["--name", name, "--isolation", tendle.isolation]
+    tendle.do("run", "--detach", *place, *flags, "--", "sh", "-c", script)
+
+
+def instructions(tendle: Tendle) -> list[str]:
+    return [each["text"] for each in tendle.report("queue", "show", SESSION)["instructions"]]
+
+
+def requests(tendle: Tendle) -> list[str]:
+    return [each["summary"] for each in tendle.report("approvals")["approvals"]]
+
+
+def running(tendle: Tendle, program: Path) -> Tendle:
+    """The same home and environment, for another program."""
+    other = copy.copy(tendle)
+    other.binary = program
+    return other

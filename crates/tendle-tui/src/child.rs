@@ -13,6 +13,7 @@ use tokio::{
     io::AsyncWriteExt,
     net::unix::pipe,
     process::{Child, Command},
+    runtime::Handle,
 };
 
 use crate::{app::App, slash::Plan};
@@ -44,7 +45,7 @@ pub fn signal(child: &Child, signal: Signal) {
 
 /// A command without a terminal. Dropping it cancels it.
 pub struct Job {
-    child: Child,
+    child: Option<Child>,
     /// Both of its streams, in the order in which it wrote them.
     pub output: pipe::Receiver,
 }
@@ -55,17 +56,22 @@ impl Job {
         command.stdin(Stdio::null()).stdout(writer.try_clone().doing(STARTING)?).stderr(writer);
         detach(command.as_std_mut());
         let output = pipe::Receiver::from_owned_fd(reader.into()).doing(STARTING)?;
-        Ok(Self { child: command.spawn().doing(STARTING)?, output })
+        Ok(Self { child: Some(command.spawn().doing(STARTING)?), output })
     }
 
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.child.wait().await
+        self.child.as_mut().ok_or(io::ErrorKind::NotFound)?.wait().await
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
-        let _ = pid(&self.child).map(|group| process::kill_process_group(group, Signal::TERM));
+        let Some(mut child) = self.child.take() else { return };
+        let _ = pid(&child).map(|group| process::kill_process_group(group, Signal::TERM));
+        // Or it would stay as a zombie.
+        if let Ok(runtime) = Handle::try_current() {
+            runtime.spawn(async move { child.wait().await });
+        }
     }
 }
 
