@@ -10,6 +10,7 @@ from . import machine, report
 from .options import Options
 from .parts import (
     agents,
+    app,
     autopilot,
     checkpoints,
     console,
@@ -34,6 +35,7 @@ PARTS = {
     "memory": memory.run,
     "autopilot": autopilot.run,
     "team": team.run,
+    "app": app.run,
     "console": console.run,
 }
 # For work on one of them. They run by default as a whole.
