@@ -9,14 +9,14 @@ from app.driver import ENTER, App
 from app.photo import markup, photograph
 from harness.tendle import Tendle
 
-COLUMNS = 104
+COLUMNS = 112
 
 
 def take(tendle: Tendle, browser: Browser, path: Path) -> None:
     with closing(App(tendle, size=(19, COLUMNS))) as app:
         app.see("write-docs-de")
         screens = [markup(app)]
-        app.resize(34, COLUMNS)
+        app.resize(36, COLUMNS)
         app.type(ENTER)
         app.see("allow once", "with jitter")
         screens.append(markup(app))

@@ -18,9 +18,9 @@ STYLE = """
 body { margin: 0 }
 main { display: inline-grid; gap: 14px }
 section { background: var(--paper); color: var(--ink); padding: 12px 10px; border-radius: 10px;
-  font: 15px/18px "DejaVu Sans Mono", monospace; white-space: pre }
+  font: 16.6px/20px "DejaVu Sans Mono", monospace; white-space: pre }
 div { display: flex }
-span { width: 9px; height: 18px; flex: none }
+span { width: 10px; height: 20px; flex: none }
 """
 
 

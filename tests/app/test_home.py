@@ -95,3 +95,24 @@ def test_the_server_flag_holds_for_the_list_and_for_commands(team: Team, open_ap
     app.see("No sessions yet")
     app.command("/list", "No sessions")
     open_app(laptop).see("afar", team.listen)
+
+
+def test_a_bridge_is_installed_only_after_it_has_been_named(
+    sandbox: Tendle, open_app: Opener
+) -> None:
+    npm = sandbox.home / "bin/npm"
+    npm.parent.mkdir()
+    npm.write_text('#!/bin/sh\ntouch "$0.ran"; echo no registry here >&2; exit 1\n')
+    npm.chmod(0o755)
+    sandbox.environment["PATH"] = f"{npm.parent}:{sandbox.environment['PATH']}"
+    sandbox.do("key", "add", "mine", "--provider", "anthropic", stdin="made-up")
+    app = open_app(sandbox)
+    app.see("No sessions yet")
+    app.type("n")
+    app.see("[claude]", "[my stored keys]")
+    app.type(ENTER)
+    app.see("Press Enter to install", "npm.")
+    assert not npm.with_suffix(".ran").exists()
+    app.type(ENTER)
+    app.wait_until(npm.with_suffix(".ran").exists, "npm is run")
+    app.see("✗")

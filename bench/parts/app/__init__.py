@@ -89,7 +89,7 @@ def run(options: Options) -> None:
     report.targets(
         *(
             report.under(
-                f"{measure} ({len(times)} times, at worst {max(times):.1f} ms)",
+                f"{measure} (n = {len(times)}, at worst {max(times):.1f} ms)",
                 statistics.median(times),
                 TARGET_MS,
                 "ms",

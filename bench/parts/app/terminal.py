@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import pyte
-
 from ...process import PATIENCE, is_readable, require, spawn
 from ...tendle import Tendle, binary
 
@@ -19,6 +17,9 @@ ENTER, DOWN, HOME, PAGE_DOWN = "\r", "\x1b[B", "\x1b[H", "\x1b[6~"
 
 class Terminal:
     def __init__(self, descriptor: int, pid: int, began: float) -> None:
+        # Here, so that the other parts run without it.
+        import pyte
+
         self._descriptor, self.pid, self.began = descriptor, pid, began
         self._screen = pyte.Screen(COLUMNS, ROWS)
         self._stream = pyte.ByteStream(self._screen)

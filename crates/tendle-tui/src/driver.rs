@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Between frames, while output pours in.
-const FRAME: Duration = Duration::from_millis(12);
+const FRAME: Duration = Duration::from_millis(16);
 /// For an instruction or an answer that is on its way when the user leaves.
 const TO_DELIVER: Duration = Duration::from_secs(3);
 
@@ -98,13 +98,12 @@ impl Driver {
         let mut events = EventStream::new();
         let mut interrupts = Endings::of([Signal::INT, Signal::QUIT])?;
         let mut continued = listen(Signal::CONT)?;
-        let (mut is_stale, mut next_frame) = (true, Instant::now());
+        let mut next_frame = Instant::now();
         loop {
-            if is_stale && Instant::now() >= next_frame {
+            if self.letters.is_empty() || Instant::now() >= next_frame {
                 self.draw()?;
-                (is_stale, next_frame) = (false, Instant::now() + FRAME);
+                next_frame = Instant::now() + FRAME;
             }
-            let alarm = if is_stale { Some(next_frame) } else { self.app.alarm() };
             tokio::select! {
                 biased;
                 signal = self.endings.next() => return Ok(Wish::Leave(exit_code(signal))),
@@ -114,10 +113,9 @@ impl Driver {
                     self.app.on_event(event.ok_or(io::ErrorKind::UnexpectedEof)??);
                     next_frame = Instant::now();
                 }
-                () = until(alarm) => {}
+                () = until(self.app.alarm()) => next_frame = Instant::now(),
                 Some(letter) = self.letters.recv() => letter.deliver(&mut self.app),
             }
-            is_stale = true;
             if let Some(wish) = self.app.wish.take() {
                 return Ok(wish);
             }

@@ -25,6 +25,8 @@ pub enum Flow {
 
 #[derive(Default)]
 pub struct Entry {
+    /// A blank row comes first.
+    pub has_gap: bool,
     /// In a rule above it.
     pub heading: Option<String>,
     /// Says whose line it is, in columns that an agent's own text never reaches.
@@ -81,6 +83,9 @@ impl From<transcript::Line> for Entry {
         let is_unbroken = matches!(line.role, Role::Detail | Role::Stdout | Role::Stderr);
         let quote = if line.form == Form::Quote { "▎ " } else { "" };
         Self {
+            has_gap: line.at.is_some()
+                && !matches!(line.role, Role::Note | Role::Outcome)
+                && !is_unbroken,
             heading: line.at.filter(|_| line.role == Role::Instruction).and_then(|at| time(&at)),
             hang: if is_unbroken { gutter.clone() } else { "  ".into() },
             gutter,

@@ -16,7 +16,8 @@ type Cell<'a> = (&'a str, Style);
 
 pub fn rows(entry: &Entry, width: u16) -> Vec<Line<'static>> {
     let width = usize::from(width);
-    let mut rows = Vec::from_iter(entry.heading.iter().flat_map(|it| heading(it, width)));
+    let mut rows = Vec::from_iter(entry.has_gap.then(Line::default));
+    rows.extend(entry.heading.as_deref().map(|text| heading(text, width)));
     // However deep a list is nested, its words keep half of the row.
     let indent = entry.lead.width().min((width / 2).saturating_sub(entry.gutter.width()));
     let room = width.saturating_sub(entry.gutter.width() + indent).max(2);
@@ -39,9 +40,9 @@ pub fn rows(entry: &Entry, width: u16) -> Vec<Line<'static>> {
     }
 }
 
-fn heading(text: &str, width: usize) -> [Line<'static>; 2] {
+fn heading(text: &str, width: usize) -> Line<'static> {
     let rule = "─".repeat(width.saturating_sub(text.width() + 1));
-    [Line::default(), Line::styled(format!("{rule} {text}"), FAINT)]
+    Line::styled(format!("{rule} {text}"), FAINT)
 }
 
 /// The first row, which is never empty unless all is, and the rest.

@@ -13,6 +13,8 @@ const STATE: usize = 10;
 const ACTIVITY: usize = 9;
 const SPENT: usize = 7;
 const BAR: usize = 8;
+/// From this width on, columns are two spaces apart.
+const WIDE: usize = 96;
 const LEAST_SUMMARY: usize = 12;
 
 /// A width of 0 leaves the column out.
@@ -24,6 +26,7 @@ pub struct Columns {
     summary: usize,
     bar: usize,
     limit: usize,
+    gap: usize,
 }
 
 impl Columns {
@@ -32,27 +35,28 @@ impl Columns {
         let widest =
             |of: fn(&Session) -> usize| sessions.iter().map(|it| of(it)).max().unwrap_or(0);
         let name = widest(|it| it.name.as_str().len()).clamp(7, (width / 4).max(7));
-        let mut left = width.saturating_sub(MARKS + name + 1 + SPENT);
-        let mut grant = |wanted: usize, spare: usize| match wanted > 0 && left > wanted + spare {
-            true => {
-                left -= wanted + 1;
-                wanted
-            }
-            false => 0,
-        };
+        let gap = if width >= WIDE { 2 } else { 1 };
+        let mut left = width.saturating_sub(MARKS + name + gap + SPENT);
+        let mut grant =
+            |wanted: usize, spare: usize| match wanted > 0 && left >= wanted + gap + spare {
+                true => {
+                    left -= wanted + gap;
+                    wanted
+                }
+                false => 0,
+            };
         let state = grant(widest(|it| it.state.as_str().len()).clamp(5, STATE), 0);
         let activity = grant(ACTIVITY, 0);
         let bar = grant(BAR, 0);
         let limits = sessions.iter().flat_map(|it| &it.budget).map(|it| figures::limit(it).len());
         let limit = grant(limits.max().unwrap_or(0).min(14) * bar.min(1), 0);
         let kind = grant(widest(|it| it.kind.len()).clamp(4, 10), 3 * LEAST_SUMMARY);
-        let summary = if left > LEAST_SUMMARY { left - 1 } else { 0 };
-        Self { name, kind, state, activity, summary, bar, limit }
+        let summary = if left > LEAST_SUMMARY { left - gap } else { 0 };
+        Self { name, kind, state, activity, summary, bar, limit, gap }
     }
 
     pub fn headings(&self) -> Line<'static> {
         let cells = [
-            ("", MARKS - 1),
             ("SESSION", self.name),
             ("KIND", self.kind),
             ("STATE", self.state),
@@ -61,7 +65,8 @@ impl Columns {
             ("  SPENT", SPENT),
             ("BUDGET", self.bar),
         ];
-        spaced(cells.map(|(text, width)| fitted(text, width, FAINT))).collect()
+        let cells = cells.map(|(text, width)| fitted(text, width, FAINT));
+        [fitted("", MARKS, PLAIN)].into_iter().chain(self.spaced(cells)).collect()
     }
 
     pub fn row(&self, session: &Session, is_chosen: bool) -> Line<'static> {
@@ -75,9 +80,11 @@ impl Columns {
         let summary = session.approvals.first().map_or(&session.summary, |it| &it.summary);
         let spent =
             if session.spend.calls == 0 { "-".into() } else { figures::cost(&session.spend) };
+        let marks = [
+            Span::styled(if is_chosen { "› " } else { "  " }, KEY),
+            Span::styled(if is_in_need { "! " } else { "  " }, URGENT),
+        ];
         let cells = [
-            Span::styled(if is_chosen { "›" } else { " " }, KEY),
-            Span::styled(if is_in_need { "!" } else { " " }, URGENT),
             fitted(session.name.as_str(), self.name, name),
             fitted(&session.kind, self.kind, FAINT),
             fitted(session.state.as_str(), self.state, fleet::state_style(session.state)),
@@ -89,10 +96,14 @@ impl Columns {
             let limit = fitted(&figures::limit(budget), self.limit, FAINT);
             figures::bar(budget, self.bar).into_iter().chain([" ".into(), limit])
         });
-        spaced(cells).chain(budget).collect()
+        marks.into_iter().chain(self.spaced(cells)).chain(budget).collect()
     }
-}
 
-fn spaced(cells: impl IntoIterator<Item = Span<'static>>) -> impl Iterator<Item = Span<'static>> {
-    cells.into_iter().filter(|cell| !cell.content.is_empty()).flat_map(|cell| [cell, " ".into()])
+    fn spaced<const N: usize>(
+        &self,
+        cells: [Span<'static>; N],
+    ) -> impl Iterator<Item = Span<'static>> {
+        let cells = cells.into_iter().filter(|cell| !cell.content.is_empty());
+        cells.flat_map(|cell| [cell, fitted("", self.gap, PLAIN)])
+    }
 }

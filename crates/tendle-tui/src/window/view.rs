@@ -186,15 +186,17 @@ impl Window {
         let mut lines: Vec<_> = all.take(most + 1).collect();
         let is_cut = lines.len() > most;
         lines.truncate(most);
-        let details = if is_cut { "details: there is more" } else { "details" };
         let keys = match self.guard.offered() {
-            Some(_) => legend(&[("y", "allow once"), ("n", "deny"), ("d", details)], u16::MAX - 2),
+            Some(_) => {
+                legend(&[("y", "allow once"), ("n", "deny"), ("d", "details")], u16::MAX - 2)
+            }
             None if self.composer.is_command() => Line::default(),
             None => legend(&[("Tab", "to answer")], width),
         };
+        let cut = if is_cut { ", shown in part" } else { "" };
         let title = match self.session.approvals.len() {
-            1 => "It asks".into(),
-            count => format!("It asks ({count} waiting)"),
+            1 => format!("It asks{cut}"),
+            count => format!("It asks{cut} ({count} waiting)"),
         };
         Banner { title, border: URGENT, lines, keys }
     }
