@@ -26,6 +26,7 @@ def test_markup_and_links_stay_text(tab: Tab) -> None:
 
     tab.tendle.do("tell", "fix", f"write a.txt {MARKUP} zero\u200bwidth \u202eevil")
     added = tab.request("fix").locator(".added")
+    expect(added).to_be_visible()
     expect(added).to_contain_text(f"{MARKUP} zero‹U+200B›width")
     assert "\u202e" not in added.inner_text()
     for place in (None, "Approvals", "Fleet"):

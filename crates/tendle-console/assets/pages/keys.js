@@ -38,8 +38,8 @@ const addKey = () =>
         { type: "password" },
         "It is never shown again, or given to a session.",
       ),
-      field("Name", "name", { ...OPTIONAL, placeholder: "The provider's" }),
-      field("Address", "address", { ...OPTIONAL, type: "url", placeholder: "The provider's" }),
+      field("Name", "name", { ...OPTIONAL, placeholder: "Optional" }),
+      field("Address", "address", { ...OPTIONAL, type: "url", placeholder: "Optional" }),
     ],
     verb: "Add key",
     act: ({ provider, secret, name, address }) =>

@@ -7,6 +7,7 @@ import { ask } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { plural } from "../ui/format.js";
 import { exact, sessionLink, time } from "../ui/text.js";
+import { UNSEEN } from "../ui/unseen.js";
 import { classify, diff, tally } from "./diff.js";
 
 /** @type {(approval: Api.Approval, allow: boolean, always?: boolean) => Promise<unknown>} */
@@ -26,8 +27,8 @@ const allowAlways = (approval) =>
 
 /** @type {(approval: Api.Approval, isFolded: boolean) => import("../ui/dom.js").Child} */
 function detail({ detail, kind }, isFolded) {
-  // The summary of a long command is only its beginning, so the whole is never folded away.
-  const open = !isFolded || kind === "execute";
+  // A long command's summary is only its beginning, and only here does every character show.
+  const open = !isFolded || kind === "execute" || UNSEEN.test(detail);
   return h("details", { open, unless: detail }, () => {
     const lines = classify(detail);
     const changes = tally(lines);

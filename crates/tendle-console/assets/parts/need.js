@@ -3,6 +3,7 @@
 import { badge } from "../ui/blocks.js";
 import { button } from "../ui/button.js";
 import { h } from "../ui/dom.js";
+import { withLocalTimes } from "../ui/format.js";
 import { sessionAddress, sessionLink } from "../ui/text.js";
 import { failure } from "../ui/toasts.js";
 import { isNearlySpent, raiseBudget } from "./budget.js";
@@ -40,7 +41,10 @@ export function needCard(session, need) {
   const action = remedy(session, need);
   // A hint names the command for what the button does. At a budget, it may name another way.
   const isAnswered = action && (need.cause !== "budget" || isNearlySpent(session.budget));
-  const text = failure({ ...need, hint: isAnswered ? "" : need.hint });
+  const text = failure({
+    message: withLocalTimes(need.message),
+    hint: isAnswered ? "" : need.hint,
+  });
   const head = [sessionLink(session.name), badge(need.cause, tone)];
   return card(`${session.id} ${need.cause}`, tone, head, text, action);
 }

@@ -58,5 +58,9 @@ export function moment(at) {
   return isToday ? clock.format(date) : `${day.format(date)}, ${clock.format(date)}`;
 }
 
+/** @param {string} message */
+export const withLocalTimes = (message) =>
+  message.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (at) => (Date.parse(at) ? moment(at) : at));
+
 /** @param {string} word */
 export const words = (word) => word.replaceAll("_", " ");
