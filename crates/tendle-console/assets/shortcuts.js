@@ -56,7 +56,7 @@ export function listenForShortcuts() {
   addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || !(target instanceof Element)) return;
-    if (document.querySelector("dialog")) return;
+    if (document.querySelector("dialog[open]")) return;
     if (target.matches("input, textarea, select")) {
       if (key === "Escape") document.querySelector("main")?.focus();
       return;
