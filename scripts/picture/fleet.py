@@ -98,7 +98,7 @@ def has_settled(tendle: Tendle, part: Part) -> bool:
     shown = tendle.report("show", part.name)["instance"]
     wanted = sum(step[0] == "call" for step in part.scene)
     has_called = shown["usage"]["calls"] == wanted
-    return shown["state"] == part.ends or (has_called and shown["activity"] == part.ends)
+    return part.ends in (shown["state"], has_called and shown["activity"])
 
 
 def cast(tendle: Tendle) -> None:

@@ -77,3 +77,15 @@ def test_a_revoked_token_says_so_and_a_login_mends_it(
     laptop.do("stop", SESSION)
     app.see_row(SESSION, "stopped")
     assert not app.shows("tendle login")
+
+
+def test_leaving_says_so_if_an_instruction_is_stuck_on_its_way(
+    laptop: Tendle, front: Front, open_app: Opener
+) -> None:
+    start_plain(laptop, SESSION, "cat")
+    app = open_app(laptop)
+    app.open(SESSION)
+    front.flowing.clear()
+    app.type(f"stuck{ENTER}/quit{ENTER}")
+    assert app.finish() == 6
+    assert app.shows("may not have arrived")

@@ -16,15 +16,15 @@ ENTER, DOWN, HOME, PAGE_DOWN = "\r", "\x1b[B", "\x1b[H", "\x1b[6~"
 
 
 class Terminal:
-    def __init__(self, descriptor: int, pid: int, began: float) -> None:
+    def __init__(self, descriptor: int) -> None:
         # Here, so that the other parts run without it.
         import pyte
 
-        self._descriptor, self.pid, self.began = descriptor, pid, began
+        self._descriptor = descriptor
+        self.pid, self.began, self._shown_at = 0, 0.0, 0.0
         self._screen = pyte.Screen(COLUMNS, ROWS)
         self._stream = pyte.ByteStream(self._screen)
         self._arrived: list[tuple[float, bytes]] = []
-        self._shown_at = began
 
     def _receive(self) -> None:
         while is_readable(self._descriptor, PAUSE_SECONDS):
@@ -75,7 +75,9 @@ def opened(daemon: Tendle) -> Iterator[Terminal]:
     # A shell that leads a session takes the first terminal that it opens as its own.
     command = ["sh", "-c", 'exec "$0" <>"$1"', binary(), os.ttyname(theirs)]
     with open(ours, "rb", buffering=0), open(theirs, "wb", buffering=0) as output:
-        began = time.perf_counter()
+        terminal = Terminal(ours)
+        terminal.began = time.perf_counter()
         with spawn(command, variables, output, output) as child:
-            yield Terminal(ours, child.pid, began)
+            terminal.pid = child.pid
+            yield terminal
             require(child.poll() is None, "the app has ended")

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use rustix::process::{self, Signal};
 use tokio::{
     signal::unix::{self, SignalKind, signal},
-    time::{Instant, sleep_until, timeout},
+    time::{Instant, sleep_until},
 };
 
 use crate::{
@@ -20,8 +20,6 @@ use crate::{
 
 /// Between frames, while output pours in.
 const FRAME: Duration = Duration::from_millis(16);
-/// For an instruction or an answer that is on its way when the user leaves.
-const TO_DELIVER: Duration = Duration::from_secs(3);
 
 /// Signals that end the app.
 struct Endings([(Signal, unix::Signal); 2]);
@@ -83,8 +81,6 @@ pub async fn drive(app: App, letters: Letters) -> io::Result<u8> {
             },
         }
     };
-    driver.screen.give_back();
-    let _ = timeout(TO_DELIVER, driver.app.outbox.lock()).await;
     Ok(code)
 }
 

@@ -33,9 +33,15 @@ mod style;
 mod window;
 mod wrap;
 
+use std::time::Duration;
+
 pub use slash::{Commands, Plan, Subject};
 use tendle_client::{home::Home, remote::Remote};
-use tendle_core::{Context, Result};
+use tendle_core::{Code, Context, Error, Result};
+use tokio::{task, time::timeout};
+
+/// For an instruction or an answer that is on its way when the user leaves.
+const TO_DELIVER: Duration = Duration::from_secs(3);
 
 /// Has the terminal until the user leaves. `server` is that of `--server`. Returns the exit code.
 pub fn run(commands: Commands, home: Home, server: Option<&str>) -> Result<u8> {
@@ -44,8 +50,17 @@ pub fn run(commands: Commands, home: Home, server: Option<&str>) -> Result<u8> {
     let runtime = runtime.doing("start a runtime")?;
     let (mail, letters) = mail::Mail::new();
     let app = app::App::new(commands, remote, server.map(Into::into), mail);
-    let outcome = tokio::task::LocalSet::new().block_on(&runtime, driver::drive(app, letters));
+    let outbox = app.outbox.clone();
+    let outcome = task::LocalSet::new().block_on(&runtime, async {
+        let code = driver::drive(app, letters).await.doing("use the terminal")?;
+        // So that a call which the last key has asked for gets in line first.
+        task::yield_now().await;
+        timeout(TO_DELIVER, outbox.lock()).await.map(|_| code).map_err(|_| {
+            let message = "your last instruction or answer may not have arrived";
+            Error::new(Code::TimedOut, message, "see `tendle status`")
+        })
+    });
     // A thread may be waiting for a daemon to start.
     runtime.shutdown_background();
-    outcome.doing("use the terminal")
+    outcome
 }

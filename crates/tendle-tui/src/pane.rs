@@ -108,10 +108,9 @@ async fn relay(mut job: Job, plan: Plan, mail: Mail) {
         let text = String::from_utf8_lossy(&line);
         let text = text.trim_end_matches(['\r', '\n']);
         diff = diff.or_else(|| Diff::begins(text).then(Diff::default));
-        entries.push(match text.split_once(": ") {
-            Some(("error", _)) => Entry::words(text, BAD),
-            Some(("hint", _)) => Entry::words(text, PLAIN),
-            _ => Entry::patch(text, diff.as_mut()),
+        entries.push(match &mut diff {
+            Some(diff) => Entry::patch(text, Some(diff)),
+            None => Entry::words(text, if text.starts_with("error: ") { BAD } else { PLAIN }),
         });
         line.clear();
         if !reader.buffer().contains(&b'\n') {
