@@ -12,9 +12,14 @@ from .process import PATIENCE, require
 class Api(HTTPConnection):
     def __init__(self, path: Path) -> None:
         super().__init__("tendle")
+        self._path = path
+        self.connect()
+
+    def connect(self) -> None:
+        """Also when the daemon has closed the connection after an answer."""
         self.sock = socket.socket(socket.AF_UNIX)
         self.sock.settimeout(PATIENCE)
-        self.sock.connect(str(path))
+        self.sock.connect(str(self._path))
 
     def get(self, path: str) -> Any:
         return self._exchange("GET", path, None)

@@ -16,7 +16,7 @@ def take(tendle: Tendle, browser: Browser, path: Path) -> None:
     with closing(App(tendle, size=(19, COLUMNS))) as app:
         app.see("write-docs-de")
         screens = [markup(app)]
-        app.resize(36, COLUMNS)
+        app.resize(37, COLUMNS)
         app.type(ENTER)
         app.see("allow once", "with jitter")
         screens.append(markup(app))
