@@ -76,10 +76,23 @@ pub struct Choice {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Steer {
-    Resume { finding: String },
-    Hold { finding: String },
-    Retry,
-    Cancel { id: String },
+    Resume {
+        finding: String,
+        /// It is refused unless this instruction holds the queue; empty for a hold without one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        blocker: Option<String>,
+    },
+    Hold {
+        finding: String,
+    },
+    Retry {
+        /// As for `resume`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        blocker: Option<String>,
+    },
+    Cancel {
+        id: String,
+    },
 }
 
 impl Client {

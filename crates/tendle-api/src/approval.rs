@@ -9,7 +9,7 @@ use tendle_core::{
     agent::{Decision, ToolKind},
 };
 
-use crate::{Client, Version, session::Target};
+use crate::{Client, Version, session::Target, transcript::Form};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
@@ -21,6 +21,12 @@ pub struct Approval {
     pub title: String,
     /// The diff, the whole of a long command, or the tool's input.
     pub detail: String,
+    /// If `detail` holds a diff, what each of its lines is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forms: Vec<Form>,
+    /// The request is longer than all this shows.
+    #[serde(default)]
+    pub is_cut: bool,
     pub at: String,
 }
 

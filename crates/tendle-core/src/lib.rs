@@ -17,6 +17,7 @@ pub mod host;
 pub mod id;
 pub mod lifecycle;
 pub mod limits;
+pub mod lines;
 pub mod manifest;
 pub mod memory;
 pub mod message;

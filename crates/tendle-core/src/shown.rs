@@ -7,11 +7,31 @@ pub fn safe(text: &str) -> String {
     literal(&anstream::adapter::strip_str(text).to_string())
 }
 
-/// For what a person is to decide on: nothing is dropped, so nothing can hide in an escape sequence.
+/// Drops nothing, so that nothing can hide in an escape sequence.
 pub fn literal(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     text.chars().for_each(|c| spell(c, &mut shown));
     shown
+}
+
+/// For what a person is to decide on. It also spells out what has no shape or passes for a space,
+/// since `ls \u{200b}# ; rm x` would read as a command and a comment.
+pub fn exact(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unseen(c) { shown.extend(c.escape_default()) } else { spell(c, &mut shown) }
+    }
+    shown
+}
+
+fn is_unseen(c: char) -> bool {
+    // Unicode's Default_Ignorable_Code_Point, and the blank of Braille.
+    let is_blank = matches!(c,
+        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}'..='\u{1160}' | '\u{17b4}'..='\u{17b5}'
+        | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{206f}' | '\u{2800}'
+        | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}'
+        | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}');
+    is_blank || (c.is_whitespace() && !c.is_ascii())
 }
 
 fn spell(c: char, into: &mut String) {
@@ -41,6 +61,12 @@ pub fn brief(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_request_hides_no_character() {
+        let text = "ls \u{200b}#\u{a0}\u{e0041}\x1b[8m; rm é日本";
+        assert_eq!(super::exact(text), "ls \\u{200b}#\\u{a0}\\u{e0041}\\u{1b}[8m; rm é日本");
+    }
+
     #[test]
     fn text_cannot_drive_the_terminal() {
         let text = "\x1b[31mred\x1b[0m\x1b]52;c;aGk=\x07\tok\rover\u{9b}2J\u{202e}日本";

@@ -6,7 +6,7 @@ use tendle_core::{
     shown::safe,
 };
 
-use crate::line::{Diff, plain};
+use crate::line::{diff_forms, plain};
 
 pub fn lines(entry: &Entry) -> Vec<Line> {
     match entry {
@@ -35,10 +35,8 @@ pub fn each(role: Role, form: Form, text: &str) -> impl Iterator<Item = Line> {
 }
 
 fn details(text: &str, shown: fn(&str) -> String) -> impl Iterator<Item = Line> {
-    let mut diff = Diff::begins(text).then(Diff::default);
-    text.lines().map(shown).map(move |line| {
-        plain(Role::Detail, diff.as_mut().map_or(Form::Code, |diff| diff.form(&line)), &line)
-    })
+    let forms = diff_forms(text).into_iter().chain(std::iter::repeat(Form::Code));
+    text.lines().zip(forms).map(move |(line, form)| plain(Role::Detail, form, &shown(line)))
 }
 
 fn step(text: &str, status: &str) -> Line {

@@ -13,6 +13,6 @@ mod table;
 mod tests;
 mod typesetter;
 
-pub use line::Diff;
+pub use line::{Diff, diff_forms};
 pub use paging::{LOOKBACK_BYTES, is_flood, last_page};
 pub use typesetter::Typesetter;

@@ -44,6 +44,14 @@ fn push_with_links(span: Span, into: &mut Vec<Span>) {
     }));
 }
 
+/// One for each line of `text`, or none unless it holds a diff. Other words may come before that.
+pub fn diff_forms(text: &str) -> Vec<Form> {
+    let Some(start) = text.lines().position(Diff::begins) else { return Vec::new() };
+    let mut diff = Diff::default();
+    let form = |(at, line)| if at < start { Form::Code } else { diff.form(line) };
+    text.lines().enumerate().map(form).collect()
+}
+
 /// Tells the lines of a unified diff apart.
 #[derive(Default)]
 pub struct Diff {

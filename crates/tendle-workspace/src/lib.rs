@@ -12,7 +12,6 @@ mod gather;
 pub mod git;
 mod identity;
 mod index;
-mod lines;
 mod measure;
 mod names;
 mod patch;

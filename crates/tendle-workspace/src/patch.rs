@@ -9,12 +9,9 @@ use std::{
     path::Path,
 };
 
-use crate::{
-    change_set::{Change, Content},
-    lines::{self, Edit},
-};
+use tendle_core::lines::{self, Edit, hunks};
 
-const CONTEXT_LINES: usize = 3;
+use crate::change_set::{Change, Content};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -83,43 +80,6 @@ fn write_file(path: &Path, sides: Sides, style: Style, out: &mut dyn Write) -> i
         (Some(hunks), Style::Readable) => write!(out, "--- {a}\n+++ {b}\n{}", spelt_out(&hunks)),
         (None, Style::Readable) => writeln!(out, "Binary files {a} and {b} differ"),
         (_, Style::Exact) => binary::write(sides, out),
-    }
-}
-
-fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
-    let edits = lines::edits(old, new);
-    let (old, new, mut out) = (lines::split(old), lines::split(new), Vec::new());
-    for group in
-        edits.chunk_by(|first, second| second.old.start - first.old.end <= 2 * CONTEXT_LINES)
-    {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
-        let before = first.old.start.min(CONTEXT_LINES);
-        let after = (old.len() - last.old.end).min(CONTEXT_LINES);
-        let span = |start: usize, end: usize| {
-            let count = end + after - (start - before);
-            format!("{},{count}", start - before + usize::from(count > 0))
-        };
-        let (from, to) = (span(first.old.start, last.old.end), span(first.new.start, last.new.end));
-        out.extend(format!("@@ -{from} +{to} @@\n").bytes());
-        let mut next = first.old.start - before;
-        for edit in group {
-            mark(b' ', &old[next..edit.old.start], &mut out);
-            mark(b'-', &old[edit.old.clone()], &mut out);
-            mark(b'+', &new[edit.new.clone()], &mut out);
-            next = edit.old.end;
-        }
-        mark(b' ', &old[next..next + after], &mut out);
-    }
-    out
-}
-
-fn mark(sign: u8, lines: &[&[u8]], out: &mut Vec<u8>) {
-    for line in lines {
-        out.push(sign);
-        out.extend(*line);
-        if !line.ends_with(b"\n") {
-            out.extend(b"\n\\ No newline at end of file\n");
-        }
     }
 }
 

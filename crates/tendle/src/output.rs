@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-pub use tendle_core::shown::{brief, cost, literal, safe};
+pub use tendle_core::shown::{brief, cost, exact, literal, safe};
 use tendle_core::{Context, Result};
 use unicode_width::UnicodeWidthStr;
 
@@ -34,7 +34,7 @@ impl Words {
 
 /// Each line of `text` made safe, with `indent` before it.
 pub fn indented(text: &str, indent: &str) -> String {
-    text.lines().map(|line| format!("{indent}{}\n", literal(line))).collect()
+    text.lines().map(|line| format!("{indent}{}\n", exact(line))).collect()
 }
 
 pub fn json_line(document: &impl Serialize) -> String {

@@ -119,7 +119,9 @@ impl Pilot<'_> {
                 Progress::Unknown if turn.crashes < MAX_CRASHES => turn.crashes += 1,
                 _ => return Ok(Heard::Ended(Outcome::Failed, cause)),
             }
-            self.daemon.call(async |client| client.steer(session, &Steer::Retry).await)?;
+            self.daemon.call(async |client| {
+                client.steer(session, &Steer::Retry { blocker: None }).await
+            })?;
             self.book.put(turn)?;
         }
     }

@@ -44,9 +44,17 @@ impl Tool {
     /// All that its summary leaves out.
     pub fn particulars(&self) -> String {
         let subjects = self.subjects.join("\n");
-        match self.detail.is_empty() && !self.summary().ends_with(&subjects) {
-            true => subjects,
-            false => self.detail.to_string(),
+        let summary = self.summary();
+        match &*self.detail {
+            "" if !summary.ends_with(&subjects) => subjects,
+            detail
+                if summary.ends_with('…')
+                    && !subjects.is_empty()
+                    && self.kind != ToolKind::Gate =>
+            {
+                format!("{subjects}\n\n{detail}")
+            }
+            detail => detail.into(),
         }
     }
 }

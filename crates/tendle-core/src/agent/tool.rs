@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -10,11 +9,13 @@ use super::{
     Scene, cut,
     wire::{CallContent, ToolCall},
 };
+use crate::lines;
 
 const MAX_TITLE_BYTES: usize = 500;
 const MAX_SUBJECT_BYTES: usize = 16 << 10;
 const MAX_DETAIL_BYTES: usize = 256 << 10;
 const MAX_COMPARED_BYTES: usize = 2 << 20;
+const UNCOMPARED: &str = ", too many to compare";
 /// The fields of a command's input that its summary shows, or that do not change what it does.
 const TOLD_FIELDS: [&str; 5] = ["command", "cmd", "args", "description", "timeout"];
 
@@ -78,6 +79,12 @@ impl Tool {
             detail: cut(detail, MAX_DETAIL_BYTES).into(),
             ..Self::default()
         }
+    }
+
+    /// Some of what would be done is in neither its summary nor its particulars.
+    pub fn is_partial(&self) -> bool {
+        let is_full = self.detail.len() >= MAX_DETAIL_BYTES && self.detail.ends_with('…');
+        self.is_cut || is_full || self.detail.lines().any(|line| line.ends_with(UNCOMPARED))
     }
 
     pub fn is_about_files(&self) -> bool {
@@ -230,17 +237,13 @@ fn unified(path: &str, old: Option<&str>, new: &str) -> String {
     let head = format!("--- {}\n+++ {path}\n", old.map_or("/dev/null", |_| path));
     let old = old.unwrap_or_default();
     if old.len() + new.len() > MAX_COMPARED_BYTES {
-        return format!("{head}{} bytes become {}, too many to compare\n", old.len(), new.len());
+        return format!("{head}{} bytes become {}{UNCOMPARED}\n", old.len(), new.len());
     }
-    let input = InternedInput::new(old, new);
-    let mut diff = Diff::compute(Algorithm::Histogram, &input);
-    diff.postprocess_lines(&input);
-    format!(
-        "{head}{}",
-        diff.unified_diff(
-            &BasicLineDiffPrinter(&input.interner),
-            UnifiedDiffConfig::default(),
-            &input
-        )
-    )
+    // Agents send pieces of files, whose ends say nothing of the file's.
+    let ended = |text: &str| {
+        if text.is_empty() || text.ends_with('\n') { text.into() } else { format!("{text}\n") }
+    };
+    let sides: [String; 2] =
+        if ended(old) == ended(new) { [old, new].map(Into::into) } else { [old, new].map(ended) };
+    head + &String::from_utf8_lossy(&lines::hunks(sides[0].as_bytes(), sides[1].as_bytes()))
 }

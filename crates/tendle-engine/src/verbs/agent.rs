@@ -146,14 +146,28 @@ impl Engine {
     pub async fn steer(&self, caller: Owner, target: &Target, steer: Steer) -> Result<Queue> {
         let by = self.person(caller);
         let work = move |desk: &mut Desk, scene: &mut Scene| match steer {
-            Steer::Resume { finding } => desk.resume(&finding, &by, scene),
+            Steer::Resume { finding, blocker } => {
+                check_blocker(desk, scene, blocker).and_then(|()| desk.resume(&finding, &by, scene))
+            }
             Steer::Hold { finding } => desk.hold(&finding, &by, scene),
-            Steer::Retry => desk.retry(&by, scene),
+            Steer::Retry { blocker } => {
+                check_blocker(desk, scene, blocker).and_then(|()| desk.retry(&by, scene))
+            }
             Steer::Cancel { id } => desk.cancel(&id, &by, scene),
         };
         self.find(caller, target)?.ask_agent(work).await?;
         self.queue(caller, target)
     }
+}
+
+/// A person's finding is about the hold that they saw, and another may have taken its place.
+fn check_blocker(desk: &Desk, scene: &Scene, seen: Option<String>) -> Result<()> {
+    let blocker = desk.queue.blocker().map(|it| it.number.to_string()).unwrap_or_default();
+    if seen.is_none_or(|seen| seen == blocker) {
+        return Ok(());
+    }
+    let hint = format!("look again with `tendle queue show {}`", scene.name);
+    Err(Error::new(Code::WrongState, "the queue has changed since you looked", hint))
 }
 
 fn choices(view: &View) -> Vec<Choice> {

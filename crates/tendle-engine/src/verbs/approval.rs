@@ -19,13 +19,16 @@ use crate::{Engine, session::Order};
 pub(super) fn present(session: &Name, approval: &agent::Approval) -> Approval {
     let agent::Approval { id, at, tool } = approval;
     let (id, session, at) = (id.clone(), session.clone(), at.to_string());
+    let detail = tool.particulars();
     Approval {
         id,
         session,
         kind: tool.kind,
         summary: tool.summary(),
         title: tool.title.clone(),
-        detail: tool.particulars(),
+        forms: tendle_transcript::diff_forms(&detail),
+        detail,
+        is_cut: tool.is_partial(),
         at,
     }
 }

@@ -1,6 +1,6 @@
 //! Follows all of a caller's sessions, and says only what has changed.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use tendle_api::{
     Version,
@@ -27,6 +27,8 @@ use crate::{
     session::{Session, View},
 };
 
+/// So that one reader of a huge fleet takes at most a twentieth of the thread that model calls need.
+const REST_FACTOR: u32 = 19;
 /// Enough of a text for its one line.
 const SUMMARY_CHARACTERS: usize = 300;
 
@@ -152,9 +154,10 @@ impl FleetReader {
             self.pace.wait().await;
             let events = if self.whole.is_some() { self.events().await? } else { Vec::new() };
             let beat = pulse.notified();
-            self.pace.rest(Pace::USUAL);
+            let began = Instant::now();
             let (sessions, removed) = self.changes();
             let whole = engine.whole(owner);
+            self.pace.rest(Pace::USUAL.max(REST_FACTOR * began.elapsed()));
             let is_same = self.whole.replace(whole.clone()).is_some_and(|known| known == whole);
             if !(is_same && sessions.is_empty() && removed.is_empty() && events.is_empty()) {
                 return Ok(Update { schema_version: Version, sessions, removed, whole, events });

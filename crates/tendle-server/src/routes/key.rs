@@ -3,8 +3,9 @@
 use tendle_api::{key, session::Target};
 use tendle_core::Name;
 
-use super::Shared;
+use super::{Shared, token::Current};
 use crate::{
+    entrance::console::reach,
     extract::{Caller, Json, Named},
     reply::{Reply, document},
     table::{Answer, Table},
@@ -31,7 +32,16 @@ async fn keys(server: Shared, caller: Caller) -> Reply<impl Answer> {
     document(Ok(server.engine.keys(caller.0)))
 }
 
-async fn add_key(server: Shared, caller: Caller, add: Json<key::Add>) -> Reply<impl Answer> {
+async fn add_key(
+    server: Shared,
+    caller: Caller,
+    current: Current,
+    add: Json<key::Add>,
+) -> Reply<impl Answer> {
+    // The new key's address would get the calls of every session that is bound to the old.
+    if add.0.replace && reach::is_console(current.as_deref()) {
+        return Err(reach::beyond("replace a key").into());
+    }
     document(server.engine.add_key(caller.0, add.0).await)
 }
 

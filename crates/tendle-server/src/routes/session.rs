@@ -6,7 +6,7 @@ use tendle_api::{
     run::{Run, Send, Start},
     session::{Filter, Remove, Stop, Target, Wait},
 };
-use tendle_core::lifecycle::Isolation;
+use tendle_core::{Result, lifecycle::Isolation};
 
 use super::{Shared, token::Current};
 use crate::{
@@ -35,6 +35,22 @@ pub fn table() -> Table {
         .post("/v1/sessions/{session}/config", configure, "Set or clear a setting")
         .post("/v1/sessions/{session}/allow", allow, "Allow more hosts")
         .post("/v1/adapters", register, "Make a session from an adapter")
+}
+
+/// On the host, a program has its user's rights, and to a shell a line is a command.
+fn check_reach(
+    server: &Shared,
+    caller: &Caller,
+    session: &Target,
+    current: &Current,
+    what: &str,
+) -> Result<()> {
+    if reach::is_console(current.as_deref())
+        && server.engine.show(caller.0, session)?.instance.isolation != Isolation::Sandbox
+    {
+        return Err(reach::beyond(&format!("{what} outside a sandbox")));
+    }
+    Ok(())
 }
 
 async fn list(server: Shared, caller: Caller, filter: Query<Filter>) -> Reply<impl Answer> {
@@ -71,9 +87,13 @@ async fn start(
     server: Shared,
     caller: Caller,
     session: Named<Target>,
+    current: Current,
     start: Json<Start>,
 ) -> Reply<impl Answer> {
-    document(server.engine.start(caller.0, &session.0, start.0).await)
+    check_reach(&server, &caller, &session.0, &current, "start a program")?;
+    // A sandbox starts with the variables that it had, and a console gives it no others.
+    let start = if reach::is_console(current.as_deref()) { Start::default() } else { start.0 };
+    document(server.engine.start(caller.0, &session.0, start).await)
 }
 
 async fn pause(server: Shared, caller: Caller, session: Named<Target>) -> Reply<impl Answer> {
@@ -87,12 +107,7 @@ async fn send(
     current: Current,
     send: Json<Send>,
 ) -> Reply<impl Answer> {
-    // To a shell on the host, a line is a command.
-    if reach::is_console(current.as_deref())
-        && server.engine.show(caller.0, &session.0)?.instance.isolation != Isolation::Sandbox
-    {
-        return Err(reach::beyond("write to a program outside a sandbox").into());
-    }
+    check_reach(&server, &caller, &session.0, &current, "write to a program")?;
     document(server.engine.send(caller.0, &session.0, send.0).await)
 }
 

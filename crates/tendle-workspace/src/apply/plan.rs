@@ -13,7 +13,6 @@ use tendle_core::{Context, Result};
 use super::{Original, Outcome, guard::Guard};
 use crate::{
     change_set::{Change, Content, Status},
-    lines,
     tree::kind,
 };
 
@@ -179,7 +178,7 @@ impl<'a> Plan<'a> {
             else {
                 return Ok(Some("it is binary, and you and the session both changed it"));
             };
-            match lines::merge(&base, &ours, &theirs) {
+            match tendle_core::lines::merge(&base, &ours, &theirs) {
                 Some(merged) if merged == ours && mode == stat.st_mode => return Ok(None),
                 Some(merged) => (Content::in_memory(false, mode, merged), true),
                 None => return Ok(Some("you and the session changed the same lines")),

@@ -2,7 +2,7 @@ use tendle_api::approval::{self, Approval, Query};
 use tendle_core::{Name, Result};
 
 use crate::{
-    output::{Printer, indented, literal},
+    output::{Printer, exact, indented},
     remote::Remote,
 };
 
@@ -26,11 +26,12 @@ pub async fn list(List { name }: List, remote: &Remote, out: Printer) -> Result<
     let list = remote.persist(async |client| client.approvals(&query).await).await?;
     let describe = |it: &Approval| {
         format!(
-            "{}  {}  {}\n{}",
+            "{}  {}  {}\n{}{}",
             it.id,
             it.session,
-            literal(&it.summary),
-            indented(&it.detail, "    ")
+            exact(&it.summary),
+            indented(&it.detail, "    "),
+            if it.is_cut { "  The request is longer than can be shown.\n" } else { "" }
         )
     };
     out.print(&list, |list| match list.approvals.iter().map(describe).collect::<Vec<_>>() {
@@ -47,8 +48,8 @@ pub async fn decide(
 ) -> Result<()> {
     let decided = remote.live().await?.decide(&id, approval::Decide { allow, always }).await?;
     out.print(&decided, |it| {
-        let rules = it.rules.iter().map(|rule| format!("added the rule `{}`\n", literal(rule)));
-        format!("{} for {}: {}\n", it.decision, it.approval.session, literal(&it.approval.summary))
+        let rules = it.rules.iter().map(|rule| format!("added the rule `{}`\n", exact(rule)));
+        format!("{} for {}: {}\n", it.decision, it.approval.session, exact(&it.approval.summary))
             + &rules.collect::<String>()
     })
 }

@@ -41,9 +41,11 @@ pub struct Finding {
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     let (name, steer) = match args {
         Args::Show(args) => (args.name, None),
-        Args::Resume(Finding { name, finding }) => (name, Some(Steer::Resume { finding })),
+        Args::Resume(Finding { name, finding }) => {
+            (name, Some(Steer::Resume { finding, blocker: None }))
+        }
         Args::Hold(Finding { name, finding }) => (name, Some(Steer::Hold { finding })),
-        Args::Retry(args) => (args.name, Some(Steer::Retry)),
+        Args::Retry(args) => (args.name, Some(Steer::Retry { blocker: None })),
         Args::Cancel { name, id } => (name, Some(Steer::Cancel { id })),
     };
     let queue = match steer {
