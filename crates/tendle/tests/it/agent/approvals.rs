@@ -148,3 +148,30 @@ fn an_agents_text_cannot_drive_the_terminal_or_hide_a_command() {
         assert!(!tendle.ok(line).contains(['\x1b', '\x07', '\u{202e}']), "{line}");
     }
 }
+
+#[test]
+fn a_request_hides_no_character_and_says_when_it_is_cut() {
+    let tendle = Tendle::sandboxed();
+    let agent = tendle.agent("a", "");
+    let long = "x".repeat(600);
+    let script =
+        format!("run ls \u{200b}# ; rm a ;; write {long}/end text ;; run echo {}", long.repeat(30));
+    let (mut request, mut seen) = (agent.tell(&script).request(), Vec::new());
+    for is_last in [false, false, true] {
+        seen.push((tendle.ok("approvals"), agent.approvals().remove(0)));
+        tendle.ok(&format!("deny {request}"));
+        request = if is_last { request } else { agent.request() };
+    }
+    assert!(seen[0].0.contains("execute: ls \\u{200b}# ; rm a\n"), "{}", seen[0].0);
+    assert!(seen[1].1["detail"].as_str().unwrap().starts_with(&format!("{long}/end\n\n--- ")));
+    assert_eq!(
+        seen[1].1["forms"],
+        serde_json::json!(["code", "code", "hunk", "hunk", "hunk", "added"])
+    );
+    for (at, (printed, request)) in seen.iter().enumerate() {
+        assert_eq!(
+            (printed.contains("longer than can be shown"), request["is_cut"] == true),
+            (at == 2, at == 2)
+        );
+    }
+}
