@@ -16,7 +16,9 @@ pub fn lines(entry: &Entry) -> Vec<Line> {
         }
         Entry::ToolEnded { summary, has_failed, output } => {
             let failure = has_failed.then(|| format!("failed: {summary}")).unwrap_or_default();
-            each(Role::Tool, Form::Failed, &failure).chain(details(output, safe)).collect()
+            each(Role::Tool, Form::Failed, &failure)
+                .chain(details(unfenced(output), safe))
+                .collect()
         }
         Entry::Plan { steps } => steps.iter().map(|(text, status)| step(text, status)).collect(),
         Entry::Outcome { id, state, cause } => {
@@ -32,6 +34,12 @@ pub fn lines(entry: &Entry) -> Vec<Line> {
 
 pub fn each(role: Role, form: Form, text: &str) -> impl Iterator<Item = Line> {
     text.lines().map(move |line| plain(role, form, line))
+}
+
+/// Some agents send a tool's output as a block of Markdown.
+fn unfenced(output: &str) -> &str {
+    let fenced = output.trim_end().strip_prefix("```").and_then(|it| it.strip_suffix("\n```"));
+    fenced.and_then(|it| it.split_once('\n')).map_or(output, |(_language, text)| text)
 }
 
 fn details(text: &str, shown: fn(&str) -> String) -> impl Iterator<Item = Line> {

@@ -28,7 +28,19 @@ pub fn blocks(text: &str) -> Vec<Block> {
         if setter.open.is_empty() {
             is_fenced = matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))));
         }
-        setter.take(event);
+        setter.take(match event {
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong)
+                if is_of_code(text, range.start) =>
+            {
+                Event::Text(text[range.start..][..2].into())
+            }
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis)
+                if is_of_code(text, range.start) =>
+            {
+                Event::Text(text[range.start..][..1].into())
+            }
+            event => event,
+        });
         if setter.open.is_empty() {
             setter.end_line_if_begun();
             let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
@@ -39,6 +51,13 @@ pub fn blocks(text: &str) -> Vec<Block> {
     }
     blocks.extend(definitions(text, read, text.len()));
     blocks
+}
+
+/// Whether the emphasis that begins at `start` is rather part of `__init__.py`, `2*3*4` or `src/*/*.rs`.
+fn is_of_code(text: &str, start: usize) -> bool {
+    let (before, marks) = text.split_at(start);
+    let is_in_word = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
+    marks.starts_with("__") || is_in_word
 }
 
 /// What stands between blocks defines links, which the parser keeps to itself.

@@ -98,6 +98,21 @@ fn html_stays_text_and_a_link_shows_where_it_leads() {
 }
 
 #[test]
+fn names_and_sums_keep_their_marks() {
+    let lines = answer("__init__.py has 2*3*4 and x**2+y**2 in src/*/*.rs, *not* **here**");
+    assert_eq!(text(&lines[0]), "__init__.py has 2*3*4 and x**2+y**2 in src/*/*.rs, not here");
+}
+
+#[test]
+fn a_tools_output_loses_its_fence_and_its_colours() {
+    let output = "```console\n\x1b[31mno such file\n```".into();
+    let entry =
+        Entry::ToolEnded { summary: "execute: ls".into(), has_failed: true, output }.encode();
+    let lines = at_once(true, [frame(Stream::Entry, &entry)]);
+    assert_eq!(sketch(&lines), ["failed|failed: execute: ls", "code|no such file"]);
+}
+
+#[test]
 fn a_removed_line_that_looks_like_a_head_is_still_removed() {
     let detail = "--- a.sql\n+++ a.sql\n@@ -1,2 +1 @@\n--- note\n kept\n--- b\n+++ b\n".into();
     let entry =

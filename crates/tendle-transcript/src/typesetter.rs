@@ -53,10 +53,11 @@ impl Typesetter {
                 self.record(at, entry.iter().flat_map(entry::lines));
             }
             Stream::Note | Stream::Notice => {
-                self.record(
-                    at,
-                    entry::each(Role::Note, Form::Text, &String::from_utf8_lossy(payload)),
-                );
+                let note = String::from_utf8_lossy(payload);
+                // A front end has keys and buttons for that.
+                let note =
+                    note.rsplit_once("; run `tendle approve ").map_or(&*note, |(what, _)| what);
+                self.record(at, entry::each(Role::Note, Form::Text, note));
             }
             Stream::Screen => {}
         }

@@ -270,6 +270,13 @@ fn a_tool_call_without_a_status_is_shown_when_its_process_ends() {
 }
 
 #[test]
+fn an_agents_error_is_told_in_words() {
+    let told = |data| wire::Failure { message: "Internal error".into(), data }.in_words();
+    assert_eq!(told(Some(json!({"details": "no\n\nbinary"}))), "Internal error: no binary");
+    assert_eq!(told(Some(json!({"status": 500}))), r#"Internal error {"status":500}"#);
+}
+
+#[test]
 fn any_entry_fits_a_frame() {
     let text = "\u{1}日".repeat(100_000);
     let plan = Entry::Plan { steps: vec![(cut(&text, 500), String::new()); 1000] };

@@ -22,6 +22,23 @@ pub struct Failure {
     pub data: Option<Value>,
 }
 
+impl Failure {
+    /// Agents put the real cause into the data, often as its only field.
+    pub fn in_words(self) -> String {
+        let Some(data) = self.data else { return self.message };
+        let only_field =
+            data.as_object().filter(|it| it.len() == 1).and_then(|it| it.values().next());
+        match only_field.unwrap_or(&data).as_str() {
+            Some(text) => format!(
+                "{}: {}",
+                self.message,
+                text.split_whitespace().collect::<Vec<_>>().join(" ")
+            ),
+            None => format!("{} {data}", self.message),
+        }
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Notification {

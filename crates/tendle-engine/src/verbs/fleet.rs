@@ -142,7 +142,9 @@ fn summary(instance: &Instance, view: &View) -> String {
     let answer =
         || queue.instructions.iter().rfind(|it| !it.answer.is_empty()).map(|it| &*it.answer);
     let command = instance.activity.is_none().then(|| instance.command.join(" "));
-    let text = at_work.or_else(answer).or(command.as_deref()).unwrap_or_default();
+    let is_unused = queue.instructions.is_empty() && view.desk.standing.talk.is_ready();
+    let unused = is_unused.then_some("It waits for its first instruction.");
+    let text = at_work.or_else(answer).or(command.as_deref()).or(unused).unwrap_or_default();
     brief(&format!("{text:.SUMMARY_CHARACTERS$}"))
 }
 

@@ -103,6 +103,7 @@ fn the_fleet_tells_each_need_as_it_arises_and_nothing_of_what_stays_the_same() {
     );
 
     let agent = tendle.agent("a", "");
+    fleet.row("a", |it| it.summary == "It waits for its first instruction.");
     let request = agent.tell("write file text ;; fail").request();
     let asking = fleet.row("a", needs(Cause::Approval));
     assert_eq!(
@@ -110,6 +111,8 @@ fn the_fleet_tells_each_need_as_it_arises_and_nothing_of_what_stays_the_same() {
         (&request, "write file text ;; fail")
     );
     assert!(asking.rank < fleet.sessions["quiet"].rank);
+    let mut asked = transcript(&tendle, "a", Query { before: None, follow: true });
+    read_until(&mut asked, &mut Vec::new(), "note text it asks to edit: file");
     tendle.ok(&format!("approve {request}"));
     assert!(fleet.row("a", needs(Cause::Held)).approvals.is_empty());
 

@@ -51,10 +51,7 @@ impl Talk {
                 self.serve(&method, id, params, scene, &mut heard)
             }
             Some(Message { id: Some(id), result, error, .. }) => {
-                let failure = error.map(|error| {
-                    let data = error.data.map_or(String::new(), |data| format!(" {data}"));
-                    cut(&(error.message + &data), MAX_CAUSE_BYTES)
-                });
+                let failure = error.map(|error| cut(&error.in_words(), MAX_CAUSE_BYTES));
                 if id == self.last_id {
                     self.take_answer(
                         failure.map_or(Ok(result.unwrap_or_default()), Err),
