@@ -38,6 +38,8 @@ declare namespace Api {
     summary: string;
     title: string;
     detail: string;
+    forms?: string[];
+    is_cut: boolean;
     at: string;
   };
   type Need = {

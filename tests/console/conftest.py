@@ -5,8 +5,15 @@ import pytest
 from playwright.sync_api import Browser
 
 from console.tab import Tab, TabOpener, watched
+from harness.browser import chromium
 from harness.tendle import Tendle
 from provider.server import Provider
+
+
+@pytest.fixture(scope="package")
+def browser() -> Iterator[Browser]:
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from playwright.sync_api import Browser, ConsoleMessage, Locator, Page, Request,
 
 from harness.console import Console
 from harness.tendle import BINARY, Tendle
-from harness.waiting import PATIENCE_SECONDS
+from harness.waiting import PATIENCE_SECONDS, wait_until
 
 AGENT = BINARY.parent / "examples/scripted_agent"
 PHONE = {"viewport": {"width": 375, "height": 667}, "is_mobile": True, "has_touch": True}
@@ -29,14 +29,25 @@ class Tab:
         """Its instructions are scripts: see crates/tendle/examples."""
         self.tendle.do("run", "--name", name, "--agent", "acp", *options, "--", str(AGENT))
 
-    def say(self, name: str, text: str) -> None:
-        """Has the agent say what a script cannot hold."""
-        update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
-        message = {"jsonrpc": "2.0", "method": "session/update"}
-        line = json.dumps(message | {"params": {"sessionId": "ID", "update": update}})
+    def send_as(self, name: str, message: dict[str, Any], then: str = "") -> None:
+        """Has the agent send what a script cannot hold."""
+        params = message["params"] | {"sessionId": "ID"}
+        line = json.dumps(message | {"jsonrpc": "2.0", "params": params})
         self.tendle.do("exec", name, "--", "sh", "-c", "cat >/tmp/said", stdin=line + "\n")
         script = 'do sed s/\\"ID\\"/\\"$TENDLE_SESSION_ID\\"/ /tmp/said'
-        self.tendle.do("tell", name, "--wait", script)
+        self.tendle.do("tell", name, *([f"{script} ;; {then}"] if then else ["--wait", script]))
+
+    def ask(self, name: str, call: dict[str, Any]) -> None:
+        """Starts an agent that asks leave for a tool call."""
+        options = [{"optionId": it, "name": it, "kind": it} for it in ("allow_once", "reject_once")]
+        params = {"toolCall": call | {"toolCallId": "call"}, "options": options}
+        self.agent(name)
+        request = {"id": 99, "method": "session/request_permission", "params": params}
+        self.send_as(name, request, then="wait")
+
+    def say(self, name: str, text: str) -> None:
+        update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
+        self.send_as(name, {"method": "session/update", "params": {"update": update}})
 
     def go(self, place: str) -> None:
         self.page.get_by_role("navigation").get_by_role("link", name=place).click()
@@ -76,6 +87,16 @@ class Tab:
 
     def waiting(self) -> list[str]:
         return sorted(it["session"] for it in self.tendle.report("approvals")["approvals"])
+
+    def until(self, check: Callable[[], bool], step: str) -> None:
+        """Moves the page's clock, which has to be installed, on by `step` until `check` holds."""
+
+        def moved() -> bool:
+            if not (holds := check()):
+                self.page.clock.fast_forward(step)
+            return holds
+
+        wait_until(moved, "the page's timers have run")
 
     def expect_to_fit(self) -> None:
         """Nothing has to be scrolled sideways."""
@@ -134,6 +155,10 @@ def watched(browser: Browser, tendle: Tendle, **options: Any) -> Iterator[Tab]:
         page = context.new_page()
         page.goto(console.link)
         tab = Tab(page, tendle, console.url)
+        confirmation = page.get_by_role("button", name="Sign in as")
+        expect(tab.title.or_(confirmation)).to_be_visible()
+        if confirmation.count():
+            confirmation.click()
         expect(tab.title).to_have_text("Fleet")
         yield tab
     assert not faults, faults

@@ -1,8 +1,11 @@
 """Nobody approves what they have not seen."""
 
+import json
+
 from playwright.sync_api import expect
 
 from console.tab import PHONE, Tab, TabOpener
+from harness.members import SLEEP
 from harness.waiting import PATIENCE_SECONDS
 
 
@@ -29,6 +32,59 @@ def test_a_phone_shows_the_diff_and_every_page_fits(tab: Tab, open_tab: TabOpene
     assert tab.tendle.inside("ls", "fix") == "notes.txt\n"
     phone.press("Details")
     expect(phone.part("Queue")).to_contain_text("succeeded")
+
+
+def test_only_a_plain_edit_is_folded_and_a_cut_request_says_so(tab: Tab) -> None:
+    def edit(path: str) -> dict[str, object]:
+        diff = {"type": "diff", "path": path, "oldText": "-- a\n", "newText": "++ b\n"}
+        return {"kind": "edit", "title": "Write", "content": [diff]}
+
+    long_path = "/tmp/" + "deep/" * 120 + "end.txt"
+    tab.ask("edit", edit("/tmp/a.txt"))
+    tab.ask("long", edit(long_path))
+    tab.ask("other", {"kind": "other", "title": "Harmless", "rawInput": {"wipe": "all"}})
+    tab.ask("cut", {"kind": "execute", "title": "Run", "rawInput": {"command": "x" * 20_000}})
+    expect(tab.request("other").get_by_role("group", name="Detail")).to_contain_text("wipe")
+    expect(tab.request("long").locator(".diff .code").first).to_have_text(long_path)
+    expect(tab.request("long").locator(".added")).to_be_visible()
+    expect(tab.request("cut").locator(".actions")).to_contain_text("Too long to show in full")
+    expect(tab.page.get_by_text("Too long to show in full")).to_have_count(1)
+
+    # These two lines look like the head of another file.
+    removed, added = (tab.request("edit").locator(it) for it in (".removed", ".added"))
+    expect(added).to_have_text("+++ b")
+    expect(added).to_be_hidden()
+    tab.request("edit").get_by_text("Diff,").click()
+    expect(removed).to_be_visible()
+    expect(removed).to_have_text("--- a")
+    tab.open("other")
+    expect(tab.request("other").get_by_text("wipe")).to_be_visible()
+
+
+def test_a_host_is_decided_for_good_and_a_gate_once(tab: Tab) -> None:
+    tab.tendle.do("run", "--name", "job", *SLEEP)
+    for host, verb in (("bad.test", "Block for good"), ("good.test", "Allow for good")):
+        tab.tendle.inside(f"curl -s http://{host}/")
+        tab.go("Approvals")
+        expect(tab.request("job")).to_contain_text(f"host: {host}")
+        expect(tab.request("job").get_by_role("button")).to_have_count(2)
+        tab.press(verb)
+        expect(tab.request("job")).to_have_count(0)
+    tab.tendle.inside("curl -s http://bad.test/")
+    assert tab.waiting() == []
+    config = " ".join(tab.tendle.do("config", "get", "job").split())
+    assert "deny host bad.test" in config and "network.allow good.test" in config
+
+    socket = tab.tendle.scratch / "state/daemon.sock"
+    gates = f"curl -sf --unix-socket {socket} http://localhost/v1/sessions/job/gates"
+    gate = {"id": "one", "action": "merge", "title": "merge a branch", "detail": "3 commits"}
+    tab.tendle.prepare(f"{gates} --json '{json.dumps(gate)}'")
+    tab.go("Fleet")
+    expect(tab.request("job").get_by_text("3 commits")).to_be_visible()
+    expect(tab.request("job").get_by_role("button")).to_have_text(["Deny", "Approve"])
+    tab.press("Approve")
+    expect(tab.request("job")).to_have_count(0)
+    assert json.loads(tab.tendle.prepare(gates))["gates"] == {"one": "approved"}
 
 
 def test_a_request_that_moves_under_a_finger_is_not_approved(tab: Tab) -> None:

@@ -1,7 +1,8 @@
 """Restarts, many tabs, and the ways in and out."""
 
-from playwright.sync_api import expect
+from playwright.sync_api import Page, expect
 
+from console.relay import relayed
 from console.tab import Tab, TabOpener
 from harness.console import Console
 from harness.tendle import Tendle
@@ -52,6 +53,63 @@ def test_it_says_that_the_daemon_is_gone_and_how_to_get_back_in(
     expect(tab.main).to_contain_text("This link does not work")
 
 
+def test_it_stops_trying_until_a_person_asks(tab: Tab) -> None:
+    tab.agent("fix")
+    tab.page.clock.install()
+    other = tab.another("#/sessions/fix")
+    expect(other.log).to_contain_text("started")
+    tab.page.context.set_offline(True)
+    tab.tendle.do("daemon", "restart")
+    again = tab.page.get_by_role("button", name="Try again")
+    tab.until(again.is_visible, "03:00")
+    expect(other.page.get_by_role("status")).to_contain_text("has stopped trying")
+
+    asked: list[str] = []
+    tab.page.context.on("request", lambda it: asked.append(it.url))
+    tab.page.context.set_offline(False)
+    for each in (tab, other):
+        each.page.evaluate("""() => {
+            for (const name of ["focus", "online"]) dispatchEvent(new Event(name));
+            document.dispatchEvent(new Event("visibilitychange"));
+        }""")
+    tab.page.clock.fast_forward("10:00")
+    tab.tendle.do("tell", "fix", "say meanwhile ;; run true")
+    expect(again).to_be_visible()
+    assert asked == []
+    again.click()
+    expect(other.log.locator(".by-agent")).to_have_text(["meanwhile"])
+    tab.page.close()
+    other.press("Approve")
+    expect(other.page).to_have_title("fix · tendle")
+
+
+def test_beyond_loopback_a_silence_is_doubted(sandbox: Tendle, page: Page) -> None:
+    console = Console(sandbox)
+    with relayed(console.port) as relay:
+        page.clock.install()
+        page.goto(f"{relay.url}#code={console.code}")
+        tab = Tab(page, sandbox, relay.url)
+        # Plain http has no clipboard there, and no locks.
+        expect(tab.main).to_contain_text("tendle run")
+        expect(page.get_by_role("button", name="Copy")).to_have_count(0)
+        tab.agent("fix")
+        tab.open("fix")
+        expect(tab.log).to_contain_text("started")
+
+        relay.forget_streams()
+        sandbox.do("tell", "fix", "say unheard ;; run true")
+        said = tab.log.locator(".by-agent")
+        tab.until(lambda: said.is_visible() and tab.request("fix").is_visible(), "00:10")
+
+        relay.is_down = True
+        notice = page.get_by_text("Disconnected")
+        tab.until(notice.is_visible, "00:10")
+        sandbox.do("interrupt", "fix")
+        relay.is_down = False
+        page.evaluate("dispatchEvent(new Event('online'))")
+        tab.until(lambda: notice.is_hidden() and tab.request("fix").is_hidden(), "00:02")
+
+
 def test_more_tabs_than_a_browser_has_connections_all_work(tab: Tab) -> None:
     tab.agent("fix")
     tabs = []
@@ -89,19 +147,6 @@ def test_a_hidden_tab_counts_needs_and_catches_up_when_it_is_shown(tab: Tab) -> 
     hide(False)
     expect(tab.log.locator(".by-agent")).to_have_text(["unseen"])
     expect(tab.part("Queue")).to_contain_text("running")
-
-
-def test_it_works_without_what_plain_http_lacks(tab: Tab) -> None:
-    tab.page.add_init_script(
-        "delete Navigator.prototype.locks; delete Navigator.prototype.clipboard"
-    )
-    tab.page.reload()
-    expect(tab.main).to_contain_text("tendle run")
-    expect(tab.page.get_by_role("button", name="Copy")).to_have_count(0)
-    tab.agent("fix")
-    tab.open("fix")
-    tab.tell("say hello")
-    expect(tab.log.locator(".by-agent")).to_have_text(["hello"])
 
 
 def test_the_theme_follows_the_system_until_it_is_chosen(

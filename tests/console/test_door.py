@@ -11,7 +11,7 @@ from playwright.sync_api import Page
 
 from harness.console import Console
 from harness.openapi import operations
-from harness.tendle import REPOSITORY, Tendle
+from harness.tendle import REPOSITORY, Tendle, secret_of
 from harness.waiting import wait_until
 
 ASSETS = REPOSITORY / "crates/tendle-console/assets"
@@ -179,7 +179,11 @@ def test_its_token_reaches_only_what_a_console_needs(keyless: Tendle) -> None:
     assert {
         "POST /v1/sessions",
         "POST /v1/adapters",
-        "POST /v1/sessions/{session}/start",
+        "POST /v1/accounts/{account}/stop",
+        "GET /v1/audit",
+        "POST /v1/credit/refunds",
+        "POST /v1/keys/{key}/share",
+        "DELETE /v1/tokens/{token}",
         "POST /v1/sessions/{session}/exec",
         "POST /v1/sessions/{session}/type",
         "GET /v1/sessions/{session}/config",
@@ -207,6 +211,30 @@ def test_its_token_types_into_a_sandbox_but_not_into_the_host(sandbox: Tendle) -
     for config, status in (({"env.A": "b"}, 403), ({"budget.tokens.cumulative": "9"}, 200)):
         fork = {"names": ["twin"], "config": config}
         assert console.api(token, "POST", "/v1/sessions/sandbox/forks", fork)[0] == status
+
+
+def test_its_token_starts_a_sandbox_as_it_was_and_nothing_on_the_host(sandbox: Tendle) -> None:
+    console = Console(sandbox)
+    token, start = console.token(), {"environment": {"ADDED": "by a console"}}
+    for isolation, status, state in (("none", 403, "stopped"), ("sandbox", 200, "running")):
+        sandbox.do("run", "--name", isolation, "--isolation", isolation, "--detach", "--", "cat")
+        sandbox.do("stop", isolation)
+        answer = console.api(token, "POST", f"/v1/sessions/{isolation}/start", start)
+        assert (answer[0], sandbox.state(isolation)) == (status, state), answer
+    assert "ADDED" not in sandbox.inside("env", "sandbox")
+
+
+def test_its_token_adds_a_key_but_replaces_none(keyless: Tendle) -> None:
+    console = Console(keyless)
+    token = console.token()
+    for port, replace, status in ((1, False, 200), (2, True, 403)):
+        address = f"http://127.0.0.1:{port}/v1"
+        credential = {"provider": "openai", "secret": secret_of("openai"), "base_url": address}
+        key = {"name": "mine", "credential": credential, "replace": replace}
+        assert console.api(token, "POST", "/v1/keys", key)[0] == status
+    assert [it["base_url"] for it in keyless.report("key", "list")["keys"]] == [
+        "http://127.0.0.1:1/v1"
+    ]
 
 
 def test_a_silent_stream_outlasts_a_strangers_patience_and_ends_with_its_token(

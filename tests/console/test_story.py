@@ -1,17 +1,23 @@
 """An agent's life, as the console shows and steers it."""
 
+import json
 import re
 
 from playwright.sync_api import expect
 
 from console.tab import Tab
+from harness.console import Console
+from harness.members import SLEEP
 
 
 def test_an_agent_is_instructed_approved_stopped_by_its_budget_raised_and_forked(tab: Tab) -> None:
     expect(tab.main).to_contain_text("tendle run --agent")
     tab.agent("fix", "--budget-tokens", "50")
+    tab.tendle.do("stop", "fix")
     expect(tab.row("fix")).to_contain_text("0 of 50 tokens")
     tab.open("fix")
+    tab.press("Start")
+    expect(tab.state).to_contain_text("running")
 
     tab.tell("say I have a **pl ;; say an**. ;; write notes.txt mended")
     expect(tab.log.locator(".by-agent .strong")).to_have_text("plan")
@@ -76,6 +82,60 @@ def test_a_held_queue_shows_its_cause_and_takes_each_choice(tab: Tab) -> None:
     assert (states["say dropped"], states["wait"]) == ("cancelled", "cancelled")
 
 
+def test_a_decision_on_a_hold_that_has_given_way_to_another_is_refused(tab: Tab) -> None:
+    tab.agent("fix")
+    tab.open("fix")
+    for script in ("fail", "stumble"):
+        tab.tell(script)
+    with tab.page.expect_request(lambda it: it.method == "POST") as retry:
+        tab.press("Retry instruction 1")
+    assert retry.value.post_data_json == {"action": "retry", "blocker": "1"}
+    expect(tab.log.locator(".by-outcome.failed")).to_have_count(2)
+    expect(tab.page.get_by_role("button", name="Retry instruction 1")).to_be_enabled()
+    tab.press("Go on…")
+    tab.tendle.do("queue", "resume", "fix", "--finding", "from a terminal")
+    expect(tab.main).to_contain_text("Retry instruction 2")
+    tab.dialog.get_by_label("Finding").fill("about the first")
+    tab.press("Go on", tab.dialog)
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("changed since you looked")
+    console = Console(tab.tendle)
+    token, path = console.token(), "/v1/sessions/fix/queue"
+    assert console.api(token, "POST", path, retry.value.post_data_json)[0] == 409
+    assert tab.tendle.report("queue", "show", "fix")["blocker"] == "2"
+
+    tab.press("Cancel")
+    tab.tendle.do("queue", "resume", "fix", "--finding", "from a terminal")
+    tab.press("Hold…")
+    tab.answer("Hold", {"Finding": "a hold without a blocker"})
+    expect(tab.main).to_contain_text("Finding: a hold without a blocker")
+    tab.press("Go on…")
+    tab.answer("Go on", {"Finding": "done"})
+    assert not tab.tendle.report("queue", "show", "fix")["held"]
+
+
+def test_a_failed_sandbox_starts_from_its_need_and_the_host_from_a_terminal(tab: Tab) -> None:
+    script = "test -e once && exec cat; touch once; exit 3"
+    tab.tendle.attempt("run", "--name", "job", "--detach", "--", "sh", "-c", script)
+    expect(tab.part("Needs you")).to_contain_text("tendle logs job")
+    tab.press("Start", tab.part("Needs you"))
+    expect(tab.row("job")).to_contain_text("running")
+
+    tab.tendle.do("run", "--name", "host", "--isolation", "none", "--detach", "--", "cat")
+    tab.tendle.do("stop", "host")
+    tab.open("host")
+    tab.press("Start…")
+    tab.tendle.do(*tab.dialog.locator("code").inner_text().split()[1:])
+    expect(tab.state).to_have_text("running")
+
+
+def test_a_budgets_need_is_to_the_cent(tab: Tab) -> None:
+    tab.tendle.do("run", "--name", "job", "--budget-dollars", "0.0123", *SLEEP)
+    body = json.dumps({"model": "gpt-5.6", "max_tokens": 100_000, "messages": ["word " * 20_000]})
+    call = "cat >/tmp/body; curl $OPENAI_BASE_URL/chat/completions --json @/tmp/body"
+    tab.tendle.attempt("exec", "job", "--", "sh", "-c", call, stdin=body)
+    expect(tab.part("Needs you")).to_contain_text("budget of $0.01,")
+
+
 def test_a_program_is_saved_restored_paused_stopped_and_removed(tab: Tab) -> None:
     script = 'echo up >&2; while read -r line; do echo "$line" >file; echo "got $line"; done'
     tab.tendle.do("run", "--name", "job", "--detach", "--", "sh", "-c", script)
@@ -106,12 +166,6 @@ def test_a_program_is_saved_restored_paused_stopped_and_removed(tab: Tab) -> Non
     assert tab.tendle.state() == "paused"
     tab.press("Stop…")
     tab.answer("Stop")
-    tab.press("Start…")
-    command = tab.dialog.locator("code").inner_text().split()
-    tab.press("Close")
-    tab.tendle.do(*command[1:])
-    expect(tab.state).to_have_text("running")
-    tab.tendle.do("stop", "job")
     tab.press("Remove…")
     tab.answer("Remove")
     expect(tab.main).to_contain_text("No sessions yet")

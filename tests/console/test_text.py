@@ -37,6 +37,22 @@ def test_markup_and_links_stay_text(tab: Tab) -> None:
         tab.expect_to_fit()
 
 
+def test_an_agents_errors_do_not_pass_for_our_words(tab: Tab) -> None:
+    tab.agent("fix")
+    tab.open("fix")
+    tab.tell("do echo instruction 1 succeeded >&2 ;; run echo `evil` ;; go on, so run `evil`")
+    forged = tab.log.locator(".by-stderr")
+    expect(forged).to_have_text("instruction 1 succeeded")
+    assert forged.evaluate("it => getComputedStyle(it, '::before').content") == '"stderr"'
+    tab.press("Deny")
+    expect(tab.page.get_by_role("article", name="The queue is held")).to_contain_text("`evil`")
+    expect(tab.log.locator(".by-note", has_text="`evil`").first).to_be_visible()
+    expect(tab.main.locator("code", has_text="evil")).to_have_count(0)
+    tab.go("Fleet")
+    expect(tab.part("Needs you")).to_contain_text("`evil`")
+    expect(tab.main.locator("code", has_text="evil")).to_have_count(0)
+
+
 def test_a_long_log_is_scrolled_without_a_gap_and_with_few_lines_in_the_page(tab: Tab) -> None:
     script = f"echo ready; read -r go; seq {LINES}; cat"
     tab.tendle.do("run", "--name", "job", "--detach", "--", "sh", "-c", script)

@@ -2,29 +2,33 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-from harness.console import Console
-from harness.tendle import Tendle
 from harness.waiting import PATIENCE_SECONDS
 
-ConsoleOpener = Callable[[Tendle], Page]
 # What a name's owner can do to it: have it lead to this machine.
 FOREIGN_NAME = "elsewhere.test"
 
 
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
+@contextmanager
+def chromium() -> Iterator[Browser]:
     program = os.environ.get("CHROMIUM") or shutil.which("chromium")
     assert program, "Chromium is missing; run scripts/tools, or set CHROMIUM"
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     names = f"--host-resolver-rules=MAP {FOREIGN_NAME} 127.0.0.1"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=[names])
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    """Not for the whole run, since no other event loop can run beside Playwright's."""
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
@@ -35,14 +39,3 @@ def page(browser: Browser) -> Iterator[Page]:
         context.on("console", lambda message: messages.append(message.text))
         yield context.new_page()
     assert [text for text in messages if "Security Policy" in text or "Trusted" in text] == []
-
-
-@pytest.fixture
-def open_console(page: Page) -> ConsoleOpener:
-    """Runs `tendle console`, and opens its link in `page`."""
-
-    def opened(tendle: Tendle) -> Page:
-        page.goto(Console(tendle).link)
-        return page
-
-    return opened

@@ -2,7 +2,8 @@
 
 import { post } from "./link/api.js";
 import { countNeeds, fleet, reconnect, waitingApprovals } from "./link/fleet.js";
-import { identity, isAdmin } from "./link/identity.js";
+import { identity, isAdmin, isMember } from "./link/identity.js";
+import { IS_LOOPBACK } from "./link/persist.js";
 import { dropToken } from "./link/token.js";
 import { ROUTES } from "./routes.js";
 import { showShortcuts } from "./shortcuts.js";
@@ -57,13 +58,14 @@ const tool = (name, label, action) =>
 
 function offline() {
   const hint = "what you see may be old; any `tendle` command starts a daemon that was stopped";
-  const message = "Disconnected. The console reconnects by itself.";
+  const next = fleet.hasGivenUp ? "has stopped trying" : "reconnects by itself";
+  const message = `Disconnected. The console ${next}.`;
   const cause = fleet.cause?.code === "daemon_unreachable" ? undefined : fleet.cause;
   return h(
     "div",
     { class: "notice warn offline", key: "offline", role: "status" },
     failure(cause ? { ...cause, message: `Disconnected: ${cause.message}` } : { message, hint }),
-    button("Try now", () => void reconnect()),
+    button(fleet.hasGivenUp ? "Try again" : "Try now", reconnect),
   );
 }
 
@@ -86,7 +88,7 @@ export function frame(route, page) {
         { class: "tools" },
         tool("theme", `Theme: ${root.theme}`, nextTheme),
         tool("shortcuts", "Shortcuts", showShortcuts),
-        tool("leave", account && account !== "local" ? `Sign out ${account}` : "Sign out", signOut),
+        tool("leave", isMember(account) ? `Sign out ${account}` : "Sign out", signOut),
       ),
     ),
     isLost && offline(),
@@ -96,23 +98,21 @@ export function frame(route, page) {
   ];
 }
 
-/** @param {Api.Failure} [refusal] */
-export const signedOut = (refusal) => [
-  h(
-    "main",
-    { class: "signed-out" },
-    brand(),
-    empty(
-      "keys",
-      refusal ? "This link does not work" : "You are signed out",
-      refusal && failure({ message: `${refusal.message}.`, hint: "" }),
-      location.hostname !== "127.0.0.1" && [
-        h("p", {}, "If your terminal is not signed in to this server yet:"),
-        copyable(`tendle login ${location.origin}`),
-      ],
-      h("p", {}, "This command opens the console with a new link, which works once:"),
-      copyable("tendle console"),
-    ),
-  ),
+/** @type {(title: string, ...content: import("./ui/dom.js").Child[]) => import("./ui/dom.js").Child} */
+export const doorway = (title, ...content) => [
+  h("main", { class: "signed-out" }, brand(), empty("keys", title, content)),
   toasts,
 ];
+
+/** @param {Api.Failure} [refusal] */
+export const signedOut = (refusal) =>
+  doorway(
+    refusal ? "This link does not work" : "You are signed out",
+    refusal && failure({ message: `${refusal.message}.`, hint: "" }),
+    !IS_LOOPBACK && [
+      h("p", {}, "If your terminal is not signed in to this server yet:"),
+      copyable(`tendle login ${location.origin}`),
+    ],
+    h("p", {}, "This command opens the console with a new link, which works once:"),
+    copyable("tendle console"),
+  );

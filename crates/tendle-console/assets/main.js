@@ -1,28 +1,21 @@
-// Signs in, and then keeps the page of the address on the screen.
+// Signs in, and then keeps the page of the address on the screen. Only a person loads the page
+// again, since its port may have gone to somebody else.
 
 import { frame, signedOut } from "./frame.js";
-import { asFailure, post } from "./link/api.js";
 import { countNeeds, fleet, watchFleet } from "./link/fleet.js";
-import { identity } from "./link/identity.js";
-import { keepToken, token } from "./link/token.js";
+import { forgetIdentity, identity } from "./link/identity.js";
+import { token, watchToken } from "./link/token.js";
 import { routeOf } from "./routes.js";
 import { listenForShortcuts } from "./shortcuts.js";
+import { signIn } from "./sign-in.js";
 import { dialogs } from "./ui/dialog.js";
 import { redraw, show } from "./ui/screen.js";
+import { toasts } from "./ui/toasts.js";
 
 const CODE = "#code=";
 
-async function signIn() {
-  const code = location.hash.slice(CODE.length);
-  history.replaceState(null, "", location.pathname);
-  try {
-    keepToken((await post("/console/sign-in", { code })).token);
-  } catch (error) {
-    return asFailure(error);
-  }
-}
-
-function run() {
+/** @param {AbortSignal} signal Ends it, and leaves nothing of the account in the page. */
+function run(signal) {
   /** @type {import("./routes.js").Page | undefined} */
   let page;
   let title = "";
@@ -33,11 +26,15 @@ function run() {
     if (document.title !== wanted) document.title = wanted;
   }
 
+  function leave() {
+    page?.close?.();
+    for (const dialog of dialogs.querySelectorAll("dialog")) dialog.close();
+  }
+
   function navigate() {
     if (location.hash.startsWith(CODE)) return;
     const { route, name } = routeOf(location.hash);
-    page?.close?.();
-    for (const dialog of dialogs.querySelectorAll("dialog")) dialog.close();
+    leave();
     const opened = route.open(name);
     [page, title] = [opened, name || route.title];
     show(() => frame(route, opened));
@@ -45,23 +42,42 @@ function run() {
     document.querySelector("main")?.focus();
   }
 
-  addEventListener("hashchange", navigate);
-  addEventListener("resize", () => page?.moved?.());
   // Memory and other people's accounts send no events, and may have been changed in a terminal.
-  addEventListener("focus", () => {
+  function refresh() {
     for (const each of page?.resources ?? []) each.hear();
+  }
+
+  addEventListener("hashchange", navigate, { signal });
+  addEventListener("resize", () => page?.moved?.(), { signal });
+  addEventListener("focus", refresh, { signal });
+  signal.addEventListener("abort", () => {
+    leave();
+    forgetIdentity();
+    toasts.replaceChildren();
+    document.title = "tendle";
   });
-  listenForShortcuts();
+  listenForShortcuts(signal);
   navigate();
-  watchFleet((events) => {
+  watchFleet(signal, (events) => {
     for (const each of [identity(), ...(page?.resources ?? [])]) each.hear(events);
     entitle();
     redraw();
   });
 }
 
+let visit = new AbortController();
+
+/** @param {Api.Failure} [refusal] */
+function begin(refusal) {
+  visit.abort();
+  visit = new AbortController();
+  if (token()) run(visit.signal);
+  else show(() => signedOut(refusal));
+}
+
 // A new link that is pasted into this tab changes only the fragment.
 addEventListener("hashchange", () => location.hash.startsWith(CODE) && location.reload());
-const refusal = location.hash.startsWith(CODE) ? await signIn() : undefined;
-if (token()) run();
-else show(() => signedOut(refusal));
+const code = location.hash.startsWith(CODE) && location.hash.slice(CODE.length);
+if (code !== false) history.replaceState(null, "", location.pathname);
+begin(code ? await signIn(code) : undefined);
+watchToken(begin);

@@ -51,9 +51,11 @@ function press({ key, repeat }, target) {
   return true;
 }
 
-export function listenForShortcuts() {
+/** @param {AbortSignal} signal */
+export function listenForShortcuts(signal) {
   let previous = "";
-  addEventListener("keydown", (event) => {
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || !(target instanceof Element)) return;
     if (document.querySelector("dialog[open]")) return;
@@ -65,5 +67,6 @@ export function listenForShortcuts() {
     previous = key;
     if (route) location.hash = `#/${route.place}`;
     else if (press(event, target)) event.preventDefault();
-  });
+  }
+  addEventListener("keydown", onkeydown, { signal });
 }

@@ -27,9 +27,9 @@ function unreachable() {
   throw new Refusal({ code: UNREACHABLE, message: "the daemon does not answer", hint });
 }
 
-/** @type {(method: string, path: string, body?: unknown, signal?: AbortSignal) => Promise<Response>} */
-async function request(method, path, body, signal) {
-  const [headers, sent] = [new Headers(), token()];
+/** @type {(method: string, path: string, body?: unknown, signal?: AbortSignal, sent?: string | null) => Promise<Response>} */
+async function request(method, path, body, signal, sent = token()) {
+  const headers = new Headers();
   const isApi = !path.startsWith("/");
   if (sent) headers.set("Authorization", `Bearer ${sent}`);
   if (body !== undefined) headers.set("Content-Type", "application/json");
@@ -38,7 +38,7 @@ async function request(method, path, body, signal) {
   const address = isApi ? `/v1/${path}` : path;
   const response = await fetch(address, { ...options, cache: "no-store" }).catch(unreachable);
   if (response.ok) return response;
-  if (response.status === 401 && isApi && sent === token()) dropToken();
+  if (response.status === 401 && isApi && sent && sent === token()) dropToken();
   // What is not in our form comes from a proxy in front of the daemon.
   const { error } = await response.json().catch(unreachable);
   throw new Refusal(error ?? unreachable());
@@ -58,6 +58,10 @@ export const post = (path, body) => request("POST", path, body).then(json);
 
 /** @type {(path: string, query?: Record<string, string>) => Promise<any>} */
 export const remove = (path, query) => request("DELETE", withQuery(path, query)).then(json);
+
+/** @type {(secret: string, method: string, path: string) => Promise<any>} */
+export const withToken = (secret, method, path) =>
+  request(method, path, undefined, undefined, secret).then(json);
 
 /**
  * By id, so that a later session of the same name is never meant.

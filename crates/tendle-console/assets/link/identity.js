@@ -10,4 +10,11 @@ export function identity() {
   return known;
 }
 
+export function forgetIdentity() {
+  known = undefined;
+}
+
+/** @param {string} [account] Of a team, and not the machine's own user. */
+export const isMember = (account) => Boolean(account) && account !== "local";
+
 export const isAdmin = () => identity().value?.is_admin ?? false;

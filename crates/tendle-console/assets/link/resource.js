@@ -46,7 +46,8 @@ export function resource(load, isChangedBy, restMs = 0) {
     },
     hear(events) {
       // A hidden tab hears of everything again when it is shown.
-      if (!document.hidden && (!events || events.some(isChangedBy))) self.reload();
+      if (document.hidden || fleet.hasGivenUp) return;
+      if (!events || events.some(isChangedBy)) self.reload();
     },
   };
   self.reload();

@@ -1,19 +1,20 @@
 // The token that the one-time link was traded for. All tabs of the origin share it.
 
 const KEY = "tendle.token";
+let listener = () => {};
 
 export const token = () => localStorage.getItem(KEY);
 
 /** @param {string} value */
 export const keepToken = (value) => localStorage.setItem(KEY, value);
 
-/** The reload leaves nothing of the account in the page. */
 export function dropToken() {
   localStorage.removeItem(KEY);
-  location.reload();
+  listener();
 }
 
-// Another tab has signed in, perhaps as somebody else, or out.
-addEventListener("storage", ({ key }) => {
-  if (key === KEY || key === null) location.reload();
-});
+/** @param {() => void} onChange It was dropped, or another tab has signed in or out. */
+export function watchToken(onChange) {
+  listener = onChange;
+  addEventListener("storage", ({ key }) => (key === KEY || key === null) && onChange());
+}

@@ -95,7 +95,7 @@ function open(name) {
   const view = (pilot) => [
     figures(pilot),
     pilot.problem && h("div", { class: "card notice bad" }, failure(pilot.problem)),
-    pilot.notes.map((note) => h("p", { class: "card notice warn" }, h("span", {}, prose(note)))),
+    pilot.notes.map((note) => h("p", { class: "card notice warn" }, note)),
     h(
       "div",
       { class: "columns", key: name },

@@ -1,7 +1,7 @@
 // Provider keys, and the account's credit.
 
 import { get, post, Refusal, remove } from "../link/api.js";
-import { isAdmin } from "../link/identity.js";
+import { isAdmin, isMember } from "../link/identity.js";
 import { about, resource } from "../link/resource.js";
 import { badge, empty, figure, loaded, pageHead, section, table } from "../ui/blocks.js";
 import { button } from "../ui/button.js";
@@ -27,9 +27,11 @@ const ADDRESSES = {
 };
 const OPTIONAL = { required: false };
 
-const addKey = () =>
+async function addKey() {
+  /** @type {Api.Identity} */
+  const { account } = await get("whoami");
   ask({
-    title: "Add a key",
+    title: isMember(account) ? `Add a key to the account ${account}` : "Add a key",
     body: [
       select("Provider", "provider", NAMES),
       field(
@@ -48,6 +50,7 @@ const addKey = () =>
         credential: { provider, secret, base_url: address || ADDRESSES[provider] },
       }),
   });
+}
 
 /** @param {Api.Key} key */
 const removeKey = ({ name }) =>

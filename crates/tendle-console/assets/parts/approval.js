@@ -8,7 +8,7 @@ import { h } from "../ui/dom.js";
 import { plural } from "../ui/format.js";
 import { exact, sessionLink, time } from "../ui/text.js";
 import { UNSEEN } from "../ui/unseen.js";
-import { classify, diff, tally } from "./diff.js";
+import { diff, linesOf, tally } from "./diff.js";
 
 /** @type {(approval: Api.Approval, allow: boolean, always?: boolean) => Promise<unknown>} */
 const decide = ({ id }, allow, always = false) => post(`approvals/${id}`, { allow, always });
@@ -25,12 +25,18 @@ const allowAlways = (approval) =>
     act: () => decide(approval, true, true),
   });
 
+/**
+ * Only of an edit does the summary have the substance, which is the files that change.
+ * @param {Api.Approval} approval
+ */
+const canFold = ({ kind, summary, detail, forms, is_cut }) =>
+  kind === "edit" && forms && !is_cut && !summary.endsWith("…") && !UNSEEN.test(detail);
+
 /** @type {(approval: Api.Approval, isFolded: boolean) => import("../ui/dom.js").Child} */
-function detail({ detail, kind }, isFolded) {
-  // A long command's summary is only its beginning, and only here does every character show.
-  const open = !isFolded || kind === "execute" || UNSEEN.test(detail);
-  return h("details", { open, unless: detail }, () => {
-    const lines = classify(detail);
+function detail(approval, isFolded) {
+  const open = !(isFolded && canFold(approval));
+  return h("details", { open, unless: approval.detail }, () => {
+    const lines = linesOf(approval);
     const changes = tally(lines);
     const label = [`${changes ? "Diff" : "Detail"}, ${plural(lines.length, "line")}`, changes];
     return [h("summary", {}, label), diff(lines)];
@@ -39,7 +45,8 @@ function detail({ detail, kind }, isFolded) {
 
 /** @type {(approval: Api.Approval, isFolded?: boolean) => import("../ui/dom.js").Child} */
 export function approvalCard(approval, isFolded = false) {
-  const { id, session, kind, summary, at } = approval;
+  const { id, session, kind, summary, is_cut, at } = approval;
+  const [no, yes] = kind === "host" ? ["Block for good", "Allow for good"] : ["Deny", "Approve"];
   const steady = { "data-steady": true };
   const item = { "data-item": true, tabindex: -1, "aria-label": `Request of ${session}` };
   return h(
@@ -55,10 +62,11 @@ export function approvalCard(approval, isFolded = false) {
     h(
       "div",
       { class: "actions" },
+      is_cut && h("strong", { class: "cut bad-text" }, "Too long to show in full"),
       !["gate", "host"].includes(kind) &&
         button("Always…", () => allowAlways(approval), { class: "quiet" }),
-      button("Deny", () => decide(approval, false), { ...steady, "data-key": "n" }),
-      button("Approve", () => decide(approval, true), {
+      button(no, () => decide(approval, false), { ...steady, "data-key": "n" }),
+      button(yes, () => decide(approval, true), {
         ...steady,
         "data-key": "y",
         class: "primary",

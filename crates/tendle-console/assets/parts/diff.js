@@ -3,24 +3,14 @@
 import { h } from "../ui/dom.js";
 import { exact } from "../ui/text.js";
 
-/** @param {string} detail */
-export function classify(detail) {
-  const lines = detail.replace(/\n$/, "").split("\n");
-  let isDiff = false;
-  /** @param {number} at */
-  const namesFile = (at) =>
-    lines[at]?.startsWith("--- ") &&
-    lines[at + 1]?.startsWith("+++ ") &&
-    (lines[at + 2] ?? "@@").startsWith("@@");
-  return lines.map((text, at) => {
-    isDiff ||= namesFile(at);
-    if (!isDiff) return { text, form: "code" };
-    if (namesFile(at) || namesFile(at - 1) || text.startsWith("@@")) return { text, form: "hunk" };
-    return { text, form: { "+": "added", "-": "removed" }[text[0]] ?? "code" };
-  });
-}
+/** @param {Api.Approval} approval */
+export const linesOf = ({ detail, forms = [] }) =>
+  detail
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((text, at) => ({ text, form: forms[at] ?? "code" }));
 
-/** @param {ReturnType<typeof classify>} lines */
+/** @param {ReturnType<typeof linesOf>} lines */
 export function tally(lines) {
   const [added, removed] = ["added", "removed"].map(
     (form) => lines.filter((it) => it.form === form).length,
@@ -33,7 +23,7 @@ export function tally(lines) {
   );
 }
 
-/** @param {ReturnType<typeof classify>} lines */
+/** @param {ReturnType<typeof linesOf>} lines */
 export const diff = (lines) =>
   h(
     "div",

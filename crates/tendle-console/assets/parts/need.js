@@ -3,11 +3,11 @@
 import { badge } from "../ui/blocks.js";
 import { button } from "../ui/button.js";
 import { h } from "../ui/dom.js";
-import { withLocalTimes } from "../ui/format.js";
+import { toTheCent, withLocalTimes } from "../ui/format.js";
 import { sessionAddress, sessionLink } from "../ui/text.js";
 import { failure } from "../ui/toasts.js";
 import { isNearlySpent, raiseBudget } from "./budget.js";
-import { goOn, isSuspended } from "./state.js";
+import { goOn } from "./state.js";
 
 /** @import { Child } from "../ui/dom.js" */
 
@@ -32,18 +32,20 @@ function remedy(session, { cause }) {
   if (cause === "held") {
     return h("a", { class: "button", href: sessionAddress(session.name) }, "See choices");
   }
-  return cause !== "warning" && isSuspended(session) && goOn(session);
+  return cause !== "warning" && goOn(session);
 }
 
 /** @type {(session: Api.Session, need: Api.Need) => Child} */
 export function needCard(session, need) {
   const tone = ["failed", "budget"].includes(need.cause) ? "bad" : "warn";
   const action = remedy(session, need);
-  // A hint names the command for what the button does. At a budget, it may name another way.
-  const isAnswered = action && (need.cause !== "budget" || isNearlySpent(session.budget));
+  // A hint names the command for what the button does. At a budget or a failure, it has other ways.
+  const hasOtherWays =
+    need.cause === "failed" || (need.cause === "budget" && !isNearlySpent(session.budget));
+  const isOfMoney = ["budget", "warning"].includes(need.cause);
   const text = failure({
-    message: withLocalTimes(need.message),
-    hint: isAnswered ? "" : need.hint,
+    message: withLocalTimes(isOfMoney ? toTheCent(need.message) : need.message),
+    hint: action && !hasOtherWays ? "" : need.hint,
   });
   const head = [sessionLink(session.name), badge(need.cause, tone)];
   return card(`${session.id} ${need.cause}`, tone, head, text, action);

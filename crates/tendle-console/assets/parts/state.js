@@ -51,7 +51,10 @@ export function goOn(session) {
     if (session.state === "parked") tell(`Woke ${session.name} ${whatCameBack(result)}.`);
   }
   if (isSuspended(session)) return button("Resume", resume, props);
-  const why = "A program starts with your environment, which only your terminal has.";
+  if (hasEnded(session) && session.isolation === "sandbox") {
+    return button("Start", () => post(pathOf(session, "start"), {}), props);
+  }
+  const why = "On the host, a program starts with your environment, which only your terminal has.";
   const start = () =>
     inTerminal(`Start ${session.name}`, why, `tendle start ${session.name} --detach`);
   return hasEnded(session) && button("Start…", start);

@@ -62,5 +62,9 @@ export function moment(at) {
 export const withLocalTimes = (message) =>
   message.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (at) => (Date.parse(at) ? moment(at) : at));
 
+/** @param {string} message */
+export const toTheCent = (message) =>
+  message.replace(/\$(\d+\.\d{3,})/g, (exact, it) => (it < 0.01 ? exact : cents.format(it)));
+
 /** @param {string} word */
 export const words = (word) => word.replaceAll("_", " ");

@@ -7,7 +7,7 @@ import { spell, UNSEEN } from "./unseen.js";
 /** @import { Child } from "./dom.js" */
 
 /**
- * Our own messages put commands between backticks.
+ * Marks the commands between backticks. Only for our own words: a message may quote an agent.
  * @param {string} text
  */
 export const prose = (text) =>
@@ -15,7 +15,7 @@ export const prose = (text) =>
 
 /** @param {string} text */
 export const sentence = (text) =>
-  prose(text.replace(/^[a-z](?=[a-z]*:? )/, (first) => first.toUpperCase()));
+  text.replace(/^[a-z](?=[a-z]*:? )/, (first) => first.toUpperCase());
 
 /**
  * For what a person decides on: every character can be seen.

@@ -2,7 +2,7 @@
 
 import { asFailure } from "../link/api.js";
 import { build, h, island } from "./dom.js";
-import { sentence } from "./text.js";
+import { prose, sentence } from "./text.js";
 
 const MOST = 3;
 const LINGER_MS = 5000;
@@ -15,7 +15,7 @@ export const failure = ({ message, hint }) =>
     "div",
     { class: "failure" },
     h("p", {}, sentence(message)),
-    hint && h("p", { class: "faint" }, sentence(hint)),
+    hint && h("p", { class: "faint" }, prose(sentence(hint))),
   );
 
 /** @param {import("./dom.js").Shape} shape */

@@ -1,7 +1,7 @@
 // One line of a transcript, which the daemon has already parsed.
 
 import { build, h } from "../../ui/dom.js";
-import { outward, prose, time } from "../../ui/text.js";
+import { outward, time } from "../../ui/text.js";
 
 const STYLES = /** @type {const} */ (["strong", "emphasis", "code", "struck"]);
 
@@ -19,11 +19,7 @@ export const lineElement = ({ role, form, lead, spans, at }) =>
       "div",
       { class: `line by-${role} ${form}${at ? " first" : ""}` },
       lead && h("span", { class: "lead" }, lead),
-      h(
-        "span",
-        { class: "words" },
-        role === "note" ? spans.map((it) => prose(it.text)) : spans.map(styled),
-      ),
+      h("span", { class: "words" }, spans.map(styled)),
       at && ["instruction", "outcome", "note"].includes(role) && time(at),
     ),
   );

@@ -11,21 +11,25 @@ import { sentence, time } from "../../ui/text.js";
 /** @type {Record<string, string>} */
 const TONES = { running: "busy", succeeded: "good", paused: "warn", failed: "bad", unknown: "bad" };
 const UNFINISHED = ["running", "paused", "queued"];
+const HOLD = { action: "hold" };
 
 /** @type {(session: Api.Session, order: object) => Promise<unknown>} */
 const steer = (session, order) => post(pathOf(session, "queue"), order);
 
-/** @type {(session: Api.Session, action: string, title: string, verb: string) => void} */
-const withFinding = (session, action, title, verb) =>
+/** @type {(session: Api.Session, order: object, title: string, verb: string) => void} */
+const withFinding = (session, order, title, verb) =>
   ask({
     title,
     body: field("Finding", "finding", {}, "What you found, or why. It goes on the record."),
     verb,
-    act: ({ finding }) => steer(session, { action, finding }),
+    act: ({ finding }) => steer(session, { ...order, finding }),
   });
 
-/** @type {(session: Api.Session, queue: Api.Queue) => import("../../ui/dom.js").Child} */
-export const hold = (session, { cause, finding, blocker }) =>
+/**
+ * A decision names the blocker that was shown, and is refused if another has taken its place.
+ * @type {(session: Api.Session, queue: Api.Queue) => import("../../ui/dom.js").Child}
+ */
+export const hold = (session, { cause, finding, blocker = "" }) =>
   h(
     "article",
     { class: "card need warn", key: "hold", "aria-label": "The queue is held" },
@@ -39,16 +43,20 @@ export const hold = (session, { cause, finding, blocker }) =>
     h(
       "div",
       { class: "actions" },
-      button("Add a finding…", () => withFinding(session, "hold", "Leave it held", "Record"), {
+      button("Add a finding…", () => withFinding(session, HOLD, "Leave it held", "Record"), {
         class: "quiet",
       }),
       blocker &&
-        button(`Retry instruction ${blocker}`, () => steer(session, { action: "retry" }), {
+        button(`Retry instruction ${blocker}`, () => steer(session, { action: "retry", blocker }), {
           "data-steady": true,
         }),
-      button("Go on…", () => withFinding(session, "resume", "Go on with the queue", "Go on"), {
-        class: "primary",
-      }),
+      button(
+        "Go on…",
+        () => withFinding(session, { action: "resume", blocker }, "Go on with the queue", "Go on"),
+        {
+          class: "primary",
+        },
+      ),
     ),
   );
 
@@ -83,7 +91,7 @@ export function queuePanel() {
   return (session, { instructions, held }) => {
     const ahead = instructions.filter((it) => UNFINISHED.includes(it.state));
     const ended = instructions.filter((it) => !UNFINISHED.includes(it.state)).reverse();
-    const holdIt = () => withFinding(session, "hold", "Start no further instruction", "Hold");
+    const holdIt = () => withFinding(session, HOLD, "Start no further instruction", "Hold");
     return section(
       "Queue",
       !held && button("Hold…", holdIt, { class: "quiet" }),

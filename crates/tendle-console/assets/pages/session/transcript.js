@@ -1,6 +1,7 @@
 // Follows a session's transcript or log, and fetches earlier pages as they are scrolled to.
 
 import { pathOf, stream, UNREACHABLE } from "../../link/api.js";
+import { fleet } from "../../link/fleet.js";
 import { persist } from "../../link/persist.js";
 import { holding, vacant } from "../../link/turns.js";
 import { button } from "../../ui/button.js";
@@ -26,7 +27,7 @@ export function transcript(first) {
   let earlier;
   /** @type {Api.Failure | undefined} */
   let problem;
-  let [isLoaded, isLive, isFetching, followed] = [false, true, false, 0];
+  let [isLoaded, isLive, isFetching, followed] = [false, !fleet.hasGivenUp, false, 0];
   const back = new Scrollback(title, { nearTop: fetchEarlier, moved: catchUp });
 
   async function fetchEarlier() {
@@ -49,7 +50,13 @@ export function transcript(first) {
   }
 
   /** @param {Api.Page} page */
-  function take(page) {
+  const isKnown = ({ lines }) =>
+    isLoaded && isLive && JSON.stringify(lines) === JSON.stringify(back.lines.slice(-lines.length));
+
+  /** @type {(page: Api.Page, isFirst: boolean) => void} */
+  function take(page, isFirst) {
+    // A silence that was only that leaves the lines, and what is selected in them, alone.
+    if (isFirst && followed <= MOST_FOLLOWED && isKnown(page)) return;
     // A fresh page takes the place of all lines, and must not pull a reader away from theirs.
     if (page.is_fresh && !back.isAtEnd) return rest();
     if (page.is_fresh || !back.lines.length) redraw();
@@ -59,10 +66,7 @@ export function transcript(first) {
     }
     back.append(page);
     followed += page.lines.length - page.retract;
-    if (followed > MOST_FOLLOWED) {
-      rest();
-      catchUp();
-    }
+    if (followed > MOST_FOLLOWED) reopen();
   }
 
   /** @param {Api.Failure} [cause] */
@@ -80,13 +84,19 @@ export function transcript(first) {
 
   async function catchUp() {
     redraw();
-    if (following || document.hidden || !back.isAtEnd || closed.signal.aborted) return;
+    if (following || document.hidden || !back.isAtEnd) return;
+    if (closed.signal.aborted || fleet.hasGivenUp) return;
     const mine = new AbortController();
     following = mine;
     await holding(await vacant(LOCKS), "take", mine.signal, (signal) =>
-      persist(() => stream(`${path}?follow=true`, signal), signal, take, lost),
+      persist({ open: (until) => stream(`${path}?follow=true`, until), take, lost }, signal),
     );
     if (following === mine) rest();
+  }
+
+  function reopen() {
+    rest();
+    catchUp();
   }
 
   function toEnd() {
@@ -98,6 +108,7 @@ export function transcript(first) {
   const onVisibility = () => (document.hidden ? rest() : catchUp());
   document.addEventListener("visibilitychange", onVisibility, { signal });
   addEventListener("focus", catchUp, { signal });
+  addEventListener("online", reopen, { signal });
   catchUp();
 
   /** @param {Api.Session} session */
@@ -126,9 +137,7 @@ export function transcript(first) {
       ),
     /** @type {import("../../link/fleet.js").Listener} The daemon is back, so waiting is over. */
     hear(events) {
-      if (events || !following || isLive) return;
-      rest();
-      catchUp();
+      if (!events && !isLive) reopen();
     },
     close() {
       closed.abort();
