@@ -95,6 +95,7 @@ declare namespace Api {
     reason?: string;
     bytes: number;
   };
+  type Changed = { path: string | number[]; old: object | null; new: object | null };
   type Restored = { restored: "memory" | "files"; reason?: string; undo?: Checkpoint };
 
   type Entry = {
@@ -108,8 +109,8 @@ declare namespace Api {
     sources: { name: string }[];
   };
   type Meaning = { pending: number; problem?: Failure };
-  type Hit = Entry & { scope: string; score: number };
-  type Recalled = { hits: Hit[]; explanation?: string; meaning: Meaning };
+  type Hit = Entry & { scope: string; score?: number };
+  type Recalled = { hits: Hit[]; explanation?: string; meaning?: Meaning };
   type Edge = { id: string; from: string; to: string; relation: string; state: string };
   type Graph = { entries: Entry[]; edges: Edge[] };
   type Stats = {

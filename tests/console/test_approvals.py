@@ -12,7 +12,9 @@ from harness.waiting import PATIENCE_SECONDS
 def test_a_phone_shows_the_diff_and_every_page_fits(tab: Tab, open_tab: TabOpener) -> None:
     (tab.tendle.workspace / "notes.txt").write_text("old\n")
     tab.agent("fix", "--budget-dollars", "2")
-    tab.tendle.do("tell", "fix", f"call ;; write notes.txt {'long' * 60} ;; run touch denied")
+    tab.tendle.do(
+        "tell", "fix", f"call ;; write notes.txt {'long' * 60} ;; run touch denied {'x ' * 450}"
+    )
     phone = open_tab(tab.tendle, **PHONE)
     for place in ("Spend", "Memory", "Autopilot", "Keys", "Accounts", "Fleet", "Approvals"):
         phone.go(place)
@@ -27,7 +29,9 @@ def test_a_phone_shows_the_diff_and_every_page_fits(tab: Tab, open_tab: TabOpene
     expect(phone.request("fix")).to_contain_text("touch denied")
     phone.open("fix")
     phone.expect_to_fit()
-    phone.page.get_by_role("button", name="Deny").tap()
+    deny = phone.page.get_by_role("button", name="Deny")
+    expect(deny).to_be_in_viewport(ratio=1)
+    deny.tap()
     expect(phone.log.locator(".by-outcome")).to_have_count(1)
     assert tab.tendle.inside("ls", "fix") == "notes.txt\n"
     phone.press("Details")

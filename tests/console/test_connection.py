@@ -34,6 +34,11 @@ def test_it_says_that_the_daemon_is_gone_and_how_to_get_back_in(
     keyless.do("daemon", "stop")
     expect(tab.page.get_by_role("status")).to_contain_text("Disconnected")
     expect(tab.page).to_have_title("(offline) Fleet · tendle")
+    expect(tab.page.get_by_role("status")).to_contain_text("run tendle console again")
+    tab.go("Memory")
+    expect(tab.main).to_contain_text("This loads when the console reconnects")
+    tab.page.evaluate("location.hash = '#/sessions/new'")
+    expect(tab.main).to_contain_text("new cannot be shown")
     link = Console(keyless, port).link
     expect(tab.main).to_contain_text("You are signed out")
     expect(tab.main).to_contain_text("tendle console")
@@ -51,6 +56,16 @@ def test_it_says_that_the_daemon_is_gone_and_how_to_get_back_in(
     expect(tab.main).to_contain_text("You are signed out")
     tab.page.goto(link)
     expect(tab.main).to_contain_text("This link does not work")
+
+
+def test_a_failure_goes_with_its_page(tab: Tab) -> None:
+    tab.agent("fix")
+    tab.open("fix")
+    tab.page.route("**/pause", lambda it: it.abort())
+    tab.press("Pause")
+    expect(tab.page.get_by_role("alert")).to_contain_text("does not answer")
+    tab.go("Fleet")
+    assert tab.page.get_by_role("alert").count() == 0
 
 
 def test_it_stops_trying_until_a_person_asks(tab: Tab) -> None:

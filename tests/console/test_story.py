@@ -1,7 +1,6 @@
 """An agent's life, as the console shows and steers it."""
 
 import json
-import re
 
 from playwright.sync_api import expect
 
@@ -28,9 +27,14 @@ def test_an_agent_is_instructed_approved_stopped_by_its_budget_raised_and_forked
     expect(tab.log.locator(".by-outcome.done")).to_have_count(1)
     assert tab.tendle.inside("cat notes.txt", "fix") == "mended\n"
     expect(tab.page).to_have_title("fix · tendle")
+    tab.tendle.inside("seq 100000 >big", "fix")
+    tab.press("Changes…")
+    expect(tab.dialog.get_by_role("listitem")).to_have_text(["added big", "added notes.txt"])
+    expect(tab.dialog).to_contain_text("tendle apply fix")
+    tab.press("Close")
 
     tab.tell("call ;; call ;; call ;; say All three are done.")
-    expect(tab.state).to_contain_text(re.compile("paused|parked"))
+    expect(tab.state).to_contain_text("at budget")
     tab.go("Fleet")
     expect(tab.part("Needs you")).to_contain_text("budget")
     expect(tab.figure("Today")).not_to_have_text("$0.00")
@@ -65,6 +69,7 @@ def test_a_held_queue_shows_its_cause_and_takes_each_choice(tab: Tab) -> None:
         tab.tell(script)
     hold = tab.page.get_by_role("article", name="The queue is held")
     expect(hold).to_contain_text("cannot fail")
+    expect(tab.state).to_contain_text("held")
     tab.press("Drop…", tab.part("Queue").get_by_role("listitem").filter(has_text="dropped"))
     tab.answer("Drop")
     tab.press("Retry instruction 1")
@@ -109,7 +114,7 @@ def test_a_decision_on_a_hold_that_has_given_way_to_another_is_refused(tab: Tab)
     tab.answer("Hold", {"Finding": "a hold without a blocker"})
     expect(tab.main).to_contain_text("Finding: a hold without a blocker")
     tab.press("Go on…")
-    tab.answer("Go on", {"Finding": "done"})
+    tab.answer("Go on")
     assert not tab.tendle.report("queue", "show", "fix")["held"]
 
 
@@ -136,6 +141,19 @@ def test_a_budgets_need_is_to_the_cent(tab: Tab) -> None:
     expect(tab.part("Needs you")).to_contain_text("budget of $0.01,")
 
 
+def test_every_need_is_shown_and_counted_and_a_pools_has_its_button(tab: Tab) -> None:
+    for number in range(5):
+        tab.agent(f"a{number}")
+        tab.tendle.do("tell", f"a{number}", "call ;; run true")
+        expect(tab.request(f"a{number}")).to_be_visible()
+    tab.tendle.do("budget", "set", "all", "--tokens", "1")
+    tile = tab.page.get_by_role("group", name="Need you")
+    expect(tile).to_contain_text("5 approvals · 1 warning")
+    tab.press("Raise…", tab.part("Needs you"))
+    tab.answer("Raise", {"Tokens to add": "100000"})
+    expect(tab.figure("Need you")).to_have_text("5")
+
+
 def test_a_program_is_saved_restored_paused_stopped_and_removed(tab: Tab) -> None:
     script = 'echo up >&2; while read -r line; do echo "$line" >file; echo "got $line"; done'
     tab.tendle.do("run", "--name", "job", "--detach", "--", "sh", "-c", script)
@@ -149,6 +167,7 @@ def test_a_program_is_saved_restored_paused_stopped_and_removed(tab: Tab) -> Non
     tab.tell("second")
     expect(tab.log).to_contain_text("got second")
     tab.press("Restore…", first)
+    expect(tab.dialog).to_contain_text("1. Saved by hand")
     tab.answer("Restore")
     assert tab.tendle.inside("cat file") == "first\n"
     expect(tab.part("Checkpoints")).to_contain_text("Before a restore")

@@ -57,8 +57,9 @@ const tool = (name, label, action) =>
   button([icon(name), h("span", {}, label)], action, { class: `quiet ${name}`, title: label });
 
 function offline() {
-  const hint = "what you see may be old; any `tendle` command starts a daemon that was stopped";
-  const next = fleet.hasGivenUp ? "has stopped trying" : "reconnects by itself";
+  const advice = IS_LOOPBACK ? "; after a reboot or `daemon stop`, run `tendle console` again" : "";
+  const hint = `what you see may be old${advice}`;
+  const next = fleet.hasGivenUp ? "has stopped trying" : "is trying to reconnect";
   const message = `Disconnected. The console ${next}.`;
   const cause = fleet.cause?.code === "daemon_unreachable" ? undefined : fleet.cause;
   return h(

@@ -10,7 +10,7 @@ import { listenForShortcuts } from "./shortcuts.js";
 import { signIn } from "./sign-in.js";
 import { dialogs } from "./ui/dialog.js";
 import { redraw, show } from "./ui/screen.js";
-import { toasts } from "./ui/toasts.js";
+import { dismissFailures, toasts } from "./ui/toasts.js";
 
 const CODE = "#code=";
 
@@ -28,6 +28,7 @@ function run(signal) {
 
   function leave() {
     page?.close?.();
+    dismissFailures();
     for (const dialog of dialogs.querySelectorAll("dialog")) dialog.close();
   }
 

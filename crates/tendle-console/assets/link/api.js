@@ -93,6 +93,32 @@ export async function* stream(path, signal) {
   }
 }
 
+const FRAME = { headerBytes: 13, streamAt: 4, failure: 2 };
+
+/**
+ * The document that a stream of binary frames begins with. What follows it is not fetched.
+ * @type {(path: string) => Promise<any>}
+ */
+export async function firstFramedLine(path) {
+  const reader = ((await request("GET", path)).body ?? unreachable()).getReader();
+  const decoder = new TextDecoder();
+  let [bytes, text] = [new Uint8Array(), ""];
+  while (!text.includes("\n")) {
+    const isWhole = bytes.length >= FRAME.headerBytes;
+    const end = FRAME.headerBytes + (isWhole ? new DataView(bytes.buffer).getUint32(0, true) : 0);
+    if (bytes.length < end) {
+      const { value = unreachable() } = await reader.read().catch(unreachable);
+      bytes = new Uint8Array(await new Blob([bytes, value]).arrayBuffer());
+      continue;
+    }
+    const payload = decoder.decode(bytes.subarray(FRAME.headerBytes, end), { stream: true });
+    if (bytes[FRAME.streamAt] === FRAME.failure) throw new Refusal(JSON.parse(payload).error);
+    [bytes, text] = [bytes.slice(end), text + payload];
+  }
+  await reader.cancel();
+  return JSON.parse(text.slice(0, text.indexOf("\n")));
+}
+
 /** `crypto.randomUUID` is missing on plain http. */
 export const randomId = () =>
   crypto.getRandomValues(new BigUint64Array(1))[0].toString(16).padStart(16, "0");

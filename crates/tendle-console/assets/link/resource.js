@@ -7,6 +7,7 @@ import { fleet } from "./fleet.js";
  * @typedef {object} Resource
  * @property {T | undefined} value
  * @property {Api.Failure | undefined} error
+ * @property {boolean} isAway It could not be loaded, since the daemon is.
  * @property {() => Promise<void>} reload
  * @property {import("./fleet.js").Listener} hear
  */
@@ -26,6 +27,7 @@ export function resource(load, isChangedBy, restMs = 0) {
   const self = {
     value: undefined,
     error: undefined,
+    isAway: false,
     async reload() {
       isStale = true;
       if (isLoading) return;
@@ -33,11 +35,12 @@ export function resource(load, isChangedBy, restMs = 0) {
       while (isStale) {
         isStale = false;
         try {
-          [self.value, self.error] = [await load(), undefined];
+          [self.value, self.error, self.isAway] = [await load(), undefined, false];
         } catch (error) {
           const failure = asFailure(error);
           // The frame says that already, and the next connection loads it again.
-          self.error = failure.code === UNREACHABLE && fleet.isLost ? undefined : failure;
+          self.isAway = failure.code === UNREACHABLE && fleet.isLost;
+          self.error = self.isAway ? undefined : failure;
         }
         redraw();
         if (restMs) await new Promise((resolve) => setTimeout(resolve, restMs));

@@ -4,7 +4,7 @@ import { countNeeds, fleet, needy } from "../link/fleet.js";
 import { approvalCard } from "../parts/approval.js";
 import { holderOf, meter } from "../parts/budget.js";
 import { concernCard, needCard } from "../parts/need.js";
-import { hasEnded, isSuspended, status } from "../parts/state.js";
+import { activityOf, hasEnded, isSuspended, status } from "../parts/state.js";
 import { choice, copyable, empty, figure, pageHead, section } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { cost, count, plural, spentOf, volume } from "../ui/format.js";
@@ -27,22 +27,28 @@ let group = "All";
 
 /** @param {Api.Session} session */
 function matches(session) {
-  const { name, kind, state, activity, summary } = session;
-  const text = `${name} ${kind} ${state} ${activity ?? ""} ${summary}`.toLowerCase();
+  const { name, kind, state, summary } = session;
+  const text = `${name} ${kind} ${state} ${activityOf(session) ?? ""} ${summary}`.toLowerCase();
   return filter.split(" ").every((word) => text.includes(word.toLowerCase()));
 }
 
+/** @type {(cause: string, number: number) => string} */
+function tallyOf(cause, number) {
+  if (cause === "approval" || cause === "warning") return plural(number, cause);
+  return `${count(number)} ${cause === "budget" ? "at budget" : cause}`;
+}
+
 /** @param {Api.Whole} whole */
-function figures({ today, total, pools }) {
+function figures({ today, total, pools, attention }) {
   const needs = countNeeds();
-  const causes = [...Map.groupBy(needy(), (it) => it.needs[0].cause)];
+  const causes = [...needy().map((it) => it.needs[0].cause), ...attention.map(() => "warning")];
   const working = fleet.sessions.filter(
     (it) => it.state === "running" && it.activity === "working",
   );
   const live = fleet.sessions.filter(GROUPS.Live).length;
   const tightest = pools.toSorted((a, b) => b.spent / b.limit - a.spent / a.limit).slice(0, 3);
   const waiting = needs
-    ? causes.map(([cause, all]) => `${count(all.length)} ${cause}`).join(" · ")
+    ? [...Map.groupBy(causes, (it) => it)].map(([it, all]) => tallyOf(it, all.length)).join(" · ")
     : "All is well";
   return h(
     "div",
@@ -109,10 +115,10 @@ function finder() {
 
 /** @type {import("../routes.js").Opener} */
 export function fleetPage() {
-  const [list, someNeeds] = [longList("Sessions"), portion(4)];
+  const [list, someNeeds] = [longList("Sessions"), portion(12)];
 
   /** @param {Api.Whole} whole */
-  function needs({ attention }) {
+  function needs({ attention, pools }) {
     const cards = needy().map((session) => () => {
       const [need] = session.needs;
       const [request] = session.approvals;
@@ -120,7 +126,7 @@ export function fleetPage() {
         ? approvalCard(request, true)
         : needCard(session, need);
     });
-    const all = [...cards, ...attention.map(concernCard)];
+    const all = [...cards, ...attention.map((it) => concernCard(it, pools))];
     const stack = someNeeds(all, (shown) => h("div", { class: "card joined" }, shown));
     return all.length > 0 && section("Needs you", null, stack);
   }

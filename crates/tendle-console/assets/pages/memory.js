@@ -1,6 +1,6 @@
 // Searches long-term memory.
 
-import { get, post } from "../link/api.js";
+import { get, post, stream } from "../link/api.js";
 import { about, resource } from "../link/resource.js";
 import { choice, copyable, empty, figure, loaded, pageHead } from "../ui/blocks.js";
 import { button } from "../ui/button.js";
@@ -13,6 +13,8 @@ import { entryCard } from "./memory/entry.js";
 /** @import { Resource } from "../link/resource.js" */
 
 const MOST_HITS = 30;
+/** An export begins with the oldest, and can be long. */
+const MOST_READ = 1000;
 const REST_MS = 200;
 
 /** Entries send no events of their own, but agents write them in their turns. */
@@ -30,10 +32,31 @@ async function loadStats() {
   return loadStats();
 }
 
-/** @returns {Promise<Api.Recalled | undefined>} */
+/** @returns {Promise<Api.Recalled>} */
+async function browse() {
+  const scope = query.scope || (await loadStats()).scope;
+  const enough = new AbortController();
+  /** @type {Api.Hit[]} */
+  const read = [];
+  for await (const entry of stream(
+    `memory/entries?${new URLSearchParams({ scope })}`,
+    enough.signal,
+  )) {
+    if (read.push({ ...entry, scope }) === MOST_READ) break;
+  }
+  enough.abort();
+  const hits = read.filter((it) => it.state === "active" && ["any", it.tier].includes(query.tier));
+  const explanation =
+    read.length === MOST_READ
+      ? `these are of the first ${count(MOST_READ)}; search for later ones.`
+      : "";
+  return { hits: hits.slice(-MOST_HITS).reverse(), explanation };
+}
+
+/** @returns {Promise<Api.Recalled>} */
 async function recall() {
   const { cue, scope, tier } = query;
-  if (!cue) return;
+  if (!cue) return browse();
   return post("memory/recall", { cue, scope, k: MOST_HITS, tier: tier === "any" ? null : tier });
 }
 
@@ -125,24 +148,27 @@ export function memoryPage() {
         "p",
         { class: "faint", role: "status" },
         plural(hits.length, "entry", "entries"),
-        ", the best first",
+        meaning ? ", the best first" : ", the latest first",
       ),
-      meaning.problem && h("div", { class: "card notice warn" }, failure(meaning.problem)),
+      meaning?.problem &&
+        h(
+          "div",
+          { class: "card notice warn" },
+          failure({
+            ...meaning.problem,
+            message: `Only the same words are found, not the same meaning: ${meaning.problem.message}`,
+          }),
+        ),
       explanation && h("p", { class: "card blank" }, sentence(explanation)),
       hits.map((hit) => entryCard(hit, hit.id === chosen?.id ? graph : undefined, choose, reload)),
     );
 
-  const advice = h(
-    "p",
-    { class: "card blank" },
-    "Search for what an agent would ask, by words or by meaning.",
-  );
   return {
     view: () => [
       pageHead("Memory", "What agents have learnt, and recall", button("Refresh", reload)),
       loaded(stats, (it) =>
         Object.values(it.scopes).some(Boolean)
-          ? [figures(it), form(it), query.cue ? loaded(found, (it) => it && results(it)) : advice]
+          ? [figures(it), form(it), loaded(found, results)]
           : nothing(),
       ),
     ],

@@ -1,7 +1,7 @@
 // One session: its transcript, what it needs, its queue and its checkpoints.
 
 import { get, pathOf } from "../link/api.js";
-import { sessionNamed } from "../link/fleet.js";
+import { fleet, sessionNamed } from "../link/fleet.js";
 import { about, resource } from "../link/resource.js";
 import { approvalCard } from "../parts/approval.js";
 import { needCard } from "../parts/need.js";
@@ -41,7 +41,7 @@ function open(first) {
     queue.value?.held && hold(session, queue.value),
     session.needs
       .filter(({ cause }) => cause !== "approval" && cause !== "held")
-      .map((need) => needCard(session, need)),
+      .map((need) => needCard(session, need, true)),
   ];
 
   /** @param {Api.Session} session */
@@ -76,8 +76,14 @@ function open(first) {
 const missing = (name) =>
   empty(
     "fleet",
-    `There is no session ${name}`,
-    h("p", {}, "It may have been removed. ", h("a", { href: "#/" }, "See the fleet"), "."),
+    fleet.isLost ? `${name} cannot be shown` : `There is no session ${name}`,
+    h(
+      "p",
+      {},
+      fleet.isLost ? "The console is disconnected. " : "It may have been removed. ",
+      h("a", { href: "#/" }, "See the fleet"),
+      ".",
+    ),
   );
 
 /** @type {import("../routes.js").Opener} */

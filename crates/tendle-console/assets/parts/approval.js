@@ -38,7 +38,10 @@ function detail(approval, isFolded) {
   return h("details", { open, unless: approval.detail }, () => {
     const lines = linesOf(approval);
     const changes = tally(lines);
-    const label = [`${changes ? "Diff" : "Detail"}, ${plural(lines.length, "line")}`, changes];
+    // One line can be longer than its box is high.
+    const label = changes
+      ? [`Diff, ${plural(lines.length, "line")}`, changes]
+      : `Detail, ${plural(approval.detail.length, "character")}`;
     return [h("summary", {}, label), diff(lines)];
   });
 }
@@ -47,6 +50,8 @@ function detail(approval, isFolded) {
 export function approvalCard(approval, isFolded = false) {
   const { id, session, kind, summary, is_cut, at } = approval;
   const [no, yes] = kind === "host" ? ["Block for good", "Allow for good"] : ["Deny", "Approve"];
+  // The detail has the whole of a command that is too long for its summary.
+  const isRepeated = kind === "execute" && summary.endsWith("…") && approval.detail;
   const steady = { "data-steady": true };
   const item = { "data-item": true, tabindex: -1, "aria-label": `Request of ${session}` };
   return h(
@@ -56,7 +61,7 @@ export function approvalCard(approval, isFolded = false) {
       "div",
       { class: "what" },
       h("header", {}, sessionLink(session), badge("approval", "warn"), time(at)),
-      h("p", { class: "request" }, exact(summary)),
+      h("p", { class: `request ${isRepeated ? "clamp" : ""}` }, exact(summary)),
     ),
     approval.detail && detail(approval, isFolded),
     h(

@@ -43,6 +43,7 @@ export function raiseBudget(budget) {
       isMoney
         ? field("Dollars to add", "amount", { ...DOLLARS, value: Math.ceil(offer / 1e4) / 100 })
         : field("Tokens to add", "amount", { type: "number", min: 1, value: Math.ceil(offer) }),
+      per === "day" && h("p", { class: "faint" }, "The new limit holds on every later day too."),
       checkbox("Resume what it has paused", "resume", true),
     ],
     verb: "Raise",

@@ -35,13 +35,14 @@ function remedy(session, { cause }) {
   return cause !== "warning" && goOn(session);
 }
 
-/** @type {(session: Api.Session, need: Api.Need) => Child} */
-export function needCard(session, need) {
+/** @type {(session: Api.Session, need: Api.Need, isOnItsPage?: boolean) => Child} */
+export function needCard(session, need, isOnItsPage = false) {
   const tone = ["failed", "budget"].includes(need.cause) ? "bad" : "warn";
   const action = remedy(session, need);
   // A hint names the command for what the button does. At a budget or a failure, it has other ways.
   const hasOtherWays =
-    need.cause === "failed" || (need.cause === "budget" && !isNearlySpent(session.budget));
+    (need.cause === "failed" && !isOnItsPage) ||
+    (need.cause === "budget" && !isNearlySpent(session.budget));
   const isOfMoney = ["budget", "warning"].includes(need.cause);
   const text = failure({
     message: withLocalTimes(isOfMoney ? toTheCent(need.message) : need.message),
@@ -51,6 +52,12 @@ export function needCard(session, need) {
   return card(`${session.id} ${need.cause}`, tone, head, text, action);
 }
 
-/** @param {Api.Concern} concern */
-export const concernCard = (concern) =>
-  card(concern.name, "warn", h("strong", {}, concern.name), failure(concern), null);
+/** @type {(concern: Api.Concern, pools: Api.Budget[]) => Child} */
+export function concernCard({ name, message, hint }, pools) {
+  const [pool] = pools
+    .filter((it) => it.kind === "pool" && it.name === name && isNearlySpent(it))
+    .sort((a, b) => b.spent / b.limit - a.spent / a.limit);
+  const text = failure({ message: toTheCent(message), hint: pool ? "" : hint });
+  const action = pool && button("Raise…", () => raiseBudget(pool));
+  return card(name, "warn", [h("strong", {}, name), badge("warning", "warn")], text, action);
+}

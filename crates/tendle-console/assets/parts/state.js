@@ -13,15 +13,26 @@ const TONES = {
   starting: "busy",
   running: "good",
   ready: "good",
-  waiting_approval: "warn",
+  "asks you": "warn",
+  held: "warn",
+  "at budget": "bad",
   paused: "warn",
   failed: "bad",
-  recovery_required: "bad",
 };
 
+/** @type {Record<string, string | undefined>} */
+const NEEDS = { approval: "asks you", held: "held", budget: "at budget" };
+
+/**
+ * What holds it up, or else what its agent does.
+ * @param {Api.Session} session
+ */
+export const activityOf = ({ state, activity, needs }) =>
+  NEEDS[needs[0]?.cause] ?? (state === "running" ? activity : undefined);
+
 /** @param {Api.Session} session */
-export function status({ state, activity }) {
-  const doing = state === "running" ? activity : undefined;
+export function status(session) {
+  const [state, doing] = [session.state, activityOf(session)];
   return h(
     "span",
     { class: `status ${TONES[doing ?? state] ?? ""}` },

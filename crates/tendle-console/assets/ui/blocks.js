@@ -61,7 +61,7 @@ export const empty = (name, title, ...advice) =>
  * @param {import("../link/resource.js").Resource<T>} resource
  * @param {(value: T) => Child} view
  */
-export const loaded = ({ value, error, reload }, view) => [
+export const loaded = ({ value, error, isAway, reload }, view) => [
   error &&
     h(
       "div",
@@ -69,7 +69,9 @@ export const loaded = ({ value, error, reload }, view) => [
       failure(error),
       button("Try again", reload),
     ),
-  value !== undefined && view(value),
+  value === undefined
+    ? isAway && h("p", { class: "blank" }, "This loads when the console reconnects.")
+    : view(value),
 ];
 
 /**

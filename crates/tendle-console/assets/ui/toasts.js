@@ -1,4 +1,4 @@
-// What became of an action. Good news goes by itself, and a failure stays until it is dismissed.
+// What became of an action. It goes by itself, and a failure also with the page that it was about.
 
 import { asFailure } from "../link/api.js";
 import { build, h, island } from "./dom.js";
@@ -6,6 +6,7 @@ import { prose, sentence } from "./text.js";
 
 const MOST = 3;
 const LINGER_MS = 5000;
+const FAILURE_LINGER_MS = 20_000;
 
 export const toasts = island("div", { class: "toasts", "aria-live": "polite" });
 
@@ -18,21 +19,27 @@ export const failure = ({ message, hint }) =>
     hint && h("p", { class: "faint" }, prose(sentence(hint))),
   );
 
-/** @param {import("./dom.js").Shape} shape */
-function add(shape) {
+/** @type {(lingerMs: number, shape: import("./dom.js").Shape) => HTMLElement} */
+function add(lingerMs, shape) {
   if (toasts.childElementCount >= MOST) toasts.firstElementChild?.remove();
-  return toasts.appendChild(build(shape));
+  const toast = toasts.appendChild(build(shape));
+  setTimeout(() => toast.remove(), lingerMs);
+  return toast;
+}
+
+export function dismissFailures() {
+  for (const toast of toasts.querySelectorAll(".bad")) toast.remove();
 }
 
 /** @param {string} news */
 export function tell(news) {
-  const toast = add(h("div", { class: "card toast" }, news));
-  setTimeout(() => toast.remove(), LINGER_MS);
+  add(LINGER_MS, h("div", { class: "card toast" }, news));
 }
 
 /** @param {unknown} error */
 export function complain(error) {
   const toast = add(
+    FAILURE_LINGER_MS,
     h(
       "div",
       { class: "card toast bad", role: "alert" },

@@ -76,7 +76,7 @@ export function entryCard(hit, graph, choose, reload) {
       tierOf(hit),
       h("span", {}, type),
       time(at),
-      h("span", {}, `score ${score.toFixed(2)}`),
+      score !== undefined && h("span", {}, `score ${score.toFixed(2)}`),
       sources.map((it) => h("code", {}, it.name)),
       h(
         "div",

@@ -10,6 +10,7 @@ import { h } from "../../ui/dom.js";
 import { cost, plural, spentOf, volume } from "../../ui/format.js";
 import { prose, sessionLink } from "../../ui/text.js";
 import { tell } from "../../ui/toasts.js";
+import { showChanges } from "./changes.js";
 
 /** @param {Api.Session} session */
 const stop = (session) =>
@@ -71,6 +72,7 @@ export function head(session) {
       "div",
       { class: "actions" },
       goOn(session),
+      isolation === "sandbox" && button("Changes…", () => showChanges(session)),
       state === "running" && button("Pause", () => post(pathOf(session, "pause"))),
       canPark && button("Park", () => park(session)),
       hasEnded(session)

@@ -16,11 +16,11 @@ const HOLD = { action: "hold" };
 /** @type {(session: Api.Session, order: object) => Promise<unknown>} */
 const steer = (session, order) => post(pathOf(session, "queue"), order);
 
-/** @type {(session: Api.Session, order: object, title: string, verb: string) => void} */
-const withFinding = (session, order, title, verb) =>
+/** @type {(session: Api.Session, order: object, title: string, verb: string, value?: string) => void} */
+const withFinding = (session, order, title, verb, value) =>
   ask({
     title,
-    body: field("Finding", "finding", {}, "What you found, or why. It goes on the record."),
+    body: field("Finding", "finding", { value }, "What you found, or why. It goes on the record."),
     verb,
     act: ({ finding }) => steer(session, { ...order, finding }),
   });
@@ -52,7 +52,14 @@ export const hold = (session, { cause, finding, blocker = "" }) =>
         }),
       button(
         "Go on…",
-        () => withFinding(session, { action: "resume", blocker }, "Go on with the queue", "Go on"),
+        () =>
+          withFinding(
+            session,
+            { action: "resume", blocker },
+            "Go on with the queue",
+            "Go on",
+            blocker ? "" : "Nothing is wrong",
+          ),
         {
           class: "primary",
         },

@@ -45,16 +45,19 @@ function fork(session, checkpoint) {
   });
 }
 
-/** @type {(session: Api.Session, checkpoint: string) => void} */
-const restore = (session, checkpoint) =>
+/** @type {(session: Api.Session, checkpoint: string, about: Child) => void} */
+const restore = (session, checkpoint, about) =>
   ask({
     title: `Restore checkpoint ${checkpoint}?`,
-    body: h(
-      "p",
-      {},
-      `${session.name} goes back to what it was then. What it is now is saved first. `,
-      "Spend, decisions and effects outside the sandbox stay.",
-    ),
+    body: [
+      about,
+      h(
+        "p",
+        {},
+        `${session.name} goes back to what it was then. What it is now is saved first. `,
+        "Spend, decisions and effects outside the sandbox stay.",
+      ),
+    ],
     verb: "Restore",
     isDestructive: true,
     async act() {
@@ -68,18 +71,21 @@ const restore = (session, checkpoint) =>
 /** @type {(session: Api.Session, checkpoint: Api.Checkpoint, queue?: Api.Queue) => Child} */
 function point(session, { id, holds, at, cause, reason, bytes }, queue) {
   const turn = queue?.instructions.find((it) => it.checkpoint === id);
+  const about = [
+    h("p", { class: "facts" }, h("strong", {}, `${id}. ${CAUSES[cause] ?? cause}`), time(at)),
+    turn && h("p", { class: "clamp faint" }, turn.text.slice(0, 300)),
+  ];
   return h(
     "li",
     { key: id, "aria-label": `Checkpoint ${id}` },
-    h("p", { class: "facts" }, h("strong", {}, `${id}. ${CAUSES[cause] ?? cause}`), time(at)),
-    turn && h("p", { class: "clamp faint" }, turn.text.slice(0, 300)),
+    about,
     reason && cause !== "turn" && h("p", { class: "faint" }, `Only files: ${reason}`),
     h(
       "div",
       { class: "facts faint" },
       badge(holds, holds === "memory" ? "good" : ""),
       h("span", {}, size(bytes)),
-      button("Restore…", () => restore(session, id), QUIET),
+      button("Restore…", () => restore(session, id, about), QUIET),
       button("Fork…", () => fork(session, id), QUIET),
     ),
   );
