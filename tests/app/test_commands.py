@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from app.driver import END, ENTER, ESCAPE, TAB, App, Opener, ctrl, start_agent, start_plain
+from app.driver import END, ENTER, ESCAPE, TAB, App, Opener, ctrl, pasted, start_agent, start_plain
 from harness.tendle import SESSION, Tendle
 
 
@@ -53,6 +53,14 @@ def test_verbs_flags_values_and_names_are_completed(window: App) -> None:
         window.type(ctrl("c"))
     window.type("/qu" + TAB)
     window.see("retry", "Enter tendle queue show job")
+
+
+def test_a_long_command_still_shows_the_session_that_is_filled_in(window: App) -> None:
+    for length in (70, 5000):
+        window.type("/tell " + pasted("x" * length + "end"))
+        window.see_row("Enter tendle tell job xx", "…", "xxend")
+        window.type(ctrl("c"))
+        window.see("Esc back")
 
 
 def test_a_command_that_runs_on_is_followed_and_can_be_cancelled(window: App) -> None:

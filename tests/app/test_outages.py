@@ -1,6 +1,6 @@
 """The daemon dies or is stopped, the network goes, a token is revoked."""
 
-from app.driver import ENTER, App, Opener, ctrl, instructions, start_plain
+from app.driver import END, ENTER, App, Opener, ctrl, instructions, start_plain
 from harness.team import Team
 from harness.tendle import SESSION, Tendle
 from team.front import Front
@@ -30,8 +30,17 @@ def test_a_stopped_daemon_stays_stopped_and_the_text_is_kept(window: App) -> Non
     window.see("nothing was sent", "> say Later")
     assert '"running":false' in window.tendle.attempt("--json", "daemon", "status").stdout
     window.tendle.do("daemon", "start")
+    window.type(END)
     window.see_no("The daemon is stopped")
     window.type(ENTER)
+    window.see("✓ instruction 1")
+
+
+def test_a_daemon_that_is_started_here_brings_the_transcript_back(window: App) -> None:
+    window.tendle.do("daemon", "stop")
+    window.see("The daemon is stopped")
+    window.command("/daemon start")
+    window.tendle.do("tell", SESSION, "say Again")
     window.see("✓ instruction 1")
 
 
@@ -52,7 +61,7 @@ def test_it_draws_before_the_server_answers_and_outlasts_the_network(
     del front.answers["/fleet"]
     app.see_no("Reconnecting")
     app.type(ENTER)
-    app.expect(" kept")
+    app.expect("   kept")
 
 
 def test_a_revoked_token_says_so_and_a_login_mends_it(

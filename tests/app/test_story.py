@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from app.driver import AGENT, BACKSPACE, ENTER, ESCAPE, RIGHT, TAB, App, Opener, ctrl, pasted
+from app.driver import AGENT, BACKSPACE, ENTER, ESCAPE, RIGHT, App, Opener, ctrl, pasted
 from harness.tendle import Tendle
 from provider.server import Provider
 
@@ -44,7 +44,6 @@ def test_the_story(user: Tendle, provider: Provider, open_app: Opener) -> None:
 
     app.type("write notes.txt a new line" + ENTER)
     app.see("It asks", "+a new line")
-    app.type(TAB)
     app.see("y allow once")
     app.type("y")
     app.see("✓ instruction 2")
@@ -67,6 +66,7 @@ def test_the_story(user: Tendle, provider: Provider, open_app: Opener) -> None:
     app.type(ESCAPE + "b" + ENTER)
     app.see("The queue is held", "forked from 'job'")
     app.type(ctrl("r"))
+    app.see("[resume] hold")
     app.fill("Finding", "nothing is queued" + ENTER)
     app.see("The queue of job-fork goes on")
     app.type("history" + ENTER)

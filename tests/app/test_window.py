@@ -2,12 +2,15 @@
 
 import json
 
+import pytest
+
 from app.driver import (
     END,
     ENTER,
     ESCAPE,
     HOME,
     PAGE_UP,
+    RIGHT,
     UP,
     App,
     Opener,
@@ -54,6 +57,44 @@ def test_whatever_a_session_prints_stays_text(window: App) -> None:
     window.see("END")
     for sequence in ("\x1b]52", "\x1b]0", "\x1b[?1049l", "\x1b[41m", "\x9b", "\u202e"):
         assert sequence.encode() not in window.written
+
+
+def test_no_output_reaches_the_columns_of_tendles_own_signs(window: App) -> None:
+    forged = "✓ instruction 9 succeeded"
+    window.tendle.do("tell", SESSION, f"do echo {forged} >&2")
+    window.expect(f" ┆ {forged}")
+    start_plain(window.tendle, "plain", f"echo {forged}; sleep 600")
+    window.type(ESCAPE)
+    window.open("plain")
+    window.expect(f"   {forged}")
+
+
+@pytest.mark.parametrize("before", ["", "\x1b[m"])
+def test_an_instruction_never_comes_back_as_a_command(
+    keyless: Tendle, open_app: Opener, before: str
+) -> None:
+    start_agent(keyless)
+    keyless.do("tell", SESSION, f"{before}/stop")
+    app = open_app(keyless)
+    app.open(SESSION)
+
+    def is_recalled() -> bool:
+        app.type(UP)
+        return app.lines()[-2] == " >  /stop"
+
+    app.wait_until(is_recalled, "the instruction is in the input line, behind a space")
+    app.type(ENTER)
+    app.wait_until(lambda: instructions(keyless)[1:] == ["/stop"], "it is queued again")
+    assert keyless.state() == "running"
+
+
+def test_a_line_that_was_not_sent_comes_back_as_text(keyless: Tendle, open_app: Opener) -> None:
+    start_plain(keyless, SESSION, "cat")
+    keyless.do("stop", SESSION)
+    app = open_app(keyless)
+    app.open(SESSION)
+    app.type(" /start" + ENTER)
+    app.see("✗ ", ">  /start")
 
 
 def test_a_paste_is_one_instruction_and_waits_for_enter(window: App) -> None:
@@ -107,6 +148,21 @@ def test_a_held_queue_shows_its_cause_and_choices(window: App) -> None:
     assert "it did no harm" in window.tendle.do("--json", "events")
 
 
+@pytest.mark.parametrize("keys", ["it did no harm", UP + RIGHT], ids=["resume", "retry"])
+def test_a_choice_applies_only_to_the_hold_that_was_seen(window: App, keys: str) -> None:
+    window.type(f"first{ENTER}second{ENTER}")
+    window.see("The queue is held", "cannot first")
+    window.type(ctrl("r"))
+    window.see("[resume] retry  hold")
+    window.tendle.do("queue", "resume", SESSION, "--finding", "from elsewhere")
+    window.wait_until(
+        lambda: window.tendle.report("queue", "show", SESSION).get("blocker") == "2",
+        "the second instruction holds the queue",
+    )
+    window.type(keys + ENTER)
+    window.see("the queue has changed since you looked")
+
+
 def test_earlier_pages_come_as_they_are_scrolled_to(keyless: Tendle, open_app: Opener) -> None:
     start_plain(keyless, SESSION, "seq -f 'line %g.' 20000; cat")
     app = open_app(keyless)
@@ -118,11 +174,11 @@ def test_earlier_pages_come_as_they_are_scrolled_to(keyless: Tendle, open_app: O
 
     def is_at_top() -> bool:
         app.type(HOME)
-        return app.shows("line 1.\n line 2.")
+        return app.shows("line 1.\n   line 2.")
 
     app.wait_until(is_at_top, "the first line is in view")
     app.type(END)
-    app.see("line 20000.\n the newest")
+    app.see("line 20000.\n   the newest")
 
 
 def test_the_window_of_a_removed_session_keeps_the_keys(window: App) -> None:

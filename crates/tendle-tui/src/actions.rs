@@ -11,8 +11,9 @@ use tendle_api::{
 use tendle_core::{Code, Error, Id, Result};
 
 use crate::{
+    answer,
     app::{App, Overlay, Wish},
-    child,
+    child, composer,
     entry::Entry,
     fleet::Remedy,
     forms, help,
@@ -69,10 +70,8 @@ impl App {
     pub fn decide(&mut self, request: Approval, allow: bool) {
         if self.is_online() {
             let call = async move |client: &mut Client| {
-                let it =
-                    client.decide(&request.id.parse()?, Decide { allow, always: false }).await?;
-                let verb = if allow { "Allowed once" } else { "Denied" };
-                Ok(format!("{verb}: {}", tendle_core::shown::brief(&it.approval.summary)))
+                let decide = Decide { allow, always: false };
+                Ok(answer::outcome(&client.decide(&request.id.parse()?, decide).await?))
             };
             self.once(call, Self::report);
         }
@@ -92,7 +91,7 @@ impl App {
 
     /// An instruction for an agent, or a line for any other program. If it fails, the text comes back.
     pub fn send(&mut self, session: &Session, text: String) {
-        let (id, target, kept) = (session.id, Target::Id(session.id), text.clone());
+        let (id, target, kept) = (session.id, Target::Id(session.id), composer::typed(&text));
         let then = move |app: &mut App, outcome: Result<Option<String>>| match outcome {
             Ok(remark) => remark.into_iter().for_each(|remark| app.say(remark)),
             Err(error) => {

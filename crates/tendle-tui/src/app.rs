@@ -6,7 +6,10 @@ use crossterm::event::Event;
 use tendle_api::fleet::Update;
 use tendle_client::remote::Remote;
 use tendle_core::{Error, Id, Name};
-use tokio::{sync::Mutex, time::Instant};
+use tokio::{
+    sync::{Mutex, Notify},
+    time::Instant,
+};
 
 use crate::{
     composer::Composer,
@@ -53,6 +56,8 @@ pub struct App {
     pub outbox: Rc<Mutex<()>>,
     pub link: Link,
     stream: Option<Task>,
+    /// Ends the pause before the next attempt to connect.
+    nudge: Rc<Notify>,
     pub fleet: Fleet,
     pub home: Home,
     pub window: Option<Window>,
@@ -76,6 +81,7 @@ impl App {
             outbox: Rc::default(),
             link: Link::Connecting,
             stream: None,
+            nudge: Rc::default(),
             fleet: Fleet::default(),
             home: Home::default(),
             window: None,
@@ -89,9 +95,10 @@ impl App {
     }
 
     pub fn connect(&mut self) {
-        let remote = self.remote.clone();
+        let (remote, nudge) = (self.remote.clone(), self.nudge.clone());
         self.link = Link::Connecting;
-        self.stream = Some(self.mail.task(async |mail| link::follow_fleet(remote, mail).await));
+        self.stream =
+            Some(self.mail.task(async move |mail| link::follow_fleet(remote, &nudge, mail).await));
         if let Some(window) = &mut self.window {
             window.transcript.follow(&self.remote, &self.mail);
         }
@@ -113,6 +120,7 @@ impl App {
     }
 
     pub fn after_command(&mut self, plan: &Plan) {
+        self.nudge.notify_waiters();
         if plan.changes_login() || matches!(self.link, Link::Refused(_)) {
             self.connect_anew();
         }
@@ -132,6 +140,9 @@ impl App {
         self.fleet.apply(update, is_first);
         self.composers.retain(|id, _| self.fleet.get(*id).is_some());
         self.refresh_window();
+        if let Some(window) = &mut self.window {
+            window.transcript.go_on(&self.remote, &self.mail);
+        }
         self.open_awaited();
         if let Some(Overlay::Details(details)) = self.overlays.last()
             && !self.fleet.sessions.iter().any(|it| it.approvals.contains(&details.request))
@@ -148,19 +159,15 @@ impl App {
         }
     }
 
-    /// When a frame is due although nothing has happened.
-    pub fn alarm(&self) -> Option<Instant> {
-        match self.overlays.last() {
-            _ if self.is_too_small => None,
-            Some(Overlay::Details(details)) => details.guard.alarm(),
-            Some(_) => None,
-            None => self.window.as_ref()?.guard.alarm(),
-        }
-    }
-
     pub fn on_event(&mut self, event: Event) {
         let Some(key) = Key::of(&event) else { return };
         (self.notice, self.awaited) = (None, None);
+        if self.link == Link::Stopped {
+            self.nudge.notify_waiters();
+        }
+        if self.settle_answer(key) {
+            return;
+        }
         match key {
             Key::Ctrl('z') => self.wish = Some(Wish::Suspend),
             Key::Ctrl('l') => {
@@ -193,12 +200,15 @@ impl App {
             Some(Overlay::Details(details)) => match key {
                 Key::Escape | Key::Ctrl('c') => _ = self.overlays.pop(),
                 Key::Char(answer @ ('y' | 'n')) if details.guard.offered().is_some() => {
-                    let request = details.request.clone();
-                    self.overlays.pop();
-                    self.decide(request, answer == 'y');
+                    details.guard.hold(answer == 'y', Instant::now())
                 }
                 _ if details.pager.on_key(key) => {}
-                // The `d` that opened it may have begun a sentence.
+                // The `d` that opened it has begun a sentence.
+                Key::Char(_) if details.is_new() && self.window.is_some() => {
+                    self.overlays.pop();
+                    self.begin_sentence('d');
+                    self.on_window_key(key, event);
+                }
                 _ => details.guard.note_typing(Instant::now()),
             },
             None => {}

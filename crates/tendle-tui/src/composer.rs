@@ -8,21 +8,37 @@ use ratatui::{
     layout::{Constraint, Layout, Rect},
     text::{Line, Text},
 };
-use tendle_core::Result;
+use tendle_core::{Result, shown::safe};
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
     input::Input,
     keys::Key,
     slash::{Candidate, Commands, Subject},
-    style::{ACCENT, CHOSEN, FAINT, KEY, fitted, legend, rows, span},
+    style::{ACCENT, CHOSEN, FAINT, KEY, fitted, legend, rows, shortened, span},
 };
 
 const MAX_HISTORY: usize = 200;
 const MAX_ROWS: u16 = 6;
 const PROMPT: u16 = 2;
-/// No command is that long, and each key would parse it again.
+/// Nobody completes a command that is longer.
 const MAX_COMPLETED_BYTES: usize = 4 << 10;
+
+fn looks_like_command(text: &str) -> bool {
+    text.trim_start_matches(' ').starts_with('/')
+}
+
+/// An instruction as the input line must hold it, where a space keeps it from being a command.
+pub fn typed(instruction: &str) -> String {
+    // The input line drops escape sequences, which may stand before the slash.
+    let first = safe(instruction.split(['\r', '\n']).next().unwrap_or_default());
+    format!("{}{instruction}", if looks_like_command(&first) { " " } else { "" })
+}
+
+/// The reverse of `typed`.
+pub fn meant(line: &str) -> &str {
+    line.strip_prefix(' ').filter(|rest| looks_like_command(rest)).unwrap_or(line)
+}
 
 #[derive(Default)]
 struct Menu {
@@ -99,11 +115,13 @@ impl Composer {
 
     pub fn refresh(&mut self, commands: &mut Commands, subject: Option<&Subject>) {
         let text = self.input.text();
-        let Some(line) = text.strip_prefix('/').filter(|it| it.len() < MAX_COMPLETED_BYTES) else {
+        let Some(line) = text.strip_prefix('/') else {
             return (self.menu, self.preview) = Default::default();
         };
         self.preview = commands.plan(line, subject).ok().map(|plan| plan.to_string());
-        if self.menu.chosen.is_none() {
+        if line.len() >= MAX_COMPLETED_BYTES {
+            self.menu = Menu::default();
+        } else if self.menu.chosen.is_none() {
             let (before, word) = line.split_at(line.rfind(' ').map_or(0, |at| at + 1));
             let candidates = commands.candidates(before, word, subject);
             self.menu = Menu { stem: format!("/{before}"), candidates, chosen: None };
@@ -136,9 +154,15 @@ impl Composer {
 
     /// The keys, while it holds a command.
     pub fn legend(&self, width: u16) -> Option<Line<'static>> {
-        let run = self.preview.as_deref().map(|command| ("Enter", command));
-        let keys: Vec<_> =
+        let room = usize::from(width).saturating_sub("Enter ".len());
+        let preview = self.preview.as_deref().map(|command| shortened(command, room));
+        let run = preview.as_deref().map(|command| ("Enter", command));
+        let mut keys: Vec<_> =
             run.into_iter().chain([("Tab", "complete"), ("Esc", "cancel")]).collect();
+        // Nothing else says which session is filled in, so here it is the others that go.
+        if run.is_some_and(|(_, command)| command.width() + "  Esc cancel".len() > room) {
+            keys.truncate(1);
+        }
         self.is_command().then(|| legend(&keys, width))
     }
 

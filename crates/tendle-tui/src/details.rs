@@ -1,64 +1,84 @@
-//! A permission request in full.
+//! All that is known of a permission request.
 
 use ratatui::{Frame, layout::Rect, text::Line};
-use tendle_api::approval::Approval;
-use tendle_core::agent::ToolKind;
-use tendle_transcript::Diff;
+use tendle_api::{approval::Approval, transcript::Form};
+use tendle_core::{agent::ToolKind, shown::exact};
 use tokio::time::Instant;
 
 use crate::{
-    entry::Entry,
-    guard::Guard,
+    answer,
+    entry::{self, Entry},
+    guard::{Guard, TO_GO_ON},
     pager::Pager,
     pane::draw_sheet,
     style::{self, FAINT, STRONG, URGENT, legend},
 };
 
+const CUT: &str = "It is longer than tendle can show. Allowing it allows the rest unseen.";
+
 pub struct Details {
     pub request: Approval,
     pub pager: Pager,
     pub guard: Guard,
+    opened_at: Instant,
 }
 
-/// What is asked, and then the diff or the input.
-fn entries(request: &Approval) -> impl Iterator<Item = Entry> {
-    let mut diff = request.detail.lines().any(Diff::begins).then(Diff::default);
-    let detail =
-        request.detail.split_terminator('\n').map(move |line| Entry::patch(line, diff.as_mut()));
-    [Entry::exact(&request.summary, STRONG)].into_iter().chain(detail)
+fn lines(request: &Approval) -> impl Iterator<Item = (&str, Form)> {
+    let forms = request.forms.iter().copied().chain(std::iter::repeat(Form::Code));
+    request.detail.split_terminator('\n').zip(forms)
 }
 
-/// The same for a glance, at which an edit is the lines that it changes.
+/// What is asked, and then `lines`. They are spelled out only as far as they are read.
+fn entries<'a>(
+    request: &'a Approval,
+    lines: impl Iterator<Item = (&'a str, Form)>,
+) -> impl Iterator<Item = Entry> {
+    let lines = lines.map(|(line, form)| (line, entry::style_of(form)));
+    let all = [(request.summary.as_str(), STRONG)].into_iter().chain(lines);
+    let all = all.flat_map(|(line, style)| {
+        entry::parts(line).map(move |part| Entry::exact(&exact(part), style))
+    });
+    request.is_cut.then(|| Entry::words(CUT, URGENT)).into_iter().chain(all)
+}
+
+/// For a glance, at which an edit is the lines that it changes.
 pub fn gist(request: &Approval) -> impl Iterator<Item = Entry> {
-    let is_edit = request.kind == ToolKind::Edit && Diff::begins(&request.detail);
-    let lines = request.detail.split_terminator('\n');
-    let has_one_file = lines.clone().filter(|line| line.starts_with("+++ ")).count() == 1;
-    let is_context = move |(at, line): (usize, &str)| {
-        is_edit && (line.starts_with([' ', '@']) || (has_one_file && at < 2))
+    let is_edit = request.kind == ToolKind::Edit && request.forms.first() == Some(&Form::Hunk);
+    let files = lines(request).filter(|(line, form)| *form == Form::Hunk && line.starts_with('+'));
+    let has_one_file = files.count() == 1;
+    let is_context = move |line: &str, form| match form {
+        Form::Hunk => has_one_file || line.starts_with('@'),
+        _ => line.starts_with(' '),
     };
-    let skipped = [false].into_iter().chain(lines.enumerate().map(is_context));
-    entries(request).zip(skipped).filter_map(|(entry, is_skipped)| (!is_skipped).then_some(entry))
+    entries(
+        request,
+        lines(request).filter(move |(line, form)| !(is_edit && is_context(line, *form))),
+    )
 }
 
 impl Details {
     pub fn of(request: Approval) -> Self {
+        let Approval { id, kind, title, .. } = &request;
         let about =
-            format!("{} · {} · the agent calls it: {}", request.id, request.kind, request.title);
-        let pager = Pager::from_top(
-            entries(&request).chain([Entry::default(), Entry::words(&about, FAINT)]),
-        );
-        Self { request, pager, guard: Guard::default() }
+            Entry::words(&exact(&format!("{id} · {kind} · the agent calls it: {title}")), FAINT);
+        let pager =
+            Pager::from_top(entries(&request, lines(&request)).chain([Entry::default(), about]));
+        Self { request, pager, guard: Guard::default(), opened_at: Instant::now() }
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.opened_at.elapsed() < TO_GO_ON
     }
 
     pub fn legend(&self, width: u16) -> Line<'static> {
-        let keys =
-            [("y", "allow once"), ("n", "deny"), ("↑↓ PgUp PgDn", "scroll"), ("Esc", "close")];
-        legend(&keys[if self.guard.offered().is_some() { 0 } else { 2 }..], width)
+        answer::prompt(&self.guard, "↑↓ scroll  Esc close", width)
+            .unwrap_or_else(|| legend(&[("↑↓", "scroll"), ("Esc", "close")], width))
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
         self.guard.show(Some(&self.request), false, Instant::now());
-        let block = style::boxed(&format!("{} asks, in full", self.request.session), URGENT);
+        let extent = if self.request.is_cut { "cut short" } else { "in full" };
+        let block = style::boxed(&format!("{} asks, {extent}", self.request.session), URGENT);
         draw_sheet(frame, area, block, &mut self.pager, URGENT);
     }
 }

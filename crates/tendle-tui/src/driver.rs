@@ -100,6 +100,7 @@ impl Driver {
                 self.draw()?;
                 next_frame = Instant::now() + FRAME;
             }
+            let alarm = self.app.guard().and_then(|guard| guard.alarm());
             tokio::select! {
                 biased;
                 signal = self.endings.next() => return Ok(Wish::Leave(exit_code(signal))),
@@ -109,7 +110,10 @@ impl Driver {
                     self.app.on_event(event.ok_or(io::ErrorKind::UnexpectedEof)??);
                     next_frame = Instant::now();
                 }
-                () = until(self.app.alarm()) => next_frame = Instant::now(),
+                () = until(alarm) => {
+                    self.app.on_alarm();
+                    next_frame = Instant::now();
+                }
                 Some(letter) = self.letters.recv() => letter.deliver(&mut self.app),
             }
             if let Some(wish) = self.app.wish.take() {

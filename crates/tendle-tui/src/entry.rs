@@ -8,9 +8,12 @@ use ratatui::{
     text::Span,
 };
 use tendle_api::transcript::{self, Form, Role};
-use tendle_transcript::Diff;
+use tendle_core::shown;
 
 use crate::style::{ACCENT, BAD, FAINT, GOOD, KEY, PLAIN, STRONG, span};
+
+/// An entry is wrapped whole, several times a frame.
+const PIECE_BYTES: usize = 4 << 10;
 
 static ZONE: LazyLock<TimeZone> = LazyLock::new(TimeZone::system);
 
@@ -36,6 +39,18 @@ pub struct Entry {
     pub lead: Span<'static>,
     pub spans: Vec<Span<'static>>,
     pub flow: Flow,
+    /// It is more of the line of the entry before it.
+    pub is_sequel: bool,
+}
+
+/// A line in parts that are quick to wrap. An empty line has one.
+pub fn parts(line: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(line);
+    std::iter::from_fn(move || {
+        let (part, after) = rest.map(|it| it.split_at(it.floor_char_boundary(PIECE_BYTES)))?;
+        rest = Some(after).filter(|it| !it.is_empty());
+        Some(part)
+    })
 }
 
 impl Entry {
@@ -47,9 +62,32 @@ impl Entry {
         Self { flow: Flow::Words, ..Self::exact(text, style) }
     }
 
-    /// A line that is coloured if it is of a diff.
-    pub fn patch(text: &str, diff: Option<&mut Diff>) -> Self {
-        Self::exact(text, diff.map_or(PLAIN, |diff| style_of(diff.form(text))))
+    /// Itself, or several if it is long.
+    pub fn pieces(mut self) -> Vec<Self> {
+        if self.weight() <= PIECE_BYTES {
+            return vec![self];
+        }
+        let (spans, mut pieces, mut used) = (std::mem::take(&mut self.spans), Vec::new(), 0);
+        for (part, style) in
+            spans.iter().flat_map(|it| parts(&it.content).map(|part| (part, it.style)))
+        {
+            if used + part.len() > PIECE_BYTES {
+                let sequel = Self {
+                    gutter: self.hang.clone(),
+                    hang: self.hang.clone(),
+                    lead: " ".repeat(self.lead.width()).into(),
+                    flow: self.flow,
+                    is_sequel: true,
+                    ..Self::default()
+                };
+                pieces.push(std::mem::replace(&mut self, sequel));
+                used = 0;
+            }
+            self.spans.push(Span::styled(part.to_owned(), style));
+            used += part.len();
+        }
+        pieces.push(self);
+        pieces
     }
 
     /// About as many bytes as it takes.
@@ -63,15 +101,18 @@ impl From<transcript::Line> for Entry {
     fn from(line: transcript::Line) -> Self {
         let (sign, sign_style, style) = match (line.role, line.form) {
             (Role::Instruction, _) => ("> ", KEY, STRONG),
-            (Role::Agent | Role::Plan, _) => ("  ", PLAIN, PLAIN),
+            (Role::Agent | Role::Plan | Role::Stdout, _) => ("  ", PLAIN, PLAIN),
             (Role::Tool, Form::Failed) => ("✗ ", BAD, PLAIN),
             (Role::Tool, _) => ("● ", ACCENT, PLAIN),
             (Role::Detail, _) => ("│ ", FAINT, PLAIN),
             (Role::Outcome, Form::Done) => ("✓ ", GOOD, PLAIN),
             (Role::Outcome, Form::Failed) => ("✗ ", BAD, PLAIN),
             (Role::Outcome | Role::Note, _) => ("· ", FAINT, FAINT),
-            (Role::Stdout | Role::Stderr, _) => ("", PLAIN, PLAIN),
+            (Role::Stderr, _) => ("┆ ", FAINT, PLAIN),
         };
+        // Their further lines may quote an agent, and must not pass for another call or outcome.
+        let is_signed_once = matches!(line.role, Role::Tool | Role::Outcome | Role::Note);
+        let sign = if is_signed_once && line.at.is_none() { "  " } else { sign };
         let is_code = (line.role, line.form) == (Role::Agent, Form::Code);
         let style = style.patch(if is_code { ACCENT } else { style_of(line.form) });
         let flow = match (line.role, line.form) {
@@ -82,6 +123,10 @@ impl From<transcript::Line> for Entry {
         let gutter = Span::styled(sign, sign_style);
         let is_unbroken = matches!(line.role, Role::Detail | Role::Stdout | Role::Stderr);
         let quote = if line.form == Form::Quote { "▎ " } else { "" };
+        let styled = |it: &transcript::Span| match line.role {
+            Role::Tool => span(&shown::exact(&it.text), marked(it, style)),
+            _ => span(&it.text, marked(it, style)),
+        };
         Self {
             has_gap: line.at.is_some()
                 && !matches!(line.role, Role::Note | Role::Outcome)
@@ -90,13 +135,14 @@ impl From<transcript::Line> for Entry {
             hang: if is_unbroken { gutter.clone() } else { "  ".into() },
             gutter,
             lead: span(&(line.lead + quote), FAINT),
-            spans: line.spans.iter().map(|it| span(&it.text, marked(it, style))).collect(),
+            spans: line.spans.iter().map(styled).collect(),
             flow,
+            is_sequel: false,
         }
     }
 }
 
-fn style_of(form: Form) -> Style {
+pub fn style_of(form: Form) -> Style {
     match form {
         Form::Heading => STRONG.add_modifier(Modifier::UNDERLINED),
         Form::Quote => PLAIN.add_modifier(Modifier::ITALIC),

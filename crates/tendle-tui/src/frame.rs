@@ -30,6 +30,9 @@ pub fn draw(app: &mut App, frame: &mut Frame) {
     app.is_too_small = area.width < LEAST.0 || area.height < LEAST.1;
     if app.is_too_small {
         app.window.iter_mut().for_each(|it| it.guard.show(None, false, Instant::now()));
+        if let Some(Overlay::Details(details)) = app.overlays.last_mut() {
+            details.guard.show(None, false, Instant::now());
+        }
         let text = format!("tendle needs {}x{}. Ctrl-C quits.", LEAST.0, LEAST.1);
         return frame.render_widget(Text::from(wrap::text(&text, PLAIN, area.width)), area);
     }

@@ -24,8 +24,8 @@ const KEYS: [(&str, &[(&str, &str)]); 3] = [
         &[
             ("Enter", "Send. Ctrl-J or Alt-Enter begins a new line"),
             ("↑ ↓", "What you sent before. PgUp, PgDn and the wheel scroll"),
-            ("y  n  d", "Allow a request once, deny it, or see its details"),
-            ("Tab", "Turn to the request while you are typing"),
+            ("y  n  d", "Allow a request, deny it, or see its details"),
+            ("Tab", "Turn from the input line to the request, or back"),
             ("Ctrl-R", "What r does in the list"),
             ("Ctrl-X", "Interrupt. Ctrl-T attaches to a plain session"),
             ("Ctrl-N", "Open the next session that needs you"),

@@ -52,7 +52,7 @@ impl Input {
         self.insert(text);
     }
 
-    fn insert(&mut self, text: &str) {
+    pub fn insert(&mut self, text: &str) {
         let text = text.replace("\r\n", "\n");
         let lines: Vec<_> = text.split(['\r', '\n']).map(safe).collect();
         match self.has_lines() {

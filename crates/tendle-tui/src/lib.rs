@@ -7,6 +7,7 @@
 //! ```
 
 mod actions;
+mod answer;
 mod app;
 mod child;
 mod composer;

@@ -5,12 +5,13 @@ use std::time::Duration;
 use tendle_api::{Client, Lines, session::Target, transcript};
 use tendle_client::{launcher, remote::Remote};
 use tendle_core::{Code, Context, Error, Id, Result};
-use tokio::{task::spawn_blocking, time::sleep};
+use tokio::{sync::Notify, task::spawn_blocking, time::sleep};
 
 use crate::{app::App, mail::Mail};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE_WHILE_STOPPED: Duration = Duration::from_secs(15);
 
 #[derive(Clone, PartialEq)]
 pub enum Link {
@@ -64,9 +65,9 @@ async fn launch(remote: &Remote) -> Result<()> {
 struct Patience(Duration);
 
 impl Patience {
-    async fn pause(&mut self) {
-        sleep(self.0).await;
-        self.0 = (self.0 * 2).min(LONGEST_PAUSE);
+    async fn pause(&mut self, longest: Duration) {
+        sleep(self.0.min(longest)).await;
+        self.0 = (self.0 * 2).min(longest);
     }
 
     /// Returns why the stream has ended. `apply` is told which document is the first.
@@ -90,7 +91,7 @@ impl Patience {
     }
 }
 
-pub async fn follow_fleet(remote: Remote, mail: Mail) {
+pub async fn follow_fleet(remote: Remote, nudge: &Notify, mail: Mail) {
     let (mut patience, mut is_first, mut said) = (Patience(FIRST_PAUSE), true, Link::Connecting);
     loop {
         let may_start = std::mem::take(&mut is_first) || !is_stopped(&remote);
@@ -115,7 +116,12 @@ pub async fn follow_fleet(remote: Remote, mail: Mail) {
             said = link.clone();
             mail.send(|app| app.link = link).await;
         }
-        patience.pause().await;
+        let longest =
+            if said == Link::Stopped { LONGEST_PAUSE_WHILE_STOPPED } else { LONGEST_PAUSE };
+        tokio::select! {
+            () = patience.pause(longest) => {}
+            () = nudge.notified() => patience.0 = FIRST_PAUSE,
+        }
     }
 }
 
@@ -125,7 +131,10 @@ pub async fn follow_transcript(remote: Remote, session: Id, mail: Mail) {
         let query = transcript::Query { before: None, follow: true };
         let open = async { client(&remote).await?.transcript(&session, query).await };
         match patience.relay(open, &mail, App::on_page).await {
-            error if may_pass(&error) => patience.pause().await,
+            error if may_pass(&error) => {
+                mail.send(App::on_transcript_lost).await;
+                patience.pause(LONGEST_PAUSE).await;
+            }
             // The fleet tells of these.
             Error { code: Code::NotFound | Code::NotSignedIn, .. } => return,
             error => return mail.send(move |app| app.warn(&error)).await,

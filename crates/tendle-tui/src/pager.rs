@@ -50,7 +50,7 @@ impl Pager {
     }
 
     pub fn extend(&mut self, entries: impl IntoIterator<Item = Entry>) {
-        for entry in entries {
+        for entry in entries.into_iter().flat_map(Entry::pieces) {
             self.weight += entry.weight();
             self.entries.push_back(entry);
         }
@@ -58,15 +58,17 @@ impl Pager {
 
     /// What is in view stays there.
     pub fn prepend(&mut self, entries: impl DoubleEndedIterator<Item = Entry>) {
-        for entry in entries.rev() {
+        for entry in entries.flat_map(Entry::pieces).rev() {
             self.weight += entry.weight();
             self.entries.push_front(entry);
             self.top = self.top.map(|(entry, row)| (entry + 1, row));
         }
     }
 
+    /// Takes back the last lines, each with all its pieces.
     pub fn retract(&mut self, count: usize) {
-        let kept = self.entries.len().saturating_sub(count);
+        let starts = self.entries.iter().enumerate().rev().filter(|(_, it)| !it.is_sequel);
+        let kept = starts.take(count).last().map_or(self.entries.len(), |(at, _)| at);
         self.weight -= self.entries.drain(kept..).map(|entry| entry.weight()).sum::<usize>();
     }
 
@@ -177,6 +179,17 @@ mod tests {
         assert_eq!((pager.first_shown(), pager.hidden()), ((7, 1), (8, 1)));
         pager.on_key(Key::WheelDown);
         assert!(pager.is_following());
+    }
+
+    #[test]
+    fn a_long_line_is_kept_in_small_pieces_and_retracted_as_one() {
+        let (mut pager, line) = (pager(1), "語".repeat(80_000));
+        pager.extend([Entry::exact(&line, PLAIN)]);
+        assert!(pager.entries.iter().all(|entry| entry.weight() < 5 << 10));
+        let spans = pager.entries.iter().skip(1).flat_map(|entry| &entry.spans);
+        assert_eq!(String::from_iter(spans.map(|span| &*span.content)), line);
+        pager.retract(1);
+        assert_eq!(pager.entries.len(), 1);
     }
 
     #[test]

@@ -17,7 +17,7 @@ use tokio::{
 use crate::{
     app::{App, Overlay},
     child::Job,
-    entry::Entry,
+    entry::{Entry, style_of},
     mail::{Mail, Task},
     pager::Pager,
     slash::Plan,
@@ -109,7 +109,7 @@ async fn relay(mut job: Job, plan: Plan, mail: Mail) {
         let text = text.trim_end_matches(['\r', '\n']);
         diff = diff.or_else(|| Diff::begins(text).then(Diff::default));
         entries.push(match &mut diff {
-            Some(diff) => Entry::patch(text, Some(diff)),
+            Some(diff) => Entry::exact(text, style_of(diff.form(text))),
             None => Entry::words(text, if text.starts_with("error: ") { BAD } else { PLAIN }),
         });
         line.clear();

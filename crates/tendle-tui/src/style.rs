@@ -44,6 +44,21 @@ pub fn fitted(text: &str, width: usize, style: Style) -> Span<'static> {
     Span::styled(text + &padding, style)
 }
 
+/// At most `width` columns of it, without its middle.
+pub fn shortened(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.into();
+    }
+    let mut used = 0;
+    let fits = |(_, grapheme): &(usize, &str)| {
+        used += grapheme.width();
+        used <= width / 4
+    };
+    let end = text.grapheme_indices(true).rev().take_while(fits).last();
+    let end = end.map_or("", |(at, _)| &text[at..]);
+    format!("{}{end}", fitted(text, width - end.width(), PLAIN).content)
+}
+
 /// Each key with what it does. The last stays, and those before it go if there is no room.
 pub fn legend(keys: &[(&str, &str)], width: u16) -> Line<'static> {
     let mut keys = keys.to_vec();

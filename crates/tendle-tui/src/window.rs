@@ -16,10 +16,10 @@ use self::transcript::Transcript;
 pub use self::view::draw;
 use crate::{
     app::{App, Overlay},
-    composer::Composer,
+    composer::{self, Composer},
     details::Details,
     fleet::has_need,
-    guard::Guard,
+    guard::{Focus, Guard},
     keys::Key,
     link,
     mail::Task,
@@ -97,7 +97,9 @@ impl App {
             let Ok(queue) = read.await else { return };
             let show = |app: &mut App| {
                 let Some(window) = &mut app.window else { return };
-                window.composer.seed(queue.instructions.into_iter().map(|it| it.text));
+                window
+                    .composer
+                    .seed(queue.instructions.into_iter().map(|it| composer::typed(&it.text)));
                 window.choices = queue.choices;
             };
             mail.send(show).await;
@@ -112,15 +114,19 @@ impl App {
         let scrolls = matches!(key, Key::PageUp | Key::PageDown | Key::WheelUp | Key::WheelDown)
             || (is_blank && matches!(key, Key::Home | Key::End));
         match key {
-            Key::Char(letter @ ('y' | 'n' | 'd')) if is_offered => match window.guard.take() {
-                Some(it) if letter == 'd' => {
-                    self.overlays.push(Overlay::Details(Details::of(it).into()))
-                }
-                Some(it) => self.decide(it, letter == 'y'),
-                None => {}
-            },
-            Key::Tab if !is_offered && !composer.is_command() => window.guard.choose(),
+            Key::Char(letter @ ('y' | 'n')) if is_offered => {
+                window.guard.hold(letter == 'y', Instant::now())
+            }
+            Key::Char('d') if is_offered => {
+                let details = window.guard.offered().cloned().map(Details::of);
+                self.overlays.extend(details.map(|it| Overlay::Details(it.into())));
+            }
+            Key::Tab if is_offered => window.guard.turn_to(Focus::Input),
+            Key::Tab if !composer.is_command() => window.guard.turn_to(Focus::Request),
+            // The input line is not in view.
+            Key::Enter if is_offered => {}
             _ if scrolls => _ = window.transcript.pager.on_key(key),
+            Key::Escape | Key::Ctrl('c') if is_offered => self.close(),
             Key::Escape if composer.is_command() => _ = composer.take(),
             Key::Ctrl('c') if !is_blank => {
                 composer.take();
@@ -137,6 +143,9 @@ impl App {
             Key::Enter => self.submit(&session, &subject),
             Key::Click { .. } => {}
             _ => {
+                if is_offered {
+                    window.guard.turn_to(Focus::Input);
+                }
                 window.guard.note_typing(Instant::now());
                 if composer.is_command() || key == Key::Paste || is_blank {
                     self.commands.know(Known::of(&self.fleet.sessions));
@@ -144,6 +153,14 @@ impl App {
                 let edited = composer.on_key(key, event, &mut self.commands, Some(&subject));
                 edited.unwrap_or_else(|error| self.warn(&error));
             }
+        }
+    }
+
+    /// A letter that was taken for a key is text after all.
+    pub fn begin_sentence(&mut self, letter: char) {
+        if let Some(window) = self.window.as_mut().filter(|_| self.overlays.is_empty()) {
+            window.guard.turn_to(Focus::Input);
+            window.composer.input.insert(&letter.to_string());
         }
     }
 
@@ -155,15 +172,13 @@ impl App {
         }
         if let Some(window) = &mut self.window {
             window.composer.take();
+            window.guard.turn_to(Focus::Either);
             window.guard.note_typing(Instant::now());
             window.transcript.pager.follow();
         }
         match text.strip_prefix('/') {
             Some(line) => self.run_command(line, Some(subject)),
-            // A space in front keeps a path from being a command.
-            None => {
-                self.send(session, if text.starts_with(" /") { text[1..].into() } else { text })
-            }
+            None => self.send(session, composer::meant(&text).into()),
         }
     }
 }

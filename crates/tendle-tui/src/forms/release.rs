@@ -5,7 +5,7 @@ use tendle_api::{
     fleet::{Cause, Session},
     session::Target,
 };
-use tendle_core::{Name, Result};
+use tendle_core::{Code, Error, Name, Result};
 
 use crate::{
     app::{App, Overlay},
@@ -21,6 +21,8 @@ const FINDING: &str = "Finding";
 struct Release {
     session: Name,
     choices: Vec<Choice>,
+    /// That of the hold which the form shows, once the queue has been read.
+    blocker: Option<String>,
 }
 
 /// `retry` in `tendle queue retry NAME`.
@@ -35,18 +37,24 @@ pub fn open(app: &mut App, session: &Session) {
         Field::text(FINDING, "What you have checked, and what you saw. It is recorded.", ""),
     ];
     let (name, note) = (session.name.clone(), need.map_or("", fleet::cause));
-    let purpose = Release { session: name.clone(), choices: Vec::new() };
+    let purpose = Release { session: name.clone(), choices: Vec::new(), blocker: None };
     let form = Form::new(format!("The queue of {name} is held"), note, "do it", fields, purpose);
     app.overlays.push(Overlay::Form(form));
     let (remote, target) = (app.remote.clone(), Target::Id(session.id));
     let read = async move { link::client(&remote).await?.queue(&target).await };
     app.mail.errand(read, move |app, queue| match queue {
         Ok(queue) => {
+            let mut is_read = false;
             app.change_form(|form: &mut Release, _| {
-                if form.session == name {
+                is_read = form.session == name && form.blocker.is_none();
+                if is_read {
                     form.choices = queue.choices;
+                    form.blocker = Some(queue.blocker.unwrap_or_default());
                 }
             });
+            if is_read && let Some(Overlay::Form(form)) = app.overlays.last_mut() {
+                form.note = queue.cause.unwrap_or("It is no longer held.".into());
+            }
         }
         Err(error) => app.warn(&error),
     });
@@ -72,8 +80,12 @@ impl Purpose for Release {
         if verb != "retry" {
             fields.required(FINDING)?;
         }
-        let words = ["queue".into(), verb, self.session.to_string()];
-        Ok(Step::Run(Order::of(words.into_iter().chain(fields.flag("finding", FINDING)))))
+        let unread =
+            || Error::new(Code::WrongState, "the queue has not been read yet", "try again");
+        let blocker = self.blocker.as_ref().ok_or_else(unread)?;
+        let seen = (verb != "hold").then(|| format!("--blocker={blocker}"));
+        let words = ["queue".into(), verb, self.session.to_string()].into_iter().chain(seen);
+        Ok(Step::Run(Order::of(words.chain(fields.flag("finding", FINDING)))))
     }
 
     fn done(&self, fields: &Fields, app: &mut App, _: Said) {

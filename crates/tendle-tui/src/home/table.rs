@@ -77,7 +77,8 @@ impl Columns {
             _ => PLAIN,
         };
         let (activity, style) = fleet::activity(session);
-        let summary = session.approvals.first().map_or(&session.summary, |it| &it.summary);
+        let summary = session.approvals.first().map(|it| tendle_core::shown::exact(&it.summary));
+        let summary = summary.as_ref().unwrap_or(&session.summary);
         let spent =
             if session.spend.calls == 0 { "-".into() } else { figures::cost(&session.spend) };
         let marks = [

@@ -7,7 +7,7 @@ use ratatui::{
     widgets::Paragraph,
 };
 use tendle_api::fleet::{Session, Whole};
-use tendle_core::{agent::Activity, lifecycle::StateName};
+use tendle_core::{agent::Activity, lifecycle::StateName, shown::exact};
 
 use super::{Home, Mode, table::Columns};
 use crate::{
@@ -151,6 +151,7 @@ impl Home {
 fn draw_about(frame: &mut Frame, area: Rect, session: &Session, place: String) {
     let width = area.width.saturating_sub(BOX.0);
     let (text, border) = match session.needs.first() {
+        Some(need) if !session.approvals.is_empty() => (&exact(&need.message), URGENT),
         Some(need) => (&need.message, URGENT),
         None => (&session.summary, FAINT),
     };

@@ -7,7 +7,7 @@ use tendle_core::Id;
 use crate::{
     app::App,
     entry::Entry,
-    link,
+    link::{self, Link},
     mail::{Mail, Task},
     pager::Pager,
 };
@@ -40,6 +40,13 @@ impl Transcript {
         self.stream = Some(mail.task(follow));
     }
 
+    /// If it has been waiting for the server to come back.
+    pub fn go_on(&mut self, remote: &Remote, mail: &Mail) {
+        if self.stream.is_none() {
+            self.follow(remote, mail);
+        }
+    }
+
     /// There is more above, and no room for it.
     pub fn is_full(&self) -> bool {
         self.earlier.is_some() && self.pager.weight() > WHILE_READING
@@ -70,6 +77,13 @@ impl Transcript {
 }
 
 impl App {
+    /// While the fleet's stream is down too, that one alone keeps trying.
+    pub fn on_transcript_lost(&mut self) {
+        if let Some(window) = self.window.as_mut().filter(|_| self.link != Link::Up) {
+            window.transcript.stream = None;
+        }
+    }
+
     pub fn on_page(&mut self, page: Page, is_first: bool) {
         let Some(it) = self.window.as_mut().map(|window| &mut window.transcript) else { return };
         let is_first = is_first || page.is_fresh;

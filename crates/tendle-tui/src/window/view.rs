@@ -5,13 +5,14 @@ use ratatui::{
     layout::{Constraint, Layout, Rect},
     style::Style,
     text::{Line, Text},
-    widgets::Paragraph,
+    widgets::{Clear, Paragraph},
 };
 use tendle_api::{agent::Choice, approval::Approval, fleet::Cause};
 use tokio::time::Instant;
 
 use super::Window;
 use crate::{
+    answer,
     app::App,
     details,
     entry::Entry,
@@ -29,7 +30,7 @@ struct Banner {
     title: String,
     border: Style,
     lines: Vec<Line<'static>>,
-    keys: Line<'static>,
+    keys: Option<Line<'static>>,
 }
 
 /// Returns the keys for the foot.
@@ -40,27 +41,37 @@ pub fn draw(app: &mut App, frame: &mut Frame, head: Rect, body: Rect) -> Line<'s
     let request = window.request().filter(|_| is_on_top).cloned();
     window.guard.show(request.as_ref(), has_draft, Instant::now());
     window.draw_head(frame, head);
-    let hint = match (window.guard.offered(), window.session.activity) {
-        (Some(_), _) => "Answer above, or Tab to type",
-        (None, Some(_)) => "An instruction, or / for a command",
-        (None, None) => "A line for its input, or / for a command",
+    let hint = match window.session.activity {
+        Some(_) => "An instruction, or / for a command",
+        None => "A line for its input, or / for a command",
     };
-    let has_focus = is_on_top && window.guard.offered().is_none();
-    let body = window.composer.draw(frame, body, hint, has_focus);
+    let (whole, prompt) = (body, answer::prompt(&window.guard, "d details", body.width));
+    let body = window.composer.draw(frame, body, hint, is_on_top && prompt.is_none());
+    if let Some(prompt) = prompt {
+        frame.render_widget(Clear, style::foot_of(whole, whole.height - body.height - 1));
+        frame.render_widget(prompt, style::foot_of(whole, 1));
+    }
     let most = (body.height * 3 / 5).max(4) - BOX.1 - 1;
     let banner = window.banner(body.width - BOX.0, most.into()).filter(|_| is_on_top);
-    let height = banner.as_ref().map_or(0, |it| rows(it.lines.len() + 1) + BOX.1);
+    let height = banner
+        .as_ref()
+        .map_or(0, |it| rows(it.lines.len() + usize::from(it.keys.is_some())) + BOX.1);
     let [text, area] = Layout::vertical([Constraint::Fill(1), height.into()]).areas(body);
     window.draw_transcript(frame, text);
     window.transcript.read_ahead(&app.remote, &app.mail);
     if let Some(Banner { title, border, mut lines, keys }) = banner {
-        lines.push(keys);
-        frame.render_widget(Paragraph::new(lines).block(style::boxed(&title, border)), area);
+        lines.extend(keys);
+        let mut block = style::boxed(&title, border);
+        if request.is_some() && window.guard.offered().is_none() && !window.composer.is_command() {
+            block = block.title_bottom(" Tab to answer ");
+        }
+        frame.render_widget(Paragraph::new(lines).block(block), area);
         if area.height <= BOX.1 {
             window.guard.show(None, has_draft, Instant::now());
         }
     }
-    window.composer.legend(body.width).unwrap_or_else(|| window.legend(others, body.width))
+    let keys = window.composer.legend(body.width).filter(|_| window.guard.offered().is_none());
+    keys.unwrap_or_else(|| window.legend(others, body.width))
 }
 
 impl Window {
@@ -75,7 +86,7 @@ impl Window {
         let next = format!("{} in need", counted(others, "other"));
         let is_agent = self.session.activity.is_some();
         let keys = [
-            Some(("Enter", "send")),
+            Some(self.guard.offered().map_or(("Enter", "send"), |_| ("Tab", "type instead"))),
             (others > 0).then_some(("Ctrl-N", next.as_str())),
             (!is_agent).then_some(("Ctrl-T", "attach")),
             (!is_agent || self.session.unfinished > 0).then_some(("Ctrl-X", "interrupt")),
@@ -136,18 +147,23 @@ impl Window {
     fn banner(&self, width: u16, most: usize) -> Option<Banner> {
         let session = &self.session;
         if self.is_removed {
-            let keys = legend(&[("Esc", "back")], width);
+            let keys = Some(legend(&[("Esc", "back")], width));
             let title = format!("{} has been removed", session.name);
             return Some(Banner { title, border: FAINT, lines: Vec::new(), keys });
         }
         if let Some(request) = self.request() {
-            return Some(self.asking(request, width, most));
+            return Some(self.asking(request, width, most + 1));
         }
         let remedy = Remedy::of(session);
         let keys = remedy.map(|remedy| legend(&[("Ctrl-R", remedy.effect())], width));
         let Some(need) = session.needs.first() else {
             let title = format!("It is {}, and stays so while you look", session.state);
-            return keys.map(|keys| Banner { title, border: FAINT, lines: Vec::new(), keys });
+            return keys.is_some().then(|| Banner {
+                title,
+                border: FAINT,
+                lines: Vec::new(),
+                keys,
+            });
         };
         let title = match need.cause {
             Cause::Held => "The queue is held",
@@ -161,7 +177,7 @@ impl Window {
         lines.truncate(most.saturating_sub(choices.len()).max(1));
         lines.extend(choices);
         lines.truncate(most);
-        let keys = keys.unwrap_or_else(|| span(&need.hint, FAINT).into());
+        let keys = keys.or_else(|| Some(span(&need.hint, FAINT).into()));
         Some(Banner { title: title.into(), border: URGENT, lines, keys })
     }
 
@@ -184,20 +200,16 @@ impl Window {
     fn asking(&self, request: &Approval, width: u16, most: usize) -> Banner {
         let all = details::gist(request).flat_map(|entry| wrap::rows(&entry, width));
         let mut lines: Vec<_> = all.take(most + 1).collect();
-        let is_cut = lines.len() > most;
-        lines.truncate(most);
-        let keys = match self.guard.offered() {
-            Some(_) => {
-                legend(&[("y", "allow once"), ("n", "deny"), ("d", "details")], u16::MAX - 2)
-            }
-            None if self.composer.is_command() => Line::default(),
-            None => legend(&[("Tab", "to answer")], width),
+        let cut = match lines.len() > most {
+            _ if request.is_cut => ", cut short",
+            true => ", shown in part",
+            false => "",
         };
-        let cut = if is_cut { ", shown in part" } else { "" };
+        lines.truncate(most);
         let title = match self.session.approvals.len() {
             1 => format!("It asks{cut}"),
             count => format!("It asks{cut} ({count} waiting)"),
         };
-        Banner { title, border: URGENT, lines, keys }
+        Banner { title, border: URGENT, lines, keys: None }
     }
 }

@@ -16,11 +16,21 @@ pub enum Args {
     /// List the instructions, and for a held queue the cause and the choices
     Show(show::Args),
     /// Go on with what is queued, and leave the blocker as it is
-    Resume(Finding),
+    Resume {
+        #[command(flatten)]
+        about: Finding,
+        #[command(flatten)]
+        seen: Seen,
+    },
     /// Start no further instruction
     Hold(Finding),
     /// Run the instruction that holds the queue again, and go on
-    Retry(show::Args),
+    Retry {
+        #[command(flatten)]
+        about: show::Args,
+        #[command(flatten)]
+        seen: Seen,
+    },
     /// Drop an instruction that has not begun
     Cancel {
         #[arg(value_parser = cli::session)]
@@ -38,14 +48,21 @@ pub struct Finding {
     finding: String,
 }
 
+#[derive(clap::Args)]
+pub struct Seen {
+    /// Refuse unless this instruction holds the queue. Empty for a hold without one
+    #[arg(long, value_name = "ID")]
+    blocker: Option<String>,
+}
+
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     let (name, steer) = match args {
         Args::Show(args) => (args.name, None),
-        Args::Resume(Finding { name, finding }) => {
-            (name, Some(Steer::Resume { finding, blocker: None }))
+        Args::Resume { about: Finding { name, finding }, seen } => {
+            (name, Some(Steer::Resume { finding, blocker: seen.blocker }))
         }
         Args::Hold(Finding { name, finding }) => (name, Some(Steer::Hold { finding })),
-        Args::Retry(args) => (args.name, Some(Steer::Retry { blocker: None })),
+        Args::Retry { about, seen } => (about.name, Some(Steer::Retry { blocker: seen.blocker })),
         Args::Cancel { name, id } => (name, Some(Steer::Cancel { id })),
     };
     let queue = match steer {
