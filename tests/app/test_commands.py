@@ -2,7 +2,19 @@
 
 from pathlib import Path
 
-from app.driver import END, ENTER, ESCAPE, TAB, App, Opener, ctrl, pasted, start_agent, start_plain
+from app.driver import (
+    END,
+    ENTER,
+    ESCAPE,
+    RIGHT,
+    TAB,
+    App,
+    Opener,
+    ctrl,
+    pasted,
+    start_agent,
+    start_plain,
+)
 from harness.tendle import SESSION, Tendle
 
 
@@ -61,6 +73,17 @@ def test_a_long_command_still_shows_the_session_that_is_filled_in(window: App) -
         window.see_row("Enter tendle tell job xx", "…", "xxend")
         window.type(ctrl("c"))
         window.see("Esc back")
+
+
+def test_a_wide_table_keeps_its_rows_and_scrolls_sideways(window: App) -> None:
+    window.tendle.do("tell", SESSION, "--wait", "say " + "word " * 12 + "last")
+    window.type("/")
+    window.see("diff", "usage", "checkpoints")
+    window.type("queue" + ENTER)
+    window.see("←→")
+    window.see_row("│ 1 ", "succeeded", "…")
+    window.type(RIGHT)
+    window.see("word last │")
 
 
 def test_a_command_that_runs_on_is_followed_and_can_be_cancelled(window: App) -> None:

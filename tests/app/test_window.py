@@ -88,6 +88,13 @@ def test_an_instruction_never_comes_back_as_a_command(
     assert keyless.state() == "running"
 
 
+def test_a_path_or_several_lines_are_no_command(window: App) -> None:
+    texts = ["/etc/hosts is wrong", "/stop\nis what I typed"]
+    window.type("".join(pasted(text) + ENTER for text in texts))
+    window.see("queued 2: /stop is what I typed")
+    assert instructions(window.tendle) == texts
+
+
 def test_a_line_that_was_not_sent_comes_back_as_text(keyless: Tendle, open_app: Opener) -> None:
     start_plain(keyless, SESSION, "cat")
     keyless.do("stop", SESSION)
@@ -172,11 +179,8 @@ def test_earlier_pages_come_as_they_are_scrolled_to(keyless: Tendle, open_app: O
     app.see("lines below")
     keyless.do("send", SESSION, "the newest")
 
-    def is_at_top() -> bool:
-        app.type(HOME)
-        return app.shows("line 1.\n   line 2.")
-
-    app.wait_until(is_at_top, "the first line is in view")
+    app.type(HOME)
+    app.see("line 1.\n   line 2.")
     app.type(END)
     app.see("line 20000.\n   the newest")
 

@@ -151,7 +151,13 @@ impl App {
             ("quit" | "exit", _) => return self.wish = Some(Wish::Leave(0)),
             ("" | "?" | "help", _) => Ok(help::pane()),
             (_, Err(text)) => {
-                Ok(Pane::of("Not run", text.lines().map(|it| Entry::words(it, PLAIN))))
+                let advice =
+                    ["", "↑ brings the line back. With a space before it, it is sent as text."];
+                let advice = advice.into_iter().filter(|_| self.window.is_some());
+                Ok(Pane::of(
+                    "Not run",
+                    text.lines().chain(advice).map(|it| Entry::words(it, PLAIN)),
+                ))
             }
             (_, Ok(plan)) if plan.needs_terminal => {
                 return self.wish = Some(Wish::StandAside(plan));

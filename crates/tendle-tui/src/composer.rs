@@ -66,8 +66,11 @@ impl Default for Composer {
 }
 
 impl Composer {
+    /// A path is none, and neither is a text of several lines.
     pub fn is_command(&self) -> bool {
-        self.input.text().starts_with('/')
+        let text = self.input.text();
+        let is_path = |line: &str| line.split(' ').next().is_some_and(|word| word.contains('/'));
+        text.strip_prefix('/').is_some_and(|line| !is_path(line) && !line.trim_end().contains('\n'))
     }
 
     pub fn remember(&mut self, text: String) {
@@ -153,7 +156,7 @@ impl Composer {
     }
 
     /// The keys, while it holds a command.
-    pub fn legend(&self, width: u16) -> Option<Line<'static>> {
+    pub fn legend(&self, width: u16) -> Line<'static> {
         let room = usize::from(width).saturating_sub("Enter ".len());
         let preview = self.preview.as_deref().map(|command| shortened(command, room));
         let run = preview.as_deref().map(|command| ("Enter", command));
@@ -163,7 +166,7 @@ impl Composer {
         if run.is_some_and(|(_, command)| command.width() + "  Esc cancel".len() > room) {
             keys.truncate(1);
         }
-        self.is_command().then(|| legend(&keys, width))
+        legend(&keys, width)
     }
 
     fn heights(&self, area: Rect) -> (u16, u16) {

@@ -24,6 +24,8 @@ pub enum Flow {
     #[default]
     Exact,
     Rule,
+    /// One row however long, of which another part is scrolled to.
+    Table,
 }
 
 #[derive(Default)]
@@ -66,6 +68,9 @@ impl Entry {
     pub fn pieces(mut self) -> Vec<Self> {
         if self.weight() <= PIECE_BYTES {
             return vec![self];
+        }
+        if self.flow == Flow::Table {
+            self.flow = Flow::Exact;
         }
         let (spans, mut pieces, mut used) = (std::mem::take(&mut self.spans), Vec::new(), 0);
         for (part, style) in

@@ -5,6 +5,7 @@ mod field;
 use std::any::Any;
 
 use crossterm::event::Event;
+use futures_util::future::LocalBoxFuture;
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
@@ -26,6 +27,8 @@ use crate::{
 /// What a form does when it is sent.
 pub enum Step {
     Run(Order),
+    /// For what a command's exit status cannot tell.
+    Call(LocalBoxFuture<'static, Result<Said>>),
     /// This one comes first.
     Ask(Form),
 }
@@ -49,7 +52,14 @@ pub trait Purpose: Any {
 
     fn step(&self, fields: &mut Fields) -> Result<Step>;
 
-    fn failed(&mut self, _: &mut Fields, _: &mut Error) {}
+    /// True if nothing is wrong, and the error only asks for the user's word.
+    fn is_question(&mut self, _: &mut Fields, _: &mut Error) -> bool {
+        false
+    }
+
+    fn working(&self, _: &Fields) -> &'static str {
+        "Working…"
+    }
 
     /// The form is closed by then.
     fn done(&self, _: &Fields, app: &mut App, said: Said) {
@@ -65,6 +75,7 @@ pub struct Form {
     pub fields: Fields,
     purpose: Box<dyn Purpose>,
     error: Option<Error>,
+    question: Option<Error>,
     /// The number of the command that runs for it.
     running: Option<u64>,
 }
@@ -79,7 +90,8 @@ impl Form {
     ) -> Self {
         let (title, note, mut fields) = (title.into(), note.into(), Fields::of(fields));
         purpose.arrange(&mut fields);
-        Self { title, note, action, fields, purpose: Box::new(purpose), error: None, running: None }
+        let (error, question, running) = Default::default();
+        Self { title, note, action, fields, purpose: Box::new(purpose), error, question, running }
     }
 
     pub fn legend(&self, width: u16) -> Line<'static> {
@@ -100,12 +112,15 @@ impl Form {
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
         let width = area.width - BOX.0;
         let mut foot = match (&self.error, self.running) {
-            (_, Some(_)) => wrap::text("Working…", ACCENT, width),
+            (_, Some(_)) => wrap::text(self.purpose.working(&self.fields), ACCENT, width),
             (Some(error), _) => {
                 let message = wrap::text(&format!("✗ {}", error.message), BAD, width);
                 [message, wrap::text(&error.hint, PLAIN, width)].concat()
             }
-            (None, _) => wrap::text(self.fields.help(), FAINT, width),
+            (None, _) => match &self.question {
+                Some(it) => wrap::text(&format!("{}\n{}", it.message, it.hint), ACCENT, width),
+                None => wrap::text(self.fields.help(), FAINT, width),
+            },
         };
         foot.resize(foot.len().max(2), Line::default());
         let (mut note, fields) = (wrap::text(&self.note, PLAIN, width), self.fields.height());
@@ -154,7 +169,7 @@ impl App {
             _ if form.running.is_some() => {}
             Key::Enter => self.send_form(),
             _ => {
-                form.error = form.fields.on_key(key, event).err();
+                (form.error, form.question) = (form.fields.on_key(key, event).err(), None);
                 form.purpose.arrange(&mut form.fields);
             }
         }
@@ -167,8 +182,6 @@ impl App {
             Err(error) => form.error = Some(error),
             Ok(Step::Ask(first)) => self.overlays.push(Overlay::Form(first)),
             Ok(Step::Run(Order { plan, folder, secret })) => {
-                let number = getrandom::u64().unwrap_or_default();
-                (form.running, form.error) = (Some(number), None);
                 let command = child::command(self, &plan);
                 let work = async {
                     let mut command = command?;
@@ -177,17 +190,28 @@ impl App {
                     }
                     child::ask(command, secret).await
                 };
-                self.mail.errand(work, move |app, outcome| app.end_form(number, outcome));
+                self.run_for_form(work);
             }
+            Ok(Step::Call(work)) => self.run_for_form(work),
         }
+    }
+
+    fn run_for_form(&mut self, work: impl Future<Output = Result<Said>> + 'static) {
+        let Some(form) = self.form() else { return };
+        let number = getrandom::u64().unwrap_or_default();
+        (form.running, form.error, form.question) = (Some(number), None, None);
+        self.mail.errand(work, move |app, outcome| app.end_form(number, outcome));
     }
 
     fn end_form(&mut self, number: u64, outcome: Result<Said>) {
         match (self.form().filter(|form| form.running == Some(number)), outcome) {
             (None, outcome) => self.report(outcome.map(|said| said.answer)),
             (Some(form), Err(mut error)) => {
-                form.purpose.failed(&mut form.fields, &mut error);
-                (form.running, form.error) = (None, Some(error));
+                form.running = None;
+                match form.purpose.is_question(&mut form.fields, &mut error) {
+                    true => form.question = Some(error),
+                    false => form.error = Some(error),
+                }
             }
             (Some(_), Ok(said)) => {
                 if let Some(Overlay::Form(form)) = self.overlays.pop() {

@@ -8,7 +8,11 @@ use ratatui::{
     text::{Line, Text},
 };
 
-use crate::{entry::Entry, keys::Key, wrap};
+use crate::{
+    entry::{Entry, Flow},
+    keys::Key,
+    wrap,
+};
 
 /// An entry, and one of its rows.
 type Place = (usize, usize);
@@ -20,6 +24,9 @@ pub struct Pager {
     top: Option<Place>,
     size: Size,
     weight: usize,
+    /// Of the rows of tables, and how many of their columns are left of the view.
+    widest: usize,
+    shift: usize,
 }
 
 impl Pager {
@@ -52,6 +59,9 @@ impl Pager {
     pub fn extend(&mut self, entries: impl IntoIterator<Item = Entry>) {
         for entry in entries.into_iter().flat_map(Entry::pieces) {
             self.weight += entry.weight();
+            if entry.flow == Flow::Table {
+                self.widest = self.widest.max(entry.spans.iter().map(|it| it.width()).sum());
+            }
             self.entries.push_back(entry);
         }
     }
@@ -85,7 +95,17 @@ impl Pager {
     }
 
     fn rows(&self, entry: usize) -> Vec<Line<'static>> {
-        wrap::rows(&self.entries[entry], self.size.width)
+        match &self.entries[entry] {
+            it if it.flow == Flow::Table => {
+                vec![wrap::table_row(it, self.shift.min(self.overhang()), self.size.width)]
+            }
+            it => wrap::rows(it, self.size.width),
+        }
+    }
+
+    /// How many columns of its tables do not fit.
+    pub fn overhang(&self) -> usize {
+        self.widest.saturating_sub(self.size.width.into())
     }
 
     /// How many rows it would fill, up to `most`.
@@ -136,7 +156,13 @@ impl Pager {
     /// False if the key is not one that scrolls.
     pub fn on_key(&mut self, key: Key) -> bool {
         let (top, page) = (self.first_shown(), usize::from(self.size.height.max(2) - 1));
+        let (shift, half) = (self.shift.min(self.overhang()), usize::from(self.size.width / 2));
         let place = match key {
+            Key::Left | Key::Right => {
+                self.shift =
+                    if key == Key::Left { shift.saturating_sub(half) } else { shift + half };
+                return true;
+            }
             Key::Up => self.above(top, 1),
             Key::Down => self.below(top, 1),
             Key::WheelUp => self.above(top, 3),

@@ -17,7 +17,7 @@ use tokio::{
 use crate::{
     app::{App, Overlay},
     child::Job,
-    entry::{Entry, style_of},
+    entry::{Entry, Flow, style_of},
     mail::{Mail, Task},
     pager::Pager,
     slash::Plan,
@@ -60,11 +60,11 @@ impl Pane {
     }
 
     pub fn legend(&self, width: u16) -> Line<'static> {
+        let arrows =
+            if self.pager.overhang() > 0 { "↑↓ ←→ PgUp PgDn" } else { "↑↓ PgUp PgDn" };
         match self.job {
-            Some(_) => legend(&[("↑↓ PgUp PgDn", "scroll"), ("Esc", "cancel")], width),
-            None => {
-                legend(&[("↑↓ PgUp PgDn", "scroll"), ("/", "command"), ("Esc", "close")], width)
-            }
+            Some(_) => legend(&[(arrows, "scroll"), ("Esc", "cancel")], width),
+            None => legend(&[(arrows, "scroll"), ("/", "command"), ("Esc", "close")], width),
         }
     }
 
@@ -104,12 +104,17 @@ async fn relay(mut job: Job, plan: Plan, mail: Mail) {
     let (mut reader, mut entries) =
         (BufReader::with_capacity(64 << 10, &mut job.output), Vec::new());
     let (mut line, mut diff) = (Vec::new(), None);
+    // In these, spaces are no sign of a table, or the end of a line must not be out of view.
+    let has_tables = !matches!(plan.verb.as_str(), "logs" | "approvals" | "tell");
     while let Ok(1..) = (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {
         let text = String::from_utf8_lossy(&line);
         let text = text.trim_end_matches(['\r', '\n']);
         diff = diff.or_else(|| Diff::begins(text).then(Diff::default));
         entries.push(match &mut diff {
             Some(diff) => Entry::exact(text, style_of(diff.form(text))),
+            None if has_tables && text.trim().contains("  ") => {
+                Entry { flow: Flow::Table, ..Entry::exact(text, PLAIN) }
+            }
             None => Entry::words(text, if text.starts_with("error: ") { BAD } else { PLAIN }),
         });
         line.clear();
@@ -126,9 +131,14 @@ async fn relay(mut job: Job, plan: Plan, mail: Mail) {
         Ok(status) => (!status.success()).then(|| status.to_string()),
         Err(error) => Some(error.to_string()),
     };
+    let nothing = if plan.verb == "diff" && failure.is_none() {
+        "Nothing has changed."
+    } else {
+        "It has printed nothing."
+    };
     let end = |pane: &mut Pane| {
         if pane.pager.is_empty() {
-            pane.pager.extend([Entry::words("It has printed nothing.", FAINT)]);
+            pane.pager.extend([Entry::words(nothing, FAINT)]);
         }
         (pane.job, pane.failure) = (None, failure);
     };

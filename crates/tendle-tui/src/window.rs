@@ -9,7 +9,7 @@ use tendle_api::{
     fleet::{Cause, Session},
     session::Target,
 };
-use tendle_core::Id;
+use tendle_core::{Id, agent::Progress, shown::brief};
 use tokio::time::Instant;
 
 use self::transcript::Transcript;
@@ -35,6 +35,8 @@ pub struct Window {
     pub guard: Guard,
     /// For a held queue.
     choices: Vec<Choice>,
+    /// In brief, the instructions that have not begun, which the transcript does not have yet.
+    waiting: Vec<String>,
     queue: Option<Task>,
 }
 
@@ -46,9 +48,17 @@ impl App {
         let mut transcript = Transcript::of(id);
         transcript.follow(&self.remote, &self.mail);
         let composer = self.composers.remove(&id).unwrap_or_default();
-        let (is_removed, guard, choices, queue) = Default::default();
-        self.window =
-            Some(Window { session, is_removed, transcript, composer, guard, choices, queue });
+        let (is_removed, guard, choices, waiting, queue) = Default::default();
+        self.window = Some(Window {
+            session,
+            is_removed,
+            transcript,
+            composer,
+            guard,
+            choices,
+            waiting,
+            queue,
+        });
         (self.home.chosen, self.awaited) = (Some(id), None);
         self.read_queue();
     }
@@ -80,8 +90,11 @@ impl App {
             return window.is_removed = true;
         };
         let is_newly_held = has_need(session, Cause::Held) && session.needs != window.session.needs;
+        let progress = |it: &Session| (it.unfinished, it.activity, it.summary.clone());
+        let may_wait = session.unfinished + window.session.unfinished > 0;
+        let has_moved = may_wait && progress(session) != progress(&window.session);
         window.session.clone_from(session);
-        if is_newly_held {
+        if is_newly_held || has_moved {
             self.read_queue();
         }
     }
@@ -95,11 +108,12 @@ impl App {
             let read = async { link::client(&remote).await?.queue(&target).await };
             // The need itself says what holds the queue.
             let Ok(queue) = read.await else { return };
-            let show = |app: &mut App| {
+            let show = move |app: &mut App| {
                 let Some(window) = &mut app.window else { return };
-                window
-                    .composer
-                    .seed(queue.instructions.into_iter().map(|it| composer::typed(&it.text)));
+                window.composer.seed(queue.instructions.iter().map(|it| composer::typed(&it.text)));
+                let waiting = queue.instructions.iter().filter(|it| it.state == Progress::Queued);
+                window.waiting =
+                    waiting.map(|it| format!("{}: {}", it.id, brief(&it.text))).collect();
                 window.choices = queue.choices;
             };
             mail.send(show).await;
@@ -113,6 +127,7 @@ impl App {
         let (is_offered, is_blank) = (window.guard.offered().is_some(), composer.input.is_empty());
         let scrolls = matches!(key, Key::PageUp | Key::PageDown | Key::WheelUp | Key::WheelDown)
             || (is_blank && matches!(key, Key::Home | Key::End));
+        window.transcript.is_rewinding = scrolls && key == Key::Home;
         match key {
             Key::Char(letter @ ('y' | 'n')) if is_offered => {
                 window.guard.hold(letter == 'y', Instant::now())
@@ -165,9 +180,10 @@ impl App {
     }
 
     fn submit(&mut self, session: &Session, subject: &Subject) {
-        let text = self.composer_of(session.id).input.text();
+        let composer = self.composer_of(session.id);
+        let (text, is_command) = (composer.input.text(), composer.is_command());
         let is_nothing = text.trim().is_empty() && session.activity.is_some();
-        if is_nothing || !(text.starts_with('/') || self.is_online()) {
+        if is_nothing || !(is_command || self.is_online()) {
             return;
         }
         if let Some(window) = &mut self.window {
@@ -176,7 +192,7 @@ impl App {
             window.guard.note_typing(Instant::now());
             window.transcript.pager.follow();
         }
-        match text.strip_prefix('/') {
+        match text.strip_prefix('/').filter(|_| is_command) {
             Some(line) => self.run_command(line, Some(subject)),
             None => self.send(session, composer::meant(&text).into()),
         }

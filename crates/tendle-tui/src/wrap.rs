@@ -15,6 +15,9 @@ use crate::{
 type Cell<'a> = (&'a str, Style);
 
 pub fn rows(entry: &Entry, width: u16) -> Vec<Line<'static>> {
+    if entry.flow == Flow::Table {
+        return vec![table_row(entry, 0, width)];
+    }
     let width = usize::from(width);
     let mut rows = Vec::from_iter(entry.has_gap.then(Line::default));
     rows.extend(entry.heading.as_deref().map(|text| heading(text, width)));
@@ -38,6 +41,18 @@ pub fn rows(entry: &Entry, width: u16) -> Vec<Line<'static>> {
         }
         (rest, margin) = (after, [entry.hang.clone(), fitted("", indent, PLAIN)]);
     }
+}
+
+/// From column `first` on. It ends in `…` if there is more.
+pub fn table_row(entry: &Entry, first: usize, width: u16) -> Line<'static> {
+    let Some(span) = entry.spans.first() else { return Line::default() };
+    let mut used = 0;
+    let is_passed = |grapheme: &&str| {
+        used += grapheme.width();
+        used <= first
+    };
+    let rest: String = span.content.graphemes(true).skip_while(is_passed).collect();
+    fitted(rest.trim_end(), width.into(), span.style).into()
 }
 
 fn heading(text: &str, width: usize) -> Line<'static> {

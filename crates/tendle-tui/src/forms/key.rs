@@ -21,7 +21,7 @@ struct AddKey {
 
 pub fn form(providers: &[Provider], taken: Vec<Name>) -> Form {
     let providers = providers.iter().map(Provider::to_string).collect();
-    let secret = "Paste the API key from your provider's console. It is never shown.";
+    let secret = "Paste the API key from your provider's console. It is never shown, and not checked before the first call to the model.";
     let address = "The only address that the key is sent to. Change it for a proxy, or for a local server, which may need no secret.";
     let fields = vec![
         Field::choice(PROVIDER, "Whose models the key is for.", providers),

@@ -38,7 +38,10 @@ pub fn open(app: &mut App, session: &Session) {
     ];
     let (name, note) = (session.name.clone(), need.map_or("", fleet::cause));
     let purpose = Release { session: name.clone(), choices: Vec::new(), blocker: None };
-    let form = Form::new(format!("The queue of {name} is held"), note, "do it", fields, purpose);
+    let mut form =
+        Form::new(format!("The queue of {name} is held"), note, "do it", fields, purpose);
+    // On the choice, the letters of a finding would choose.
+    form.fields.focus(FINDING);
     app.overlays.push(Overlay::Form(form));
     let (remote, target) = (app.remote.clone(), Target::Id(session.id));
     let read = async move { link::client(&remote).await?.queue(&target).await };

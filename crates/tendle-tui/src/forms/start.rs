@@ -175,10 +175,17 @@ impl Purpose for Start {
     }
 
     /// Nothing is downloaded before the user has read what it is.
-    fn failed(&mut self, fields: &mut Fields, error: &mut Error) {
-        if let Some((_, what)) = error.hint.split_once(&format!("`{INSTALL}`")) {
-            error.hint = format!("Press Enter{what}.");
-            fields.field(BRIDGE).is_hidden = false;
+    fn is_question(&mut self, fields: &mut Fields, error: &mut Error) -> bool {
+        let Some((_, what)) = error.hint.split_once(&format!("`{INSTALL}`")) else { return false };
+        error.hint = format!("Press Enter{what}.");
+        fields.field(BRIDGE).is_hidden = false;
+        true
+    }
+
+    fn working(&self, fields: &Fields) -> &'static str {
+        match fields.value(BRIDGE).is_empty() {
+            true => "Starting it…",
+            false => "Downloading and installing the bridge, which can take minutes…",
         }
     }
 

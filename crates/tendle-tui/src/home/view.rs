@@ -119,7 +119,7 @@ fn overview(whole: &Whole, width: u16) -> Vec<Line<'static>> {
 impl Home {
     fn legend(&self, chosen: Option<&Session>, width: u16) -> Line<'static> {
         let keys = match self.mode {
-            Mode::Commanding(_) => return self.composer.legend(width).unwrap_or_default(),
+            Mode::Commanding(_) => return self.composer.legend(width),
             Mode::Filtering => vec![("Enter", "keep"), ("↑↓", "choose"), ("Esc", "clear")],
             Mode::Choosing => {
                 let own = chosen.into_iter().flat_map(|session| {

@@ -9,6 +9,9 @@ use tendle_api::fleet::Session;
 
 use super::{Commands, Subject};
 
+/// They come first in a session's window.
+const USUAL_VERBS: [&str; 6] = ["diff", "usage", "queue", "checkpoints", "status", "approvals"];
+
 #[derive(Clone)]
 pub struct Candidate {
     pub word: String,
@@ -28,7 +31,7 @@ impl Known {
             |it: &Session| Candidate { word: it.name.to_string(), help: it.state.to_string() };
         let requests = sessions.iter().flat_map(|session| &session.approvals).map(|it| Candidate {
             word: it.id.clone(),
-            help: format!("{}: {}", it.session, it.summary),
+            help: format!("{}: {}", it.session, tendle_core::shown::exact(&it.summary)),
         });
         Self { sessions: sessions.iter().map(named).collect(), requests: requests.collect() }
     }
@@ -104,6 +107,11 @@ impl Commands {
             found.extend(offers.filter(|it| seen.insert(it.word.clone())));
         }
         found.sort_by_key(|it| it.word.starts_with('-'));
+        if before.is_empty() && word.is_empty() && subject.is_some_and(|it| it.is_open) {
+            found.sort_by_key(|it| {
+                USUAL_VERBS.iter().position(|verb| *verb == it.word).unwrap_or(usize::MAX)
+            });
+        }
         found
     }
 }

@@ -7,6 +7,7 @@ use tendle_core::Id;
 use crate::{
     app::App,
     entry::Entry,
+    keys::Key,
     link::{self, Link},
     mail::{Mail, Task},
     pager::Pager,
@@ -21,6 +22,8 @@ pub struct Transcript {
     session: Id,
     pub pager: Pager,
     pub is_loaded: bool,
+    /// After Home, each earlier page is shown from its top, which asks for the next.
+    pub is_rewinding: bool,
     earlier: Option<u64>,
     /// Of the first page, which alone must not be a reason to begin again.
     first_weight: usize,
@@ -31,7 +34,16 @@ pub struct Transcript {
 impl Transcript {
     pub fn of(session: Id) -> Self {
         let (pager, is_loaded, earlier, first_weight, stream, reading) = Default::default();
-        Self { session, pager, is_loaded, earlier, first_weight, stream, reading }
+        Self {
+            session,
+            pager,
+            is_loaded,
+            is_rewinding: false,
+            earlier,
+            first_weight,
+            stream,
+            reading,
+        }
     }
 
     pub fn follow(&mut self, remote: &Remote, mail: &Mail) {
@@ -65,6 +77,9 @@ impl Transcript {
                 (Ok(page), Some(window)) => {
                     let it = &mut window.transcript;
                     it.pager.prepend(page.lines.into_iter().map(Entry::from));
+                    if it.is_rewinding {
+                        it.pager.on_key(Key::Home);
+                    }
                     (it.earlier, it.reading) = (page.earlier, None);
                 }
                 // The task stays in its place, so that this is not tried for every frame.

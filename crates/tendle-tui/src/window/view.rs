@@ -8,6 +8,7 @@ use ratatui::{
     widgets::{Clear, Paragraph},
 };
 use tendle_api::{agent::Choice, approval::Approval, fleet::Cause};
+use tendle_core::lifecycle::StateName;
 use tokio::time::Instant;
 
 use super::Window;
@@ -24,6 +25,8 @@ use crate::{
     },
     wrap,
 };
+
+const MAX_WAITING_ROWS: usize = 3;
 
 /// What the session needs, above the input line.
 struct Banner {
@@ -57,6 +60,10 @@ pub fn draw(app: &mut App, frame: &mut Frame, head: Rect, body: Rect) -> Line<'s
         .as_ref()
         .map_or(0, |it| rows(it.lines.len() + usize::from(it.keys.is_some())) + BOX.1);
     let [text, area] = Layout::vertical([Constraint::Fill(1), height.into()]).areas(body);
+    let waiting = window.waiting_rows(text);
+    let [text, below] =
+        Layout::vertical([Constraint::Fill(1), rows(waiting.len()).into()]).areas(text);
+    frame.render_widget(Text::from(waiting), below);
     window.draw_transcript(frame, text);
     window.transcript.read_ahead(&app.remote, &app.mail);
     if let Some(Banner { title, border, mut lines, keys }) = banner {
@@ -70,8 +77,10 @@ pub fn draw(app: &mut App, frame: &mut Frame, head: Rect, body: Rect) -> Line<'s
             window.guard.show(None, has_draft, Instant::now());
         }
     }
-    let keys = window.composer.legend(body.width).filter(|_| window.guard.offered().is_none());
-    keys.unwrap_or_else(|| window.legend(others, body.width))
+    match window.composer.is_command() && window.guard.offered().is_none() {
+        true => window.composer.legend(body.width),
+        false => window.legend(others, body.width),
+    }
 }
 
 impl Window {
@@ -85,11 +94,15 @@ impl Window {
     fn legend(&self, others: usize, width: u16) -> Line<'static> {
         let next = format!("{} in need", counted(others, "other"));
         let is_agent = self.session.activity.is_some();
+        let runs = self.session.state == StateName::Running;
         let keys = [
-            Some(self.guard.offered().map_or(("Enter", "send"), |_| ("Tab", "type instead"))),
+            match self.guard.offered() {
+                Some(_) => Some(("Tab", "type instead")),
+                None => (is_agent || runs).then_some(("Enter", "send")),
+            },
             (others > 0).then_some(("Ctrl-N", next.as_str())),
-            (!is_agent).then_some(("Ctrl-T", "attach")),
-            (!is_agent || self.session.unfinished > 0).then_some(("Ctrl-X", "interrupt")),
+            (runs && !is_agent).then_some(("Ctrl-T", "attach")),
+            (runs && (!is_agent || self.session.unfinished > 0)).then_some(("Ctrl-X", "interrupt")),
             Some(("/help", "keys")),
             Some(("PgUp", "scroll")),
             Some(("Esc", "back")),
@@ -100,6 +113,7 @@ impl Window {
     fn draw_head(&self, frame: &mut Frame, area: Rect) {
         let session = &self.session;
         let (activity, style) = fleet::activity(session);
+        let activity = if activity == session.state.as_str() { "" } else { activity };
         let mut left = Line::from(vec![
             span(session.name.as_str(), KEY),
             span(&format!("  {}  ", session.kind), FAINT),
@@ -121,6 +135,20 @@ impl Window {
         let between = usize::from(area.width).saturating_sub(left.width() + right.width() + 2);
         left.push_span(span(&format!(" {}", "─".repeat(between)), FAINT));
         draw_ends(frame, area, left, right);
+    }
+
+    /// The next instructions, in at most half of `area`.
+    fn waiting_rows(&self, area: Rect) -> Vec<Line<'static>> {
+        let most = MAX_WAITING_ROWS.min((area.height / 2).into());
+        let more = self.waiting.len().saturating_sub(most);
+        let row = |(at, it): (usize, &String)| {
+            let text = match more > 0 && at + 1 == most {
+                true => format!("… {} queued; /queue lists them", counted(more + 1, "other")),
+                false => format!("… queued {it}"),
+            };
+            fitted(&text, area.width.into(), FAINT).into()
+        };
+        self.waiting.iter().enumerate().take(most).map(row).collect()
     }
 
     fn draw_transcript(&mut self, frame: &mut Frame, area: Rect) {
