@@ -65,7 +65,7 @@ pub fn open(app: &mut App, session: &Session) {
 
 impl Purpose for Release {
     fn arrange(&mut self, fields: &mut Fields) {
-        // The first does nothing without a finding, so a stray Enter runs nothing again.
+        // After a failure the first needs a finding, so a stray Enter runs nothing again.
         let mut verbs: Vec<String> = self.choices.iter().filter_map(verb).map(Into::into).collect();
         verbs.sort_by_key(|verb| verb != "resume");
         if !verbs.is_empty() {
@@ -75,20 +75,25 @@ impl Purpose for Release {
         let choice = self.choices.iter().find(|choice| verb(choice) == Some(&chosen));
         fields.field(CHOICE).help =
             choice.map_or(String::new(), |it| format!("{chosen}: {}", it.effect));
+        if self.blocker.as_deref() == Some("") {
+            fields.field(FINDING).placeholder = "no instruction holds it".into();
+        }
         fields.field(FINDING).is_hidden = chosen == "retry";
     }
 
     fn step(&self, fields: &mut Fields) -> Result<Step> {
         let verb = fields.value(CHOICE);
-        if verb != "retry" {
-            fields.required(FINDING)?;
-        }
+        let finding = match fields.value_or_usual(FINDING) {
+            _ if verb == "retry" => None,
+            finding if finding.is_empty() => Some(fields.required(FINDING)?),
+            finding => Some(finding),
+        };
         let unread =
             || Error::new(Code::WrongState, "the queue has not been read yet", "try again");
         let blocker = self.blocker.as_ref().ok_or_else(unread)?;
         let seen = (verb != "hold").then(|| format!("--blocker={blocker}"));
         let words = ["queue".into(), verb, self.session.to_string()].into_iter().chain(seen);
-        Ok(Step::Run(Order::of(words.chain(fields.flag("finding", FINDING)))))
+        Ok(Step::Run(Order::of(words.chain(finding.map(|it| format!("--finding={it}"))))))
     }
 
     fn done(&self, fields: &Fields, app: &mut App, _: Said) {
