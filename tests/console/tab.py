@@ -50,6 +50,7 @@ class Tab:
         self.send_as(name, {"method": "session/update", "params": {"update": update}})
 
     def go(self, place: str) -> None:
+        self.page.bring_to_front()
         self.page.get_by_role("navigation").get_by_role("link", name=place).click()
         expect(self.title).to_have_text(place)
 
@@ -63,6 +64,8 @@ class Tab:
         return self.page.get_by_role("list", name="Sessions").get_by_role("link").filter(has=named)
 
     def press(self, label: str, within: Locator | None = None) -> None:
+        # A click waits for frames, of which a tab behind another gets one a second.
+        self.page.bring_to_front()
         (within or self.page).get_by_role("button", name=label, exact=True).first.click()
 
     def answer(self, verb: str, fields: dict[str, str] | None = None) -> None:
