@@ -33,12 +33,10 @@ fn entries<'a>(
     request: &'a Approval,
     lines: impl Iterator<Item = (&'a str, Form)>,
 ) -> impl Iterator<Item = Entry> {
-    let lines = lines.map(|(line, form)| (line, entry::style_of(form)));
-    let all = [(request.summary.as_str(), STRONG)].into_iter().chain(lines);
-    let all = all.flat_map(|(line, style)| {
-        entry::parts(line).map(move |part| Entry::exact(&exact(part), style))
-    });
-    request.is_cut.then(|| Entry::words(CUT, URGENT)).into_iter().chain(all)
+    let spelled = |line, style| entry::parts(line).map(move |it| Entry::exact(&exact(it), style));
+    let lines = lines.flat_map(move |(line, form)| spelled(line, entry::style_of(form)));
+    let cut = request.is_cut.then(|| Entry::words(CUT, URGENT));
+    spelled(&request.summary, STRONG).chain(cut).chain(lines)
 }
 
 /// For a glance, at which an edit is the lines that it changes.

@@ -129,7 +129,7 @@ impl From<transcript::Line> for Entry {
         let is_unbroken = matches!(line.role, Role::Detail | Role::Stdout | Role::Stderr);
         let quote = if line.form == Form::Quote { "▎ " } else { "" };
         let styled = |it: &transcript::Span| match line.role {
-            Role::Tool => span(&shown::exact(&it.text), marked(it, style)),
+            Role::Tool | Role::Note => span(&shown::exact(&it.text), marked(it, style)),
             _ => span(&it.text, marked(it, style)),
         };
         Self {

@@ -115,7 +115,12 @@ async fn relay(mut job: Job, plan: Plan, mail: Mail) {
             None if has_tables && text.trim().contains("  ") => {
                 Entry { flow: Flow::Table, ..Entry::exact(text, PLAIN) }
             }
-            None => Entry::words(text, if text.starts_with("error: ") { BAD } else { PLAIN }),
+            None => {
+                let (indent, words) =
+                    text.split_at(text.len() - text.trim_start_matches(' ').len());
+                let style = if text.starts_with("error: ") { BAD } else { PLAIN };
+                Entry { lead: span(indent, PLAIN), ..Entry::words(words, style) }
+            }
         });
         line.clear();
         if !reader.buffer().contains(&b'\n') {
