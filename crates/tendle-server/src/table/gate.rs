@@ -4,7 +4,8 @@
 use std::time::Instant;
 
 use axum::{
-    extract::{Request, State},
+    body::HttpBody,
+    extract::{FromRequest, Request, State},
     http::HeaderMap,
     middleware::Next,
     response::{IntoResponse, Response},
@@ -13,15 +14,34 @@ use tendle_api::protocol::{CURRENT, HEADER};
 use tendle_core::{Code, Error, Result};
 
 use super::Row;
-use crate::{entrance::console::reach, metrics, reply::Refusal};
+use crate::{entrance::console::reach, extract::Raw, metrics, reply::Refusal};
+
+const SMALL_BODY_BYTES: u64 = 1024;
 
 pub async fn pass(State(row): State<Row>, request: Request, next: Next) -> Response {
     let began = Instant::now();
-    let response = match admit(&row, &request) {
-        Ok(()) => next.run(request).await,
-        Err(error) => Refusal(error).into_response(),
+    let served = async {
+        let request = with_small_body_read(request).await?;
+        admit(&row, &request)?;
+        Ok::<_, Refusal>(next.run(request).await)
     };
+    let response = served.await.into_response();
     finish(row.method.as_str(), row.path, began, response)
+}
+
+/// A body that no handler reads would have the connection closed while its client still sends it.
+async fn with_small_body_read(request: Request) -> Result<Request, Refusal> {
+    if !request
+        .body()
+        .size_hint()
+        .exact()
+        .is_some_and(|size| (1..=SMALL_BODY_BYTES).contains(&size))
+    {
+        return Ok(request);
+    }
+    let (head, body) = request.into_parts();
+    let Raw(bytes) = Raw::from_request(Request::new(body), &()).await?;
+    Ok(Request::from_parts(head, bytes.into()))
 }
 
 fn admit(Row { method, path, summary, since, .. }: &Row, request: &Request) -> Result<()> {

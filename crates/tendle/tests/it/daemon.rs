@@ -112,3 +112,21 @@ fn deleting_the_state_directory_ends_the_daemon_and_its_programs() {
     fs::remove_file(tendle.home.join("tendle.db")).unwrap();
     until(|| !is_alive(program) && !is_alive(daemon));
 }
+
+#[test]
+fn a_body_that_a_route_does_not_need_may_come_late() {
+    use std::io::Write;
+
+    let tendle = Tendle::new();
+    tendle.ok("run --detach --name s -- sleep 600");
+    let mut socket =
+        std::os::unix::net::UnixStream::connect(tendle.path("state/daemon.sock")).unwrap();
+    socket
+        .write_all(
+            b"POST /v1/sessions/s/pause HTTP/1.1\r\nHost: tendle\r\nContent-Length: 2\r\n\r\n",
+        )
+        .unwrap();
+    assert_eq!(tendle.state("s"), "running");
+    socket.write_all(b"{}").unwrap();
+    assert_eq!((Message::read(&socket).status(), tendle.state("s")), (200, "paused".into()));
+}
