@@ -70,18 +70,25 @@ class Door:
 
 
 class Team(Door):
-    """`options` are those of `tendle serve`, and `authority` is the certificate to trust."""
+    """`options` are those of `tendle serve`, and `authority` is the certificate to trust.
+
+    With no `port`, it is a server that has its setting and its administrator already.
+    """
 
     def __init__(
-        self, server: Tendle, *options: str, authority: Path | None = None, port: int = 0
+        self, server: Tendle, *options: str, authority: Path | None = None, port: int | None = 0
     ) -> None:
         self.server = server
         self.authority = authority
         self.scratches = ExitStack()
-        serving = server.report("serve", "--listen", f"127.0.0.1:{port}", *options)
+        listen = () if port is None else ("--listen", f"127.0.0.1:{port}")
+        serving = server.report("serve", *listen, *options)
         self.url: str = serving["url"]
         self.listen: str = serving["listen"]
-        self.admin = self.join("admin", serving["setup_link"])
+        if port is None:
+            self.admin = Person(self, "admin", self.sign_in("admin", password_of("admin")))
+        else:
+            self.admin = self.join("admin", serving["setup_link"])
         if os.geteuid() != 0:
             # These need control groups, and their own tests say that they were not checked.
             server.do(

@@ -33,7 +33,7 @@ class Request:
 
 
 class Provider(Script):
-    def __init__(self) -> None:
+    def __init__(self, port: int = 0) -> None:
         super().__init__()
         self.requests: list[Request] = []
         self.lock = threading.Lock()
@@ -42,7 +42,7 @@ class Provider(Script):
         self.is_answering.set()
         self.refuses_keys = False
         self.refuses_side_calls = False
-        self._server = Server(self)
+        self._server = Server(self, port)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self) -> Self:
@@ -56,8 +56,8 @@ class Provider(Script):
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, provider: Provider) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, provider: Provider, port: int) -> None:
+        super().__init__(("127.0.0.1", port), Handler)
         self.provider = provider
 
 

@@ -1,0 +1,1 @@
+"""State that each release has written, which every later one must open."""
