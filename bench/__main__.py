@@ -21,6 +21,7 @@ from .parts import (
     streams,
     supervision,
     team,
+    verbs,
 )
 from .process import Failure
 
@@ -37,6 +38,7 @@ PARTS = {
     "team": team.run,
     "app": app.run,
     "console": console.run,
+    "verbs": verbs.run,
 }
 # For work on one of them. They run by default as a whole.
 PIECES = {

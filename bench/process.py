@@ -61,7 +61,7 @@ def spawn(
     child = subprocess.Popen(
         arguments,
         env={"PATH": os.environ["PATH"], **variables},
-        cwd=variables.get("HOME"),
+        cwd=variables.get("PWD") or variables.get("HOME"),
         stdin=stdin,
         stdout=stdout,
         stderr=stderr,
