@@ -16,7 +16,20 @@ USUAL = {
     "memories": 1_000,
     "accounts": 5,
 }
-WORDS = "retry cache parser token branch flaky index socket budget merge deploy schema".split()
+WORDS = [
+    "retry",
+    "cache",
+    "parser",
+    "token",
+    "branch",
+    "flaky",
+    "index",
+    "socket",
+    "budget",
+    "merge",
+    "deploy",
+    "schema",
+]
 
 
 def sentence(dice: random.Random) -> str:

@@ -12,7 +12,7 @@ use tendle_api::{
 use tendle_core::{
     Error, Name,
     agent::Activity,
-    budget::{Breach, Standing, Unit},
+    budget::{Breach, Standing, Unit, Window},
     config::BASE_URL_KEY,
     lifecycle::State,
     manifest::Metering,
@@ -134,13 +134,38 @@ impl Engine {
         (instance, spent.total)
     }
 
+    /// A limit that does not renew is spent.
+    fn is_spent_for_good(&self, record: &SessionRecord) -> bool {
+        let (scope, pages) = (record.into(), self.books.lock());
+        let mut standings = pages.binding(&scope, self.now().day());
+        standings.any(|it| it.limit.window != Window::Day && it.left() == 0)
+    }
+
     /// What a session that a budget holds back needs now.
     fn advice(&self, record: &SessionRecord, breach: &Breach) -> Error {
         let is_paused = record.state.name().is_suspended();
         let next =
             format!("`tendle {} {}`", if is_paused { "resume" } else { "start" }, record.name);
-        match self.obstacle(record, breach).map(|current| current.error(None)) {
-            Some(error) => Error { hint: format!("{}, then {next}", error.hint), ..error },
+        match self.obstacle(record, breach) {
+            Some(current) => {
+                let error = current.error(None);
+                let is_daily = |it: &&Standing| it.limit.window == Window::Day;
+                let daily = current
+                    .standing()
+                    .filter(is_daily)
+                    .filter(|_| is_paused && !self.is_spent_for_good(record));
+                let renewal = match daily.map(|standing| self.resumes_at_renewal(record, standing))
+                {
+                    Some(true) => "; it resumes by itself at 00:00 UTC",
+                    Some(false) => "; that renews at 00:00 UTC, but budget.auto_resume is off",
+                    None => "",
+                };
+                Error {
+                    message: error.message + renewal,
+                    hint: format!("{}, then {next}", error.hint),
+                    ..error
+                }
+            }
             None => {
                 let message = format!(
                     "{} held session '{}' back, and has room for it now",

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tendle_core::{
-    budget::{Breach, BreachAction, Window},
+    budget::{Breach, BreachAction, Standing, Window},
     event::EventKind,
     lifecycle::{Reason, State},
     manifest::Hook,
@@ -39,6 +39,13 @@ impl Engine {
             }
         };
         standing.or_else(|| spent_limit(pages.of(&scope), today))
+    }
+
+    /// `standing` is the daily limit that has paused it.
+    pub(crate) fn resumes_at_renewal(&self, record: &SessionRecord, standing: &Standing) -> bool {
+        let pages = self.books.lock();
+        let pool = pages.pool(record.owner, &standing.holder).filter(|_| standing.is_pool);
+        record.config.settings().auto_resume || pool.is_some_and(|pool| pool.auto_resume)
     }
 }
 
@@ -133,9 +140,7 @@ impl Supervisor {
         let record = self.session.record();
         let (breach, _) = record.state.held_by()?;
         let standing = breach.standing().filter(|standing| standing.limit.window == Window::Day)?;
-        let pages = self.engine.books.lock();
-        let pool = pages.pool(record.owner, &standing.holder).filter(|_| standing.is_pool);
-        if !record.config.settings().auto_resume && !pool.is_some_and(|pool| pool.auto_resume) {
+        if !self.engine.resumes_at_renewal(&record, standing) {
             return None;
         }
         let now = self.engine.now();

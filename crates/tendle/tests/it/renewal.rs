@@ -75,6 +75,13 @@ async fn a_daily_budget_renews_at_midnight_and_resumes_only_those_who_asked() {
     let pooled = paused(&engine, home.path(), &[], &["night"]).await;
     assert!(engine.resume(ME, &manual, Default::default()).await.is_err());
 
+    let told = |target| engine.show(ME, target).unwrap().instance.breach.unwrap().message;
+    assert!(told(&manual).ends_with("but budget.auto_resume is off"), "{}", told(&manual));
+    assert!(
+        [&automatic, &pooled].map(told).iter().all(|it| it.ends_with("by itself at 00:00 UTC"))
+    );
+    assert!(!told(&capped).contains("by itself"), "{}", told(&capped));
+
     now.fetch_add(50, Ordering::Relaxed);
     reach(&engine, &automatic, StateName::Running).await;
     reach(&engine, &pooled, StateName::Running).await;
