@@ -2,7 +2,7 @@
 
 use std::{fs::File, os::unix::fs::OpenOptionsExt, path::Path};
 
-use rusqlite::{Connection, ErrorCode, Row, types::Type};
+use rusqlite::{Connection, ErrorCode, Row, config::DbConfig, types::Type};
 use rusqlite_migration::{M, Migrations};
 use serde::{Serialize, de::DeserializeOwned};
 use tendle_core::{Code, Context, Error, Id, Result};
@@ -27,6 +27,8 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
         PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY;";
     connection.execute_batch(settings).map_err(failure)?;
+    // Or SQLite plans a statement with a bound comparison afresh for every value.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(failure)?;
     Migrations::new(migrations.iter().map(|sql| M::up(sql)).collect())
         .to_latest(&mut connection)
         .map_err(|error| match error {
@@ -74,4 +76,19 @@ pub fn rows<T>(
     read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
 ) -> rusqlite::Result<Vec<T>> {
     sql.prepare_cached(query)?.query_map(values, read)?.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::StatementStatus;
+
+    #[test]
+    fn a_statement_is_planned_once_for_all_its_values() {
+        let directory = tempfile::tempdir().unwrap();
+        let schema = "CREATE TABLE t (a INTEGER, b INTEGER); CREATE INDEX by_b ON t (b);";
+        let sql = super::open(&directory.path().join("db"), &[schema]).unwrap();
+        let mut statement = sql.prepare("SELECT a FROM t WHERE b = ?").unwrap();
+        assert!((0..3).all(|value| !statement.exists([value]).unwrap()));
+        assert_eq!(statement.get_status(StatementStatus::RePrepare), 0);
+    }
 }
