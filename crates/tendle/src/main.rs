@@ -2,6 +2,8 @@
 
 mod caller;
 mod cli;
+#[cfg(test)]
+mod manual;
 mod output;
 mod progress;
 mod terminal;
