@@ -36,6 +36,7 @@ class Provider(Script):
     def __init__(self, port: int = 0) -> None:
         super().__init__()
         self.requests: list[Request] = []
+        self.last_body: Json = {}
         self.lock = threading.Lock()
         # Replies to an agent's turn wait while this is clear.
         self.is_answering = threading.Event()
@@ -81,7 +82,7 @@ class Handler(BaseHTTPRequestHandler):
         api = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
         if api is None:
             return self._send({"error": {"message": "no such route"}}, 404)
-        body = json.loads(raw)
+        body = provider.last_body = json.loads(raw)
         ask = api.read(path, body)
         items = body["input"] if isinstance(body.get("input"), list) else []
         offers = [each.get("tools") for each in (body, *items) if isinstance(each, dict)]

@@ -40,7 +40,8 @@ def test_a_shared_key_is_used_and_never_seen(
     admin: Tendle, ada: Tendle, provider: Provider
 ) -> None:
     ada.do("run", "--name", SESSION, *SLEEP)
-    assert TEXT in ada.inside(CALL)
+    assert TEXT in ada.inside(CALL.replace('"max', '"fallbacks": "default", "max'))
+    assert provider.last_body["fallbacks"] is None
     assert [request.keys for request in provider.requests] == [(secret_of("openai"),)]
     seen = ada.inside("env") + ada.do("--json", "key", "list") + ada.do("--json", "show", SESSION)
     assert secret_of("openai") not in seen

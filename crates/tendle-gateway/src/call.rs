@@ -106,9 +106,10 @@ impl<L: Ledger> Call<L> {
         let reading = self.meter.as_ref().map_or(&nothing, |meter| &meter.reading);
         match reading.exact() {
             Some(usage) => {
+                let own = reading.own().unwrap_or(usage);
                 self.door.learn(&order.model, |known| {
                     known.precedent =
-                        Some(Precedent::after(known.precedent, order.size, usage, terms.now));
+                        Some(Precedent::after(known.precedent, order.size, own, terms.now));
                 });
                 pricing.exact(&terms, &self.door.gateway.prices, reading, &usage)
             }

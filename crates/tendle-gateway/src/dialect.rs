@@ -59,6 +59,8 @@ pub struct Reading {
     usage: Option<Usage>,
     /// Billed as well, and not a part of the provider's totals.
     aside: Usage,
+    /// The same for the work of other models, each at its own price.
+    pub other_models: Vec<(String, Usage)>,
     /// `usage` is not just a running total.
     pub is_final: bool,
     /// Nothing more will come.
@@ -74,8 +76,13 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn so_far(&self) -> Option<Usage> {
+    /// What the model that answered has used.
+    pub fn own(&self) -> Option<Usage> {
         self.usage.map(|usage| usage.plus(self.aside))
+    }
+
+    pub fn so_far(&self) -> Option<Usage> {
+        Some(self.other_models.iter().fold(self.own()?, |sum, (_, usage)| sum.plus(*usage)))
     }
 
     pub fn exact(&self) -> Option<Usage> {

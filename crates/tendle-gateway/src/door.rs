@@ -160,6 +160,10 @@ impl<L: Ledger> Door<L> {
                 if draft.object.has("models") && self.ledger.terms().is_model_binding {
                     return Err(bad_request("on this server a call cannot name fallback `models`"));
                 }
+                // Anthropic's only follow a refusal, so the call is of use without them.
+                if draft.object.has("fallbacks") && self.ledger.terms().is_model_binding {
+                    draft.object.set("fallbacks", "null");
+                }
                 size = order.size.bytes as usize;
                 let model = self.gateway.prices.find(&upstream.catalogs, &order.model);
                 Tariff::Metered(Pricing { order, model, catalogs: upstream.catalogs.clone() })

@@ -117,6 +117,7 @@ impl Pricing {
         usage: &Usage,
     ) -> Charge {
         let tier = reading.tier.as_deref().or(self.order.ask.tier.as_deref());
+        let own = reading.own().unwrap_or(*usage);
         // A router or a fallback may have answered with another model than was asked for.
         let other =
             reading.model.as_ref().filter(|name| **name != self.order.model).and_then(|name| {
@@ -124,18 +125,77 @@ impl Pricing {
                 let is_same = self.model.as_ref().is_some_and(|asked| asked.id == model.id);
                 Some((
                     name,
-                    rates(Some(&model), terms, tier, usage.tokens.input).filter(|_| !is_same)?,
+                    rates(Some(&model), terms, tier, own.tokens.input).filter(|_| !is_same)?,
                 ))
             });
         let (model, rates) = match other {
             Some((name, rates)) => (name, Some(rates)),
             None => {
-                (&self.order.model, rates(self.model.as_deref(), terms, tier, usage.tokens.input))
+                (&self.order.model, rates(self.model.as_deref(), terms, tier, own.tokens.input))
             }
         };
+        let cost = rates.map(|main| {
+            reading.other_models.iter().fold(main.cost(&own), |sum, (name, usage)| {
+                let model = prices.find(&self.catalogs, name);
+                let rates = self::rates(model.as_deref(), terms, tier, usage.tokens.input);
+                sum.plus(rates.unwrap_or(main).cost(usage))
+            })
+        });
         // OpenRouter's price depends on the host that it chose, which only it knows.
         let trusts_bill = self.catalogs.is_openrouter() && terms.rates == Overrides::default();
-        let cost = reading.billed.filter(|_| trusts_bill).or(rates.map(|rates| rates.cost(usage)));
+        let cost = reading.billed.filter(|_| trusts_bill).or(cost);
         Charge { model: model.clone(), tokens: usage.tokens, cost, basis: Basis::Metered }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tendle_core::{Moment, Money, Provider};
+
+    use super::*;
+    use crate::{
+        dialect::{Ask, Dialect, Messages},
+        estimate::Size,
+    };
+
+    /// A call to Opus, at $5 and $25 a million, in which Haiku at $1 and $5 may take part.
+    fn charge(iterations: &str) -> (String, u64, Option<Money>) {
+        let (prices, mut reading) = (Prices::default(), Reading::default());
+        let catalogs = Catalogs::of(Provider::Anthropic, Provider::Anthropic.default_base_url());
+        let start = r#"{"message":{"model":"claude-opus-4-5","usage":{"input_tokens":1000}}}"#;
+        let end = format!(
+            r#"{{"type":"message_delta","usage":{{"output_tokens":100,"iterations":[{iterations}]}}}}"#
+        );
+        for event in [start, &end, &end] {
+            Messages.read(event.as_bytes(), &mut reading).unwrap();
+        }
+        let (model, size) = ("claude-opus-4-5".to_owned(), Size::of(b"", false));
+        let order = Order { dialect: &Messages, model, ask: Ask::default(), size };
+        let pricing = Pricing { model: prices.find(&catalogs, &order.model), order, catalogs };
+        let terms = Terms {
+            now: Moment(1_800_000_000_000),
+            rates: Overrides::default(),
+            output_floor: 0,
+            stall_timeout: Default::default(),
+            is_key_shared: false,
+            is_model_binding: false,
+        };
+        let charge = pricing.exact(&terms, &prices, &reading, &reading.exact().unwrap());
+        (charge.model, charge.tokens.total(), charge.cost)
+    }
+
+    #[test]
+    fn each_model_that_worked_on_a_call_is_paid_at_its_own_price() {
+        let part = |kind, model| {
+            format!(
+                r#"{{"type":"{kind}","model":"claude-{model}-4-5","input_tokens":1000,"output_tokens":100}}"#
+            )
+        };
+        let (opus, both) = (Some(Money::from_micros(7500)), Some(Money::from_micros(9000)));
+        assert_eq!(charge(&part("message", "opus")), ("claude-opus-4-5".into(), 1100, opus));
+        let advised = [part("advisor_message", "haiku"), part("message", "opus")];
+        assert_eq!(charge(&advised.join(",")), ("claude-opus-4-5".into(), 2200, both));
+        let declined = [part("message", "opus"), part("fallback_message", "haiku")];
+        assert_eq!(charge(&declined.join(",")), ("claude-haiku-4-5".into(), 2200, both));
     }
 }

@@ -1,5 +1,6 @@
 //! Anthropic's Messages API.
 
+use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tendle_core::{
@@ -8,8 +9,8 @@ use tendle_core::{
     usage::{Tokens, Usage},
 };
 
-use super::{Ask, Dialect, Output, Reading, Seen, few::Few};
-use crate::{object::Object, prices::Host};
+use super::{Ask, Dialect, Output, Reading, Seen, few::Few, text};
+use crate::{object::Object, prices::Host, refusal::bad_request};
 
 /// `thinking.budget_tokens` must be at least this, and less than `max_tokens`.
 const MINIMUM_THINKING: u64 = 1024;
@@ -33,6 +34,7 @@ struct Counts<'a> {
     /// Of an iteration.
     #[serde(borrow, rename = "type")]
     kind: Option<&'a str>,
+    model: Option<&'a RawValue>,
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
@@ -83,14 +85,62 @@ fn thinking_budget(body: &Object) -> Result<Option<u64>> {
     body.child("thinking")?.count("budget_tokens")
 }
 
+/// Takes in the parts of a call that are billed, and are left out of its totals.
+fn read_iterations(iterations: &[Counts], reading: &mut Reading) {
+    // A stream has begun under the name of the model that then declined.
+    let fallback = iterations.iter().rfind(|each| each.kind == Some("fallback_message"));
+    let fallback = fallback.and_then(|each| text(each.model));
+    reading.model = fallback.clone().or(reading.model.take());
+    (reading.aside, reading.other_models) = Default::default();
+    for each in iterations {
+        let usage = each.over(Usage::default());
+        match (each.kind, text(each.model)) {
+            (Some("advisor_message"), Some(model)) => reading.other_models.push((model, usage)),
+            (Some("message"), Some(model)) if fallback.as_ref().is_some_and(|it| *it != model) => {
+                reading.other_models.push((model, usage))
+            }
+            (Some("compaction" | "advisor_message"), _) => {
+                reading.aside = reading.aside.plus(usage)
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The attempts that follow a refusal. Each may have an output limit of its own.
+fn fallbacks(body: &Object) -> Result<Vec<Object>> {
+    // It can also be the word "default".
+    let list = body.get::<&RawValue>("fallbacks")?.filter(|it| it.get().starts_with('['));
+    let Some(list) = list else { return Ok(Vec::new()) };
+    let list: Few<&RawValue> = serde_json::from_str(list.get()).map_err(bad_request)?;
+    list.iter().map(|it| Object::parse(&Bytes::copy_from_slice(it.get().as_bytes()))).collect()
+}
+
+/// Lowers the limit of one attempt, which has `inherited` unless it names its own.
+fn limit_attempt(attempt: &mut Object, inherited: u64, limit: u64) -> Result<u64> {
+    let limit = attempt.count("max_tokens")?.unwrap_or(inherited).min(limit);
+    attempt.set("max_tokens", limit.to_string());
+    if thinking_budget(attempt)?.is_some_and(|budget| budget >= limit) {
+        let mut thinking = attempt.child("thinking")?;
+        thinking.set("budget_tokens", (limit / 2).max(MINIMUM_THINKING).to_string());
+        attempt.set("thinking", thinking.render());
+    }
+    Ok(limit)
+}
+
 impl Dialect for Messages {
     fn inspect(&self, body: &mut Object) -> Result<Ask> {
+        // Here zero means none: such a call only fills the cache.
+        let mut limit = body.count("max_tokens")?.or(body.has("max_tokens").then_some(0));
+        let mut thinks = thinking_budget(body)?.is_some();
+        for fallback in fallbacks(body)? {
+            let own = fallback.count("max_tokens")?.unwrap_or(0);
+            limit = limit.map(|limit| limit.max(own));
+            thinks |= thinking_budget(&fallback)?.is_some();
+        }
         Ok(Ask {
-            // Here zero means none: such a call only fills the cache.
-            output: Output::Limited(
-                body.count("max_tokens")?.or(body.has("max_tokens").then_some(0)),
-            ),
-            minimum: thinking_budget(body)?.map_or(1, |_| MINIMUM_THINKING + MINIMUM_ANSWER),
+            output: Output::Limited(limit),
+            minimum: if thinks { MINIMUM_THINKING + MINIMUM_ANSWER } else { 1 },
             streamed: body.get("stream")?.unwrap_or(false),
             tier: body.get("speed")?,
             continues: body.child("thread")?.has("previous_message_id"),
@@ -99,11 +149,14 @@ impl Dialect for Messages {
     }
 
     fn limit_output(&self, body: &mut Object, limit: u64, _: Host) -> Result<()> {
-        body.set("max_tokens", limit.to_string());
-        if thinking_budget(body)?.is_some_and(|budget| budget >= limit) {
-            let mut thinking = body.child("thinking")?;
-            thinking.set("budget_tokens", (limit / 2).max(MINIMUM_THINKING).to_string());
-            body.set("thinking", thinking.render());
+        let first = limit_attempt(body, limit, limit)?;
+        let mut limited = Vec::new();
+        for mut fallback in fallbacks(body)? {
+            limit_attempt(&mut fallback, first, limit)?;
+            limited.push(fallback.render());
+        }
+        if !limited.is_empty() {
+            body.set("fallbacks", [b"[", &limited.join(&b',')[..], b"]"].concat());
         }
         Ok(())
     }
@@ -128,13 +181,23 @@ impl Dialect for Messages {
         reading.note_tier(counts.speed);
         reading.usage = Some(counts.over(reading.usage.unwrap_or_default()));
         if let Some(iterations) = &counts.iterations {
-            // These two kinds are billed, and are left out of the totals above.
-            let apart = iterations
-                .iter()
-                .filter(|each| matches!(each.kind, Some("compaction" | "advisor_message")));
-            reading.aside =
-                apart.fold(Usage::default(), |sum, each| sum.plus(each.over(Usage::default())));
+            read_iterations(iterations, reading);
         }
         Ok(Seen::Other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fallback_cannot_write_more_than_the_limit() {
+        let json = r#"{"max_tokens":500,"fallbacks":[{"max_tokens":9000,"thinking":{"budget_tokens":8000}},{}]}"#;
+        let mut body = Object::parse(&json.into()).unwrap();
+        assert!(matches!(Messages.inspect(&mut body).unwrap().output, Output::Limited(Some(9000))));
+        Messages.limit_output(&mut body, 3000, Host::Other).unwrap();
+        let limited = r#"{"max_tokens":500,"fallbacks":[{"max_tokens":3000,"thinking":{"budget_tokens":1500}},{"max_tokens":500}]}"#;
+        assert_eq!(body.render(), limited);
     }
 }
