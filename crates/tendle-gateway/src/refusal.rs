@@ -110,6 +110,29 @@ impl Style {
     pub fn event(self, error: &Error) -> String {
         let name =
             if matches!(self, Self::Messages | Self::Responses) { "event: error\n" } else { "" };
-        format!("{name}data: {}\n\n", self.document(error))
+        let mut event = self.document(error);
+        if let Self::Responses = self {
+            // The API describes these fields, and its SDK raises only for the nested ones.
+            for field in ["code", "message", "param"] {
+                event[field] = event["error"][field].clone();
+            }
+            (event["type"], event["sequence_number"]) = ("error".into(), 0.into());
+        }
+        format!("{name}data: {event}\n\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_in_a_responses_stream_is_an_event_of_that_api() {
+        let event = Style::Responses.event(&too_large());
+        let data = crate::sse::data(event.as_bytes()).unwrap();
+        let event: Value = serde_json::from_slice(&data).unwrap();
+        assert_eq!(event["type"], "error");
+        assert!(event["message"].is_string() && event["sequence_number"].is_u64());
+        assert_eq!(event["message"], event["error"]["message"]);
     }
 }
