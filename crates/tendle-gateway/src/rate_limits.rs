@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use http::{HeaderMap, StatusCode, header, response::Parts};
+use http::{HeaderMap, StatusCode, response::Parts};
 use jiff::SignedDuration;
 use tendle_core::{
     Moment,
@@ -51,11 +51,14 @@ impl Answer<'_> {
     }
 }
 
+/// As the providers' own SDKs read it: milliseconds first, and seconds may have a fraction.
 pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get(header::RETRY_AFTER)?.to_str().ok()?;
-    let until_date =
-        || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
-    value.parse().ok().map(Duration::from_secs).or_else(until_date)
+    let text = |name| headers.get(name)?.to_str().ok();
+    let span = |name| Duration::try_from_secs_f64(text(name)?.parse().ok()?).ok();
+    let until_date = || {
+        httpdate::parse_http_date(text("retry-after")?).ok()?.duration_since(SystemTime::now()).ok()
+    };
+    span("retry-after-ms").map(|it| it / 1000).or_else(|| span("retry-after")).or_else(until_date)
 }
 
 /// The window and the field. OpenRouter has one window, without a name.
@@ -117,6 +120,8 @@ mod tests {
         let bucket = "x-ratelimit-limit=20 x-ratelimit-remaining=0 x-ratelimit-reset=60s";
         assert_eq!(read(429, bucket).1, Some(60));
         assert_eq!(read(429, &format!("{bucket} retry-after=3")).1, Some(3));
+        assert_eq!(read(429, &format!("{bucket} retry-after=2.5")).1, Some(2));
+        assert_eq!(read(429, &format!("{bucket} retry-after-ms=4000 retry-after=9")).1, Some(4));
         let plan = "anthropic-ratelimit-unified-status=rejected anthropic-ratelimit-unified-reset=1800007200";
         assert_eq!(read(429, &format!("{plan} retry-after=3")).1, Some(7200));
         assert_eq!([read(200, bucket).1, read(429, "").1], [None, None]);
