@@ -77,6 +77,9 @@ pub struct Talk {
     pub outbox: String,
     /// The start of a line that is not finished.
     pub carry: Vec<u8>,
+    /// The id of the message whose text was the last thing heard.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
     calls: Vec<Call>,
     pub(super) questions: Vec<Question>,
     /// The last line that was not ACP.

@@ -288,3 +288,23 @@ fn any_entry_fits_a_frame() {
         );
     }
 }
+
+#[test]
+fn a_new_message_begins_a_paragraph_and_a_link_is_shown() {
+    let (mut bench, mut shown) = (Bench::default(), String::new());
+    bench.settle();
+    let text = |text| json!({"type": "text", "text": text});
+    let link = json!({"type": "resource_link", "name": "a", "uri": "file:///w/a"});
+    for (id, content) in [("1", text("Do")), ("1", text("ne.")), ("2", text("See ")), ("2", link)] {
+        let update =
+            json!({"sessionUpdate": "agent_message_chunk", "messageId": id, "content": content});
+        let line = json!({"method": "session/update", "params": {"update": update}}).to_string();
+        bench.with(|desk, scene| {
+            desk.hear(line.as_bytes(), scene);
+            if let [Effect::Text(text)] = &scene.effects[..] {
+                shown += text;
+            }
+        });
+    }
+    assert_eq!(shown, "Done.\n\nSee file:///w/a");
+}

@@ -51,6 +51,8 @@ pub struct Notification {
 pub enum Update {
     AgentMessageChunk {
         content: Block,
+        #[serde(rename = "messageId")]
+        message: Option<Value>,
     },
     #[serde(alias = "tool_call_update")]
     ToolCall(Box<ToolCall>),
@@ -64,6 +66,8 @@ pub enum Update {
 #[derive(Deserialize)]
 pub struct Block {
     pub text: Option<String>,
+    /// Of a link to a resource.
+    pub uri: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -65,6 +65,9 @@ impl Talk {
                 heard.push(Heard::Junk(text.trim_end().into()));
             }
         }
+        if heard.iter().any(|it| matches!(it, Heard::Entry(_) | Heard::TurnEnded(_))) {
+            self.message = None;
+        }
         if self.outbox.len() > MAX_UNREAD_BYTES {
             heard.push(Heard::Fault("it asks and does not read the answers".into()));
         }
@@ -214,7 +217,14 @@ impl Talk {
 
     fn take_update(&mut self, update: Update, scene: &Scene, heard: &mut Vec<Heard>) {
         match update {
-            Update::AgentMessageChunk { content } => heard.extend(content.text.map(Heard::Text)),
+            Update::AgentMessageChunk { content, message } => {
+                let Some(text) = content.text.or(content.uri) else { return };
+                let id = message.and_then(|id| Some(cut(id.as_str()?, MAX_ID_BYTES)));
+                let is_new = id.is_some_and(|id| {
+                    self.message.replace(id.clone()).is_some_and(|last| last != id)
+                });
+                heard.push(Heard::Text(if is_new { format!("\n\n{text}") } else { text }));
+            }
             Update::Plan { entries } => {
                 let steps = entries
                     .into_iter()
