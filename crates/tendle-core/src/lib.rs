@@ -12,6 +12,8 @@ pub mod digest;
 pub mod error;
 pub mod event;
 pub mod exec;
+#[cfg(test)]
+mod fuzz;
 pub mod headroom;
 pub mod host;
 pub mod id;

@@ -10,6 +10,8 @@ pub mod egress;
 mod embeddings;
 mod encoding;
 mod estimate;
+#[cfg(test)]
+mod fuzz;
 mod ledger;
 mod memory;
 mod meter;

@@ -156,4 +156,4 @@ fn read_document(
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

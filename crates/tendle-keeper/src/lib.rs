@@ -5,6 +5,8 @@
 
 mod cgroup;
 mod channels;
+#[cfg(test)]
+mod fuzz;
 mod init;
 mod jobs;
 mod keeper;

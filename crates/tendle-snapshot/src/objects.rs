@@ -5,6 +5,8 @@
 
 mod damage;
 mod frame;
+#[cfg(test)]
+mod fuzz;
 mod index;
 mod pack;
 mod packs;

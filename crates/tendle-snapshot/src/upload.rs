@@ -9,6 +9,8 @@
 //!
 //! A message is its length in four bytes, then postcard.
 
+#[cfg(test)]
+mod fuzz;
 mod inflow;
 pub mod listing;
 mod plan;

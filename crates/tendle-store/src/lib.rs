@@ -8,6 +8,8 @@ mod change;
 mod commit;
 pub mod database;
 mod desk;
+#[cfg(test)]
+mod fuzz;
 mod journal;
 mod query;
 mod records;

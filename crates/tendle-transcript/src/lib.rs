@@ -4,6 +4,8 @@
 //! and a page retracts those that came out differently.
 
 mod entry;
+#[cfg(test)]
+mod fuzz;
 mod line;
 mod markdown;
 mod paging;

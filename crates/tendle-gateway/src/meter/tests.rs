@@ -4,20 +4,20 @@ use tendle_core::usage::{Tokens, Usage};
 use super::*;
 use crate::dialect::{Chat, Gemini, Messages, Responses};
 
-const CHAT: &str = r#"data: {"model":"m","choices":[{"delta":{"content":"é日本"}}],"usage":null}
+pub const CHAT: &str = r#"data: {"model":"m","choices":[{"delta":{"content":"é日本"}}],"usage":null}
 
 : keep-alive
 
 data: {"choices":[{"delta":{},"finish_reason":"stop"}],"usage":null}
 
 "#;
-const CHAT_USAGE: &str = r#"data: {"choices":[],
+pub const CHAT_USAGE: &str = r#"data: {"choices":[],
 data: "usage":{"prompt_tokens":100,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":60,"cache_write_tokens":30}}}
 
 "#;
-const DONE: &str = "data: [DONE]\n\n";
+pub const DONE: &str = "data: [DONE]\n\n";
 
-const RESPONSES: &str = r#"event: response.created
+pub const RESPONSES: &str = r#"event: response.created
 data: {"type":"response.created","response":{"usage":null,"output":[]}}
 
 event: response.output_text.delta
@@ -28,7 +28,7 @@ data: {"type":"response.incomplete","response":{"output":[{"type":"web_search_ca
 
 "#;
 
-const MESSAGES: &str = r#"event: message_start
+pub const MESSAGES: &str = r#"event: message_start
 data: {"type":"message_start","message":{"model":"m","usage":{"input_tokens":4,"output_tokens":1,"cache_read_input_tokens":60,"cache_creation_input_tokens":30,"cache_creation":{"ephemeral_1h_input_tokens":20}}}}
 
 event: content_block_delta
@@ -45,7 +45,7 @@ data: {"type":"message_stop"}
 
 "#;
 
-const GEMINI: &str = r#"data: {"candidates":[{"content":{"parts":[{"text":"é日本"}]}}],"usageMetadata":{"promptTokenCount":90}}
+pub const GEMINI: &str = r#"data: {"candidates":[{"content":{"parts":[{"text":"é日本"}]}}],"usageMetadata":{"promptTokenCount":90}}
 
 data: {"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":90,"toolUsePromptTokenCount":10,"cachedContentTokenCount":60,"candidatesTokenCount":4,"thoughtsTokenCount":3}}
 
@@ -53,7 +53,7 @@ data: {"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount
 
 const USED: Tokens = Tokens { input: 100, output: 7, cache_read: 60, cache_write: 30 };
 
-fn pass<'a>(
+pub fn pass<'a>(
     mut meter: Meter,
     parts: impl IntoIterator<Item = &'a [u8]>,
 ) -> Result<(Vec<u8>, Reading), Garbage> {
