@@ -64,6 +64,10 @@ impl Journal {
         Ok(())
     }
 
+    pub fn sync(&self) -> io::Result<()> {
+        self.file.sync_data()
+    }
+
     pub fn clear(&mut self) {
         // If this fails the records stay, and their numbers show that they are committed.
         if self.file.set_len(HEADER.len() as u64).is_ok() {

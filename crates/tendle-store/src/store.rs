@@ -1,9 +1,9 @@
 //! The queue of changes, and the thread that commits it.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     fs::{self, File},
-    io::Write,
+    io::{self, Write},
     mem,
     os::unix::fs::OpenOptionsExt,
     path::Path,
@@ -21,7 +21,7 @@ use crate::{
     Change, Contents, EventFilter,
     commit::commit,
     database::{self, failure},
-    journal::Journal,
+    journal::{Journal, Record},
     query,
 };
 
@@ -47,13 +47,29 @@ struct Queue {
     journal: Journal,
     seq: u64,
     changes: Vec<Change>,
+    /// What neither the journal nor the database has yet, for want of room.
+    backlog: VecDeque<Record>,
     urgent: bool,
     closing: bool,
+}
+
+impl Queue {
+    /// Nothing overtakes the backlog. A crash could otherwise keep a spool's later offset, say,
+    /// and lose the usage that was read before it.
+    fn append(&mut self, changes: &[Change]) -> io::Result<()> {
+        while let Some((seq, earlier)) = self.backlog.front() {
+            self.journal.append(*seq, earlier)?;
+            self.backlog.pop_front();
+        }
+        self.journal.append(self.seq + 1, changes)
+    }
 }
 
 #[derive(Default)]
 struct Progress {
     committed: u64,
+    /// While the database has no room: how far the journals have been synced in its place.
+    journaled: u64,
     /// Why the last commit failed. It is tried again until it succeeds.
     failure: Option<Error>,
     /// The last commit that had an event of each owner.
@@ -95,6 +111,7 @@ impl Store {
                 journal,
                 seq,
                 changes: Vec::new(),
+                backlog: VecDeque::new(),
                 urgent: false,
                 closing: false,
             }),
@@ -111,6 +128,7 @@ impl Store {
 
     /// Writes down something that is about to be done. If this fails, nothing was written.
     pub fn propose(&self, changes: Vec<Change>) -> Result<()> {
+        let mut queue = self.shared.queue.lock();
         if let Some(failure) = &self.shared.progress.borrow().failure {
             return Err(failure.clone());
         }
@@ -118,9 +136,7 @@ impl Store {
         if changes.is_empty() {
             return Ok(());
         }
-        let mut queue = self.shared.queue.lock();
-        let seq = queue.seq + 1;
-        queue.journal.append(seq, &changes).doing("write to the journal")?;
+        queue.append(&changes).doing("write to the journal")?;
         self.shared.enqueue(&mut queue, changes);
         Ok(())
     }
@@ -132,15 +148,28 @@ impl Store {
             return true;
         }
         let mut queue = self.shared.queue.lock();
-        let seq = queue.seq + 1;
-        let is_written = queue.journal.append(seq, &changes).is_ok();
-        queue.urgent |= !is_written;
+        let is_written = queue.append(&changes).is_ok();
+        if !is_written {
+            let record = (queue.seq + 1, changes.clone());
+            queue.backlog.push_back(record);
+            queue.urgent = true;
+        }
         self.shared.enqueue(&mut queue, changes);
         is_written
     }
 
-    /// Waits until everything written so far would survive a power cut.
+    /// Waits until everything written so far would survive a power cut. What was proposed is in
+    /// force whether or not the database has room, so the journal is good enough.
     pub async fn sync(&self) -> Result<()> {
+        self.reach(|now| now.committed.max(now.journaled)).await
+    }
+
+    /// Waits until the database itself has everything written so far.
+    pub async fn flush(&self) -> Result<()> {
+        self.reach(|now| now.committed).await
+    }
+
+    async fn reach(&self, mark: fn(&Progress) -> u64) -> Result<()> {
         let mut progress = self.shared.progress.subscribe();
         let seq = {
             let mut queue = self.shared.queue.lock();
@@ -150,8 +179,12 @@ impl Store {
             }
             queue.seq
         };
-        let reached = progress.wait_for(|now| now.committed >= seq || now.failure.is_some()).await;
-        reached.ok().and_then(|now| now.failure.clone()).map_or(Ok(()), Err)
+        let reached = progress.wait_for(|now| mark(now) >= seq || now.failure.is_some()).await;
+        reached
+            .ok()
+            .filter(|now| mark(now) < seq)
+            .and_then(|now| now.failure.clone())
+            .map_or(Ok(()), Err)
     }
 
     /// Resolves at the first commit after this call.
@@ -197,7 +230,7 @@ impl Store {
 
     /// Looks for damage in the whole file.
     pub async fn check(&self) -> Result<()> {
-        self.sync().await?;
+        self.flush().await?;
         let verdict: String =
             self.read(|sql| sql.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))).await?;
         if verdict == "ok" { Ok(()) } else { Err(database::damaged(verdict)) }
@@ -221,10 +254,7 @@ impl Drop for Store {
     }
 }
 
-fn recover(
-    sql: &mut Connection,
-    mut records: Vec<crate::journal::Record>,
-) -> rusqlite::Result<(u64, Contents)> {
+fn recover(sql: &mut Connection, mut records: Vec<Record>) -> rusqlite::Result<(u64, Contents)> {
     let mut seq = query::applied(sql)?;
     records.retain(|(each, _)| *each > seq);
     records.sort_by_key(|(each, _)| *each);
@@ -264,17 +294,14 @@ impl Shared {
     fn write(&self, mut connection: Connection, mut spare: Journal) {
         while let Some((changes, seq)) = self.next_group(&mut spare) {
             while let Err(error) = commit(&mut connection, &changes, seq).map_err(failure) {
-                self.progress.send_modify(|progress| {
-                    if progress.failure.replace(error.clone()).is_none() {
-                        tracing::error!("{error}");
-                    }
-                });
+                self.note_failure(error, &spare);
                 if self.queue.lock().closing {
                     return;
                 }
                 thread::sleep(COMMIT_INTERVAL);
             }
             spare.clear();
+            self.queue.lock().backlog.retain(|(each, _)| *each > seq);
             self.progress.send_modify(|progress| {
                 (progress.committed, progress.failure) = (seq, None);
                 progress
@@ -282,6 +309,23 @@ impl Shared {
                     .extend(changes.iter().filter_map(|it| Some((it.announced_to()?, seq))));
             });
         }
+    }
+
+    /// Under the queue's lock, so that each proposal is either refused or synced.
+    fn note_failure(&self, error: Error, spare: &Journal) {
+        let queue = self.queue.lock();
+        let whole = queue.backlog.front().map_or(queue.seq, |(seq, _)| seq - 1);
+        let is_synced = error.code == Code::DiskFull
+            && whole > self.progress.borrow().journaled
+            && spare.sync().and_then(|()| queue.journal.sync()).is_ok();
+        self.progress.send_modify(|progress| {
+            if is_synced {
+                progress.journaled = whole;
+            }
+            if progress.failure.replace(error.clone()).is_none() {
+                tracing::error!("{error}");
+            }
+        });
     }
 
     /// Waits until a commit is due, and leaves the journal that holds its changes in `spare`.

@@ -66,7 +66,7 @@ impl Engine {
             manifest.warnings.extend(lack.map(|lack| format!("session '{name}' (@{id}) {lack}")));
         }
         manifest.at = self.now();
-        self.store.sync().await.map(|()| manifest)
+        self.store.flush().await.map(|()| manifest)
     }
 
     /// Also says what the backup lacks of it.

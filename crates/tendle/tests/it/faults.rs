@@ -125,6 +125,49 @@ fn a_hundred_kills_under_load_lose_and_double_nothing() {
 }
 
 #[test]
+fn on_a_full_disk_a_raise_is_either_refused_or_made() {
+    let mut tendle = Tendle::new();
+    let disk = SmallDisk::under(&mut tendle, 4);
+    tendle.ok("budget set night --tokens 1000");
+    tendle.ok("run -d --pool night -- sleep 600");
+    disk.fill(0);
+    let raise = || tendle.output("budget raise night --tokens 1").status.success();
+    let made = std::iter::repeat_with(raise).take(1000).take_while(|is_made| *is_made).count();
+    assert!(made < 1000);
+    tendle.kill_daemon();
+    disk.empty();
+    assert_eq!(tendle.json("budget list")["budgets"][0]["limit"], 1000 + made);
+    drop(tendle);
+    disk.end();
+}
+
+#[test]
+fn usage_that_found_no_room_is_not_skipped_after_a_kill() {
+    let mut tendle = Tendle::new();
+    let disk = SmallDisk::under(&mut tendle, 4);
+    // Each model is a change of its own, so these are small in the spool and large in the journal.
+    let line = r#"KTESIO_USAGE {"sequence":%d,"model":"m%d","input_tokens":1,"output_tokens":0}\n"#;
+    let many: String = (1..=30).map(|n| line.replace("%d", &n.to_string())).collect();
+    let wait = |file| format!("until [ -e {file} ]; do sleep 0.02; done");
+    let (full, more, one) = (wait("full"), wait("more"), usage_line("31", 1, 0));
+    tendle.ok(&format!("run -d --name a -- {full}; printf '{many}'; {more}; {one}; sleep 600"));
+    // The database's log starts empty, and so has no room to spare.
+    tendle.ok("daemon stop");
+    tendle.ok("daemon start");
+    disk.fill(0);
+    for (file, lines) in [("full", 30), ("more", 31)] {
+        fs::write(tendle.path(file), "").unwrap();
+        until(|| tendle.counts("a")[0] == lines);
+    }
+    tendle.kill_daemon();
+    disk.empty();
+    tendle.ok("stop a");
+    assert_eq!(tendle.counts("a")[0], 31);
+    drop(tendle);
+    disk.end();
+}
+
+#[test]
 fn a_full_disk_refuses_calls_clearly_and_loses_nothing() {
     let latch = Latch::default();
     let held = latch.clone();
