@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tendle_core::{
-    Result,
+    Error, Result,
     agent::{Desk, Effect, GENERIC, Kind, MAX_MESSAGE_BYTES, Scene},
     output::{Frame, Stream},
 };
@@ -25,6 +25,14 @@ impl Supervisor {
             work(desk, scene);
             Ok(())
         });
+    }
+
+    /// A turn that cannot be written down does not begin.
+    pub(super) fn begin_turn(&mut self) -> Result<()> {
+        self.change_desk(true, |desk, scene, _| {
+            desk.begin_turn(scene);
+            Ok(())
+        })
     }
 
     /// For what a person asks. It is durable when this returns, and after an error nothing has changed.
@@ -97,7 +105,11 @@ impl Supervisor {
         transcript.append(frames);
         if is_asked {
             desk.standing.written = transcript.end;
-            self.engine.store.propose(commit(&desk)).inspect_err(|_| transcript.cut_to(length))?;
+            let stored = match transcript.is_behind() {
+                true => Err(Error::disk_full("write to the transcript")),
+                false => self.engine.store.propose(commit(&desk)),
+            };
+            stored.inspect_err(|_| transcript.cut_to(length))?;
         } else {
             // A long unfinished line is not written out again for each line on stderr.
             if desk.standing.talk.carry.is_empty() || desk != *old {

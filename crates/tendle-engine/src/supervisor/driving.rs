@@ -77,8 +77,9 @@ impl Supervisor {
     }
 
     pub(super) fn next_agent_deadline(&self) -> Option<Instant> {
+        let rewrite = self.driver.transcript.is_behind().then(|| Instant::now() + DISK_RETRY);
         if !self.is_agent_running() {
-            return None;
+            return rewrite;
         }
         let (desk, driver) = (self.session.desk(), &self.driver);
         let expiry = desk.next_expiry(&self.session.record().config.settings().approvals);
@@ -88,11 +89,12 @@ impl Supervisor {
         // Output that was read during a save may have left something to do.
         let is_due = desk.standing.unsaved.is_some()
             || desk.standing.fault.is_some()
-            || desk.can_begin_turn()
+            || self.can_begin_turn()
             || self.can_deliver();
         [
             expiry,
             awaited,
+            rewrite,
             driver.retry_at,
             driver.follow_up.map(|it| it.due),
             is_due.then(Instant::now),
@@ -105,6 +107,9 @@ impl Supervisor {
     pub(super) async fn drive(&mut self) {
         if !self.session.is_agent {
             return;
+        }
+        if self.driver.transcript.is_behind() {
+            self.at_desk(|_, _| {});
         }
         self.save_turn().await;
         if !self.is_agent_running() {
@@ -119,8 +124,8 @@ impl Supervisor {
             let fed = self.link.as_ref().map_or(0, |link| link.status.fed);
             self.at_desk(|desk, _| desk.standing.talk.greet(fed));
             self.driver.awaited = Some((Awaited::Start, Instant::now()));
-        } else if desk.can_begin_turn() {
-            self.at_desk(Desk::begin_turn);
+        } else if self.can_begin_turn() && self.begin_turn().is_err() {
+            self.driver.retry_at = Some(Instant::now() + DISK_RETRY);
         }
         self.deliver().await;
     }
@@ -159,6 +164,10 @@ impl Supervisor {
             };
             self.at_desk(|desk, _| desk.give_up(cause));
         }
+    }
+
+    fn can_begin_turn(&self) -> bool {
+        self.driver.retry_at.is_none() && self.session.desk().can_begin_turn()
     }
 
     fn can_deliver(&self) -> bool {

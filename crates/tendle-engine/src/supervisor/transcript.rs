@@ -47,6 +47,10 @@ impl Transcript {
         }
     }
 
+    pub fn is_behind(&self) -> bool {
+        !self.unwritten.is_empty()
+    }
+
     /// With what waits in memory.
     pub fn length(&self) -> u64 {
         self.end + self.unwritten.len() as u64

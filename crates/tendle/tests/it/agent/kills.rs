@@ -130,3 +130,22 @@ fn on_a_full_disk_an_instruction_is_refused_or_run_once() {
     drop(tendle);
     disk.end();
 }
+
+#[test]
+fn an_instruction_runs_only_once_the_transcript_has_found_room_for_it() {
+    let mut tendle = Tendle::saving();
+    let disk = SmallDisk::under(&mut tendle, 200);
+    let agent = tendle.agent("a", "--isolation none");
+    // This makes the database's log long enough to be used again, so it is not what runs out.
+    let padded = |bytes| format!("sleep 0 {} ;; sleep 0", " ".repeat(bytes));
+    (0..30).for_each(|_| _ = agent.reply(&padded(100_000)));
+    disk.fill(0);
+    let tell = || agent.told("", &padded(600)).status.success();
+    let accepted = std::iter::repeat_with(tell).take(20).take_while(|is_told| *is_told).count();
+    tendle.kill_daemon();
+    disk.empty();
+    until(|| agent.states().iter().all(|state| state == "succeeded"));
+    assert_eq!(agent.log().matches("> sleep 0").count(), 30 + accepted);
+    drop(tendle);
+    disk.end();
+}
