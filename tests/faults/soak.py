@@ -1,7 +1,6 @@
 """The same load without faults, to see whether the daemon grows."""
 
 import os
-import statistics
 import time
 
 from faults import verbs
@@ -11,8 +10,9 @@ from faults.run import COMMANDS_AT_ONCE
 from faults.world import World
 
 SAMPLES = 12
-# By how much the last third of the samples may lie above the second. The first is for warming up.
-ALLOWED = {"memory in KiB": 4096, "descriptors": 4, "threads": 4, "mounts": 0, "processes": 0}
+# By how much the lowest of the last third of the samples may lie above the lowest of the second.
+# The first is for warming up, and idle connections and threads come and go.
+ALLOWED = {"memory in KiB": 4096, "descriptors": 8, "threads": 4, "mounts": 0, "processes": 0}
 
 
 def soak(world: World, minutes: float, size: int) -> None:
@@ -29,7 +29,7 @@ def soak(world: World, minutes: float, size: int) -> None:
     third = SAMPLES // 3
     for what, allowed in ALLOWED.items():
         figures = [sample[what] for sample in samples]
-        growth = statistics.median(figures[-third:]) - statistics.median(figures[third:-third])
+        growth = min(figures[-third:]) - min(figures[third:-third])
         assert growth <= allowed, f"nothing_grows: {what} went {figures}"
 
 

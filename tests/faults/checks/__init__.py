@@ -6,9 +6,9 @@ from http.client import HTTPException
 
 from faults.checks import agents, conduct, money, supervision
 from faults.world import World
+from harness.waiting import PATIENCE_SECONDS
 
 Check = Callable[[World], None]
-RECOVERY_SECONDS = 20
 
 # These may take a moment to come true, as when a new daemon is still adopting its keepers.
 EVENTUALLY: list[Check] = [
@@ -42,7 +42,7 @@ def check_all(world: World, is_thorough: bool) -> None:
     if is_thorough:
         world.touched |= set(world.sessions)
     for check in EVENTUALLY:
-        _insist(world, check, RECOVERY_SECONDS)
+        _insist(world, check, PATIENCE_SECONDS)
     for check in AT_ONCE + (NOW_AND_THEN if is_thorough else []):
         _insist(world, check, 0)
     world.touched.clear()
