@@ -14,6 +14,7 @@ use tokio::{
 
 use crate::{
     Gateway, Ledger, MAX_BODY_BYTES, Quote,
+    binding::bind_model,
     call::{Call, Tariff},
     estimate::Precedent,
     object::Object,
@@ -157,12 +158,8 @@ impl<L: Ledger> Door<L> {
             Kind::Metered(dialect) => {
                 let order;
                 (draft, order) = draft.inspect(dialect, route.model.clone()).await?;
-                if draft.object.has("models") && self.ledger.terms().is_model_binding {
-                    return Err(bad_request("on this server a call cannot name fallback `models`"));
-                }
-                // Anthropic's only follow a refusal, so the call is of use without them.
-                if draft.object.has("fallbacks") && self.ledger.terms().is_model_binding {
-                    draft.object.set("fallbacks", "null");
+                if self.ledger.terms().is_model_binding {
+                    bind_model(&mut draft.object)?;
                 }
                 size = order.size.bytes as usize;
                 let model = self.gateway.prices.find(&upstream.catalogs, &order.model);

@@ -3,6 +3,7 @@
 //! A call passes through [`door`] (route, key, body), `request` (what it asks for), the
 //! [`Ledger`] (may it go?), `relay` (bytes in both directions) and `call` (the charge).
 
+mod binding;
 mod call;
 mod dialect;
 pub mod door;
