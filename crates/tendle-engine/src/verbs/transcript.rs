@@ -10,7 +10,7 @@ use tendle_core::{Context, Owner, Result, output::Frame};
 use tendle_keeper::spool;
 use tendle_transcript::{LOOKBACK_BYTES, Typesetter, is_flood, last_page};
 
-use crate::{Engine, pulse::Pace, session::Session};
+use crate::{Engine, engine::no_session, pulse::Pace, session::Session};
 
 /// Between two pages, of which the first skipped a flood.
 const FLOOD_PACE: Duration = Duration::from_millis(100);
@@ -104,8 +104,12 @@ impl TranscriptReader {
             self.pace.wait().await;
             let spooled = self.session.until(|view| view.spooled > place.offset).await?.spooled;
             let (directory, is_agent) = (self.session.spool(), self.session.is_agent);
-            let (page, place) =
-                aside(move || page_after(&directory, place, spooled, is_agent)).await?;
+            let read = aside(move || page_after(&directory, place, spooled, is_agent)).await;
+            // A session's files are removed before the session is.
+            let (page, place) = read.map_err(|error| match self.session.spool().exists() {
+                true => error,
+                false => no_session(&self.session.scope.name),
+            })?;
             self.place = Some(place);
             self.pace.rest(if page.is_fresh { FLOOD_PACE } else { Pace::USUAL });
             if page.is_fresh || page.retract > 0 || !page.lines.is_empty() {
