@@ -66,11 +66,8 @@ fn floods_cost_bounded_memory_and_disk_and_block_nobody() {
     );
     assert_eq!(tendle.json_lines("logs endless --tail 5").len(), 5);
 
-    let status =
-        fs::read_to_string(format!("/proc/{}/status", tendle.daemon_pid().unwrap())).unwrap();
-    let peak_kib: u64 =
-        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
-    assert!(peak_kib < 60 << 10, "{peak_kib}");
+    let peak_kib = peak_own_kib(tendle.daemon_pid().unwrap());
+    assert!(peak_kib < 20 << 10, "{peak_kib}");
     for session in fs::read_dir(tendle.home.join("sessions")).unwrap() {
         let segments = fs::read_dir(session.unwrap().path().join("spool")).unwrap();
         assert!(

@@ -45,6 +45,15 @@ pub fn is_alive(pid: u64) -> bool {
     stat(pid, 0).is_some_and(|state| state != "Z")
 }
 
+/// Without the pages of its binary, of which the kernel maps as many as suits its cache.
+pub fn peak_own_kib(pid: u64) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let kib = |field| -> u64 {
+        status.split(field).nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+    };
+    kib("VmHWM:") - kib("RssFile:")
+}
+
 pub fn is_frozen(pid: u64) -> bool {
     stat(pid, 0).is_some_and(|state| state == "T")
 }
