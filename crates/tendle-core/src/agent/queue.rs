@@ -91,6 +91,10 @@ impl Queue {
             .filter(|first| first.state != Progress::Running && self.hold.is_none())
     }
 
+    pub fn last_answer(&self) -> Option<&str> {
+        self.instructions.iter().map(|it| it.answer.as_str()).rfind(|answer| !answer.is_empty())
+    }
+
     pub fn blocker(&self) -> Option<&Instruction> {
         self.get(self.hold.as_ref()?.blocker?)
     }

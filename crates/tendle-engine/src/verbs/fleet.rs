@@ -139,12 +139,11 @@ fn rank(instance: &Instance) -> u8 {
 fn summary(instance: &Instance, view: &View) -> String {
     let queue = &view.desk.queue;
     let at_work = queue.unfinished().find(|it| it.state != Progress::Queued).map(|it| &*it.text);
-    let answer =
-        || queue.instructions.iter().rfind(|it| !it.answer.is_empty()).map(|it| &*it.answer);
     let command = instance.activity.is_none().then(|| instance.command.join(" "));
     let is_unused = queue.instructions.is_empty() && view.desk.standing.talk.is_ready();
     let unused = is_unused.then_some("It waits for its first instruction.");
-    let text = at_work.or_else(answer).or(command.as_deref()).or(unused).unwrap_or_default();
+    let text =
+        at_work.or(queue.last_answer()).or(command.as_deref()).or(unused).unwrap_or_default();
     brief(&format!("{text:.SUMMARY_CHARACTERS$}"))
 }
 

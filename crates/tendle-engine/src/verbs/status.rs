@@ -40,16 +40,12 @@ impl Engine {
                 needs::of_session(&instance, &view).into_iter().map(|need| concern(name, need)),
             );
             if let Some(activity) = instance.activity {
-                let instructions = &view.desk.queue.instructions;
                 agents.push(Agent {
                     name: name.clone(),
                     state: instance.state,
                     activity,
                     unfinished: view.desk.queue.unfinished().count() as u64,
-                    answer: instructions
-                        .iter()
-                        .rfind(|it| !it.answer.is_empty())
-                        .map(|it| it.answer.clone()),
+                    answer: view.desk.queue.last_answer().map(Into::into),
                     diff,
                     usage: instance.usage.clone(),
                 });

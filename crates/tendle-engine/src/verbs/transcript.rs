@@ -10,7 +10,7 @@ use tendle_core::{Context, Owner, Result, output::Frame};
 use tendle_keeper::spool;
 use tendle_transcript::{LOOKBACK_BYTES, Typesetter, is_flood, last_page};
 
-use crate::{Engine, engine::no_session, pulse::Pace, session::Session};
+use crate::{Engine, engine::no_session, files::blocking, pulse::Pace, session::Session};
 
 /// Between two pages, of which the first skipped a flood.
 const FLOOD_PACE: Duration = Duration::from_millis(100);
@@ -32,7 +32,7 @@ struct Place {
 async fn aside<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.doing("read the log")?.doing("read the log")
+    blocking(|| work().doing("read the log")).await
 }
 
 impl Engine {
