@@ -28,6 +28,7 @@ UNITS = {
     "cache_write_mtok": ("cache_write", 1),
     "cache_write_1h_mtok": ("long_cache_write", 1),
     "input_audio_mtok": ("audio_input", 1),
+    "cache_audio_read_mtok": ("audio_cache_read", 1),
     "output_audio_mtok": ("audio_output", 1),
     "output_image_mtok": ("image_output", 1),
     "web_searches_kcount": ("web_search", 1000),

@@ -32,6 +32,7 @@ pub struct Rates {
     pub cache_write: Rate,
     pub long_cache_write: Rate,
     pub audio_input: Rate,
+    pub audio_cache_read: Rate,
     pub audio_output: Rate,
     pub image_output: Rate,
     pub web_search: Rate,
@@ -50,10 +51,12 @@ impl Rates {
         }
         let (mut input, mut output) = (usage.tokens.input, usage.tokens.output);
         let mut cache_write = take(&mut input, usage.tokens.cache_write);
+        let mut cache_read = take(&mut input, usage.tokens.cache_read);
         sum(&[
             (take(&mut cache_write, usage.long_cache_write), self.long_cache_write),
             (cache_write, self.cache_write),
-            (take(&mut input, usage.tokens.cache_read), self.cache_read),
+            (take(&mut cache_read, usage.audio_cache_read), self.audio_cache_read),
+            (cache_read, self.cache_read),
             (take(&mut input, usage.audio_input), self.audio_input),
             (input, self.input),
             (take(&mut output, usage.audio_output), self.audio_output),
@@ -92,7 +95,7 @@ impl Overrides {
     pub fn over(&self, table: Option<Rates>) -> Option<Rates> {
         let mut rates = table.or_else(|| self.input.and(self.output).map(|_| Rates::default()))?;
         if let Some(input) = self.input {
-            (rates.input, rates.audio_input, rates.cache_read) = (input, input, input);
+            (rates.input, rates.audio_input) = (input, input);
             (rates.cache_write, rates.long_cache_write) = (input, input);
         }
         if let Some(output) = self.output {
@@ -101,7 +104,9 @@ impl Overrides {
         if let Some(write) = self.cache_write {
             (rates.cache_write, rates.long_cache_write) = (write, write);
         }
-        rates.cache_read = self.cached.unwrap_or(rates.cache_read);
+        if let Some(cached) = self.cached.or(self.input) {
+            (rates.cache_read, rates.audio_cache_read) = (cached, cached);
+        }
         Some(rates)
     }
 }

@@ -36,13 +36,17 @@ impl Tokens {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     pub tokens: Tokens,
-    /// The part of `cache_write` that is kept for an hour.
+    /// The part of `cache_write` that is kept for longer: an hour at Anthropic, 12 at OpenAI.
     pub long_cache_write: u64,
+    /// Without what was read from the cache.
     pub audio_input: u64,
+    pub audio_cache_read: u64,
     pub audio_output: u64,
     pub image_output: u64,
     pub web_searches: u64,
     pub file_searches: u64,
+    /// The model was kept to one region, which costs more.
+    pub is_regional: bool,
 }
 
 impl Usage {
@@ -51,10 +55,12 @@ impl Usage {
             tokens: self.tokens.plus(other.tokens),
             long_cache_write: capped_sum(self.long_cache_write, other.long_cache_write),
             audio_input: capped_sum(self.audio_input, other.audio_input),
+            audio_cache_read: capped_sum(self.audio_cache_read, other.audio_cache_read),
             audio_output: capped_sum(self.audio_output, other.audio_output),
             image_output: capped_sum(self.image_output, other.image_output),
             web_searches: capped_sum(self.web_searches, other.web_searches),
             file_searches: capped_sum(self.file_searches, other.file_searches),
+            is_regional: self.is_regional || other.is_regional,
         }
     }
 }

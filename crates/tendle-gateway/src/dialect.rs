@@ -1,10 +1,12 @@
 //! How each API asks for output and reports usage.
 
+mod bill;
 mod chat;
 mod few;
 mod gemini;
 mod messages;
 mod responses;
+mod thinking;
 
 pub use chat::Chat;
 pub use gemini::Gemini;
@@ -45,6 +47,7 @@ pub struct Ask {
     pub minimum: u64,
     pub streamed: bool,
     pub tier: Option<String>,
+    pub is_regional: bool,
     /// The provider adds input that it has stored, such as earlier turns.
     pub continues: bool,
     /// The provider works on after it has answered, so no usage will come.

@@ -51,6 +51,9 @@ const REFERENCES: &[&str] = &[
     "\"server_label\"",
     "\"plugins\"",
     ":online\"",
+    "\"openrouter:",
+    "\"continuationToken\"",
+    "\"continuation_token\"",
 ];
 const ATTACHMENTS: [&str; 5] =
     ["\"base64\"", ";base64,", "\"inlineData\"", "\"inline_data\"", "\"input_audio\""];
@@ -146,6 +149,7 @@ impl Size {
         let written = if cache_write > 0 { input - read } else { 0 };
         Usage {
             long_cache_write: if usage.long_cache_write > 0 { written } else { 0 },
+            is_regional: usage.is_regional,
             ..Tokens { input, output: 0, cache_read: read, cache_write: written }.into()
         }
     }
@@ -169,7 +173,8 @@ mod tests {
     #[test]
     fn input_that_the_provider_fetches_is_bounded_only_by_the_context() {
         for body in
-            [r#"{"file_id":"f"}"#, r#"{"type": "item_reference"}"#, r#"{"codeExecution":{}}"#]
+            [r#"{"file_id":"f"}"#, r#"{"type": "item_reference"}"#, r#"{"codeExecution":{}}"#,
+            r#"{"type":"openrouter:web_fetch"}"#, r#"{"continuationToken":"AA=="}"#]
         {
             assert_eq!(Size::of(body.as_bytes(), false).bound(200_000, 5), 200_000, "{body}");
         }

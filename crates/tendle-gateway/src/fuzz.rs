@@ -72,12 +72,12 @@ fn a_request_goes_out_within_its_limit_and_otherwise_unchanged() {
         r#"{"messages":[{"content":"é\"}"}],"stream":true,"stream_options":{"a":1},"max_tokens":9e3,"n_predict":-1,"n":2}"#,
         r#"{"max_\u0074okens":"4096","max_completion_tokens":null,"thinking":{"budget_tokens":3000}}"#,
         r#"{"max_tokens":9,"fallbacks":[{"model":"m","max_tokens":4096},{}]}"#,
-        r#"{"max_output_tokens":5000,"previous_response_id":"r","input":[{"url":"data:;base64,AA"}]}"#,
+        r#"{"max_output_tokens":5000,"previous_response_id":"r","reasoning":{"max_tokens":3000},"input":[{"url":"data:;base64,AA"}]}"#,
         r#"{"generation_config":{"maxOutputTokens":9000,"candidate_count":2},"cachedContent":"c"}"#,
     ];
     let others = |json: &[u8]| {
         let mut all: serde_json::Map<String, Value> = serde_json::from_slice(json).ok()?;
-        let ours = ["max_", "n_predict", "stream_options", "thinking", "generation", "fallbacks"];
+        let ours = ["max_", "n_predict", "stream_options", "thinking", "reasoning", "generation", "fallbacks"];
         all.retain(|name, _| !ours.iter().any(|it| name.starts_with(it)));
         Some(all)
     };

@@ -126,7 +126,9 @@ impl Meter {
 }
 
 fn read_event(dialect: &dyn Dialect, event: &[u8], reading: &mut Reading) -> Option<Seen> {
-    let data = sse::data(event)?;
+    // Gemini breaks off a stream with an error that is JSON alone, and no event.
+    let bare = || event.trim_ascii_start().starts_with(b"{").then_some(event.into());
+    let data = sse::data(event).or_else(bare)?;
     if *data == *b"[DONE]" {
         (reading.is_final, reading.has_ended) = (true, true);
         return Some(Seen::Other);

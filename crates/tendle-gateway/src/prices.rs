@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use regex_lite::Regex;
 use serde::Deserialize;
 use tendle_core::{
-    Moment, Provider,
+    Moment, Money, Provider,
     rates::{Rate, Rates},
 };
 
@@ -15,6 +15,11 @@ const TABLE: &str = include_str!("../prices/table.jsonl");
 const MAX_REMEMBERED: usize = 4096;
 /// Tried in turn when only a model's name is known.
 const MAKERS: [&str; 3] = ["openai", "anthropic", "google"];
+// The table has neither of these.
+/// Of every token's price, where Anthropic keeps a call to the United States.
+const REGIONAL_PERCENT: u64 = 110;
+/// Of the input's price, for a write to OpenAI's 12-hour cache.
+const LONG_WRITE_PERCENT: u64 = 250;
 
 /// The price lists to search for a model, in order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -119,6 +124,7 @@ struct RateSteps {
     cache_write: Steps,
     long_cache_write: Steps,
     audio_input: Steps,
+    audio_cache_read: Steps,
     audio_output: Steps,
     image_output: Steps,
     web_search: Steps,
@@ -159,35 +165,56 @@ pub struct Model {
     variants: Vec<Sheet>,
 }
 
+/// How a call is served, as far as that changes its price.
+#[derive(Clone, Copy, Default)]
+pub struct Service<'a> {
+    pub tier: Option<&'a str>,
+    pub is_regional: bool,
+}
+
+fn percent_of(rate: Rate, percent: u64) -> Rate {
+    Money((rate.0 * percent).div_ceil(100))
+}
+
 impl Model {
-    pub fn rates(&self, at: Moment, tier: Option<&str>, input_tokens: u64) -> Option<Rates> {
+    pub fn rates(&self, at: Moment, service: Service, input_tokens: u64) -> Option<Rates> {
         let standard =
             self.sheets.iter().rfind(|sheet| sheet.applies(at)).or(self.sheets.first())?;
-        let rate = |pick: fn(&RateSteps) -> &Steps| {
+        let listed = |pick: fn(&RateSteps) -> &Steps| {
             let variants = self
                 .variants
                 .iter()
-                .filter(|each| each.tier.as_deref() == tier && each.applies(at));
+                .filter(|each| each.tier.as_deref() == service.tier && each.applies(at));
             let mut steps = variants.chain([standard]).map(|sheet| pick(&sheet.rates));
             steps
                 .find_map(|steps| steps.iter().rfind(|(from, _)| *from <= input_tokens))
                 .map(|step| step.1)
         };
+        // A cloud's regional prices are in the table, as models of their own.
+        let is_dearer = service.is_regional && self.catalog == "anthropic";
+        let percent = if is_dearer { REGIONAL_PERCENT } else { 100 };
+        let rate = |pick| listed(pick).map(|rate| percent_of(rate, percent));
         let input = rate(|r| &r.input).unwrap_or_default();
         let output = rate(|r| &r.output).unwrap_or_default();
+        let cache_read = rate(|r| &r.cache_read).unwrap_or(input);
         let cache_write = rate(|r| &r.cache_write).unwrap_or(input);
+        let long_cache_write = rate(|r| &r.long_cache_write).unwrap_or_else(|| {
+            let has_long_cache = cache_write > input && self.id.contains("gpt-");
+            if has_long_cache { percent_of(input, LONG_WRITE_PERCENT) } else { cache_write }
+        });
         Some(Rates {
             input,
             output,
-            cache_read: rate(|r| &r.cache_read).unwrap_or(input),
+            cache_read,
             cache_write,
-            long_cache_write: rate(|r| &r.long_cache_write).unwrap_or(cache_write),
+            long_cache_write,
             audio_input: rate(|r| &r.audio_input).unwrap_or(input),
+            audio_cache_read: rate(|r| &r.audio_cache_read).unwrap_or(cache_read),
             audio_output: rate(|r| &r.audio_output).unwrap_or(output),
             image_output: rate(|r| &r.image_output).unwrap_or(output),
-            web_search: rate(|r| &r.web_search).unwrap_or_default(),
-            file_search: rate(|r| &r.file_search).unwrap_or_default(),
-            request: rate(|r| &r.request).unwrap_or_default(),
+            web_search: listed(|r| &r.web_search).unwrap_or_default(),
+            file_search: listed(|r| &r.file_search).unwrap_or_default(),
+            request: listed(|r| &r.request).unwrap_or_default(),
         })
     }
 }
@@ -255,7 +282,7 @@ mod tests {
 
     #[test]
     fn a_model_without_a_price_is_not_free() {
-        let rates = |catalogs, name| search(&catalogs, name)?.rates(Moment(0), None, 1);
+        let rates = |catalogs, name| search(&catalogs, name)?.rates(Moment(0), Service::default(), 1);
         assert!(rates(Catalogs::makers(), "gpt-4o").is_some());
         assert_eq!(rates(Catalogs::makers(), "whisper-1"), None);
         assert_eq!(rates(Catalogs::of(Provider::OpenRouter, ""), "openrouter/auto"), None);
@@ -272,7 +299,8 @@ mod tests {
         )
         .unwrap();
         let pair = |seconds: i64, tier, size| {
-            let rates = model.rates(Moment(seconds * 1000), tier, size).unwrap();
+            let service = Service { tier, ..Service::default() };
+            let rates = model.rates(Moment(seconds * 1000), service, size).unwrap();
             (rates.cache_read.0, rates.output.0)
         };
         assert_eq!(pair(10, None, 200), (1, 10));

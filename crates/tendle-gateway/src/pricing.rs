@@ -14,7 +14,7 @@ use crate::{
     Quote, Terms,
     dialect::{Output, Reading},
     estimate::{BYTES_PER_TOKEN, Precedent},
-    prices::{Catalogs, Model, Prices},
+    prices::{Catalogs, Model, Prices, Service},
     request::Order,
 };
 
@@ -30,13 +30,19 @@ pub struct Pricing {
     pub catalogs: Catalogs,
 }
 
-fn rates(model: Option<&Model>, terms: &Terms, tier: Option<&str>, input: u64) -> Option<Rates> {
-    terms.rates.over(model.and_then(|model| model.rates(terms.now, tier, input)))
+fn rates(model: Option<&Model>, terms: &Terms, service: Service, input: u64) -> Option<Rates> {
+    terms.rates.over(model.and_then(|model| model.rates(terms.now, service, input)))
 }
 
 impl Pricing {
-    fn asked_rates(&self, terms: &Terms, input: u64) -> Option<Rates> {
-        rates(self.model.as_deref(), terms, self.order.ask.tier.as_deref(), input)
+    /// A provider's account can choose a region for calls that name none. Only `usage` shows that.
+    fn asked_service(&self, usage: &Usage) -> Service<'_> {
+        let ask = &self.order.ask;
+        Service { tier: ask.tier.as_deref(), is_regional: ask.is_regional || usage.is_regional }
+    }
+
+    fn asked_rates(&self, terms: &Terms, usage: &Usage, input: u64) -> Option<Rates> {
+        rates(self.model.as_deref(), terms, self.asked_service(usage), input)
     }
 
     pub fn quote(&self, terms: &Terms, precedent: Option<Precedent>, limit: Option<u64>) -> Quote {
@@ -56,7 +62,7 @@ impl Pricing {
             self.model.as_ref().and_then(|model| model.context).unwrap_or(ASSUMED_CONTEXT);
         let input = size.estimate(precedent, terms.now);
         let bound = size.bound(context, input.tokens.input);
-        let rates_at = |tokens| self.asked_rates(terms, tokens).unwrap_or_default();
+        let rates_at = |tokens| self.asked_rates(terms, &input, tokens).unwrap_or_default();
         // Near a long-context step, a small error in the input would change the price of everything.
         let (likely, worst) =
             (rates_at(input.tokens.input.saturating_add(input.tokens.input / 8)), rates_at(bound));
@@ -102,7 +108,7 @@ impl Pricing {
             reading.so_far().unwrap_or_else(|| self.order.size.estimate(precedent, terms.now));
         let most = most.saturating_mul(self.order.ask.more_choices.saturating_add(1));
         usage.tokens.output = usage.tokens.output.max(written.min(most));
-        let cost = self.asked_rates(terms, usage.tokens.input).map(|rates| rates.cost(&usage));
+        let cost = self.asked_rates(terms, &usage, usage.tokens.input).map(|rates| rates.cost(&usage));
         // Cache counts are recorded only where the provider gave them.
         let guessed = Tokens::uncached(usage.tokens.input, usage.tokens.output);
         let tokens = if reading.so_far().is_some() { usage.tokens } else { guessed };
@@ -116,7 +122,8 @@ impl Pricing {
         reading: &Reading,
         usage: &Usage,
     ) -> Charge {
-        let tier = reading.tier.as_deref().or(self.order.ask.tier.as_deref());
+        let asked = self.asked_service(usage);
+        let service = Service { tier: reading.tier.as_deref().or(asked.tier), ..asked };
         let own = reading.own().unwrap_or(*usage);
         // A router or a fallback may have answered with another model than was asked for.
         let other =
@@ -125,19 +132,19 @@ impl Pricing {
                 let is_same = self.model.as_ref().is_some_and(|asked| asked.id == model.id);
                 Some((
                     name,
-                    rates(Some(&model), terms, tier, own.tokens.input).filter(|_| !is_same)?,
+                    rates(Some(&model), terms, service, own.tokens.input).filter(|_| !is_same)?,
                 ))
             });
         let (model, rates) = match other {
             Some((name, rates)) => (name, Some(rates)),
             None => {
-                (&self.order.model, rates(self.model.as_deref(), terms, tier, own.tokens.input))
+                (&self.order.model, rates(self.model.as_deref(), terms, service, own.tokens.input))
             }
         };
         let cost = rates.map(|main| {
             reading.other_models.iter().fold(main.cost(&own), |sum, (name, usage)| {
                 let model = prices.find(&self.catalogs, name);
-                let rates = self::rates(model.as_deref(), terms, tier, usage.tokens.input);
+                let rates = self::rates(model.as_deref(), terms, service, usage.tokens.input);
                 sum.plus(rates.unwrap_or(main).cost(usage))
             })
         });

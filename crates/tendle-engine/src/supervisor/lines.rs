@@ -108,7 +108,7 @@ impl Engine {
             .config
             .settings()
             .rates
-            .over(listed.and_then(|listed| listed.rates(self.now(), None, input_tokens)))
+            .over(listed.and_then(|listed| listed.rates(self.now(), Default::default(), input_tokens)))
     }
 }
 

@@ -3,12 +3,11 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tendle_core::{
-    Money, Result,
-    money::MAX_COUNT,
+    Result,
     usage::{Tokens, Usage},
 };
 
-use super::{Ask, Dialect, Output, Reading, Seen, few::Few};
+use super::{Ask, Dialect, Output, Reading, Seen, bill, few::Few, thinking};
 use crate::{object::Object, prices::Host};
 
 /// Servers differ in which of these wins. The last is llama.cpp's.
@@ -43,22 +42,22 @@ struct Counts {
     total_tokens: Option<u64>,
     prompt_tokens_details: Option<Details>,
     completion_tokens_details: Option<Details>,
-    // The rest is OpenRouter's. Others use the name `cost` for other things.
     cost: Option<Box<RawValue>>,
     is_byok: Option<bool>,
     cost_details: Option<Box<RawValue>>,
-}
-
-#[derive(Deserialize)]
-struct CostDetails {
-    upstream_inference_cost: Option<f64>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
 pub(super) struct Details {
     cached_tokens: Option<u64>,
     cache_write_tokens: Option<u64>,
+    cache_write_tokens_details: Option<Writes>,
     audio_tokens: Option<u64>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Writes {
+    ttl_12h_tokens: Option<u64>,
 }
 
 /// OpenAI's two APIs count alike: input includes the cache, and output includes reasoning.
@@ -69,7 +68,8 @@ pub(super) fn usage(input: u64, output: u64, details: Option<Details>) -> Usage 
         cache_write: details.cache_write_tokens.unwrap_or(0),
         ..Tokens::uncached(input, output)
     };
-    Usage { audio_input: details.audio_tokens.unwrap_or(0), ..tokens.into() }
+    let long = details.cache_write_tokens_details.and_then(|writes| writes.ttl_12h_tokens);
+    Usage { long_cache_write: long.unwrap_or(0), audio_input: details.audio_tokens.unwrap_or(0), ..tokens.into() }
 }
 
 impl Counts {
@@ -83,16 +83,6 @@ impl Counts {
             audio_output: audio_output.unwrap_or(0),
             ..usage(input, output, self.prompt_tokens_details)
         })
-    }
-
-    fn billed(&self) -> Option<Money> {
-        // With the user's own provider key, `cost` is only OpenRouter's fee.
-        let details = self.cost_details.as_ref().filter(|_| self.is_byok == Some(true));
-        let upstream = details.and_then(|details| {
-            serde_json::from_str::<CostDetails>(details.get()).ok()?.upstream_inference_cost
-        });
-        let dollars = self.cost.as_ref()?.get().parse::<f64>().ok()? + upstream.unwrap_or(0.0);
-        Some(Money(((dollars * 1e9).round() as u64).min(MAX_COUNT)))
     }
 }
 
@@ -116,6 +106,7 @@ impl Dialect for Chat {
         Ok(Ask {
             output: Output::Limited(limit),
             more_choices: body.count("n")?.map_or(0, |count| count - 1),
+            minimum: if thinking::OPENROUTER.is_in(body) { thinking::MINIMUM_LIMIT } else { 0 },
             tier: body.get("service_tier")?,
             streamed,
             hides_usage,
@@ -136,7 +127,7 @@ impl Dialect for Chat {
                 body.set(each, body.count(each)?.unwrap_or(limit).min(limit).to_string());
             }
         }
-        Ok(())
+        thinking::OPENROUTER.fit(body, limit)
     }
 
     fn read(&self, json: &[u8], reading: &mut Reading) -> serde_json::Result<Seen> {
@@ -155,7 +146,8 @@ impl Dialect for Chat {
         };
         // vLLM can send running totals with every chunk.
         reading.is_final = choices.iter().all(|choice| choice.finish_reason.is_some());
-        (reading.usage, reading.billed) = (Some(usage), counts.billed());
+        reading.usage = Some(usage);
+        reading.billed = bill::read(counts.cost.as_deref(), counts.is_byok, counts.cost_details.as_deref());
         Ok(if choices.is_empty() { Seen::OnlyUsage } else { Seen::Other })
     }
 }

@@ -1,5 +1,7 @@
 //! Google's Gemini API.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tendle_core::{
@@ -62,6 +64,7 @@ struct Counts<'a> {
     thoughts_token_count: Option<u64>,
     #[serde(borrow)]
     prompt_tokens_details: Option<Few<Share<'a>>>,
+    cache_tokens_details: Option<Few<Share<'a>>>,
     candidates_tokens_details: Option<Few<Share<'a>>>,
     service_tier: Option<&'a RawValue>,
 }
@@ -90,8 +93,10 @@ impl Counts<'_> {
             cache_read: self.cached_content_token_count.unwrap_or(0),
             cache_write: 0,
         };
+        let audio_cache_read = share(&self.cache_tokens_details, "AUDIO");
         Some(Usage {
-            audio_input: share(&self.prompt_tokens_details, "AUDIO"),
+            audio_cache_read,
+            audio_input: share(&self.prompt_tokens_details, "AUDIO").saturating_sub(audio_cache_read),
             audio_output: share(&self.candidates_tokens_details, "AUDIO"),
             image_output: share(&self.candidates_tokens_details, "IMAGE"),
             ..tokens.into()
@@ -141,11 +146,12 @@ impl Dialect for Gemini {
                 .grounding_metadata
                 .as_ref()
                 .and_then(|each| each.web_search_queries.as_ref());
-            // Gemini 3 bills each query, and earlier models each call that made any.
+            // Gemini 3 bills each distinct query that is not empty, and earlier models each call that made any.
             let per_call =
                 reading.model.as_ref().is_some_and(|model| model.starts_with("gemini-2"));
-            let searches =
-                queries.map_or(0, |all| all.len().min(if per_call { 1 } else { usize::MAX }));
+            let queries = queries.into_iter().flat_map(|all| all.iter().map(|query| query.get()));
+            let distinct = BTreeSet::from_iter(queries.filter(|query| *query != r#""""#)).len();
+            let searches = if per_call { distinct.min(1) } else { distinct };
             reading.aside.web_searches = reading.aside.web_searches.max(searches as u64);
         }
         // A prompt that was blocked has usage and no candidate.

@@ -9,12 +9,8 @@ use tendle_core::{
     usage::{Tokens, Usage},
 };
 
-use super::{Ask, Dialect, Output, Reading, Seen, few::Few, text};
+use super::{Ask, Dialect, Output, Reading, Seen, bill, few::Few, text, thinking};
 use crate::{object::Object, prices::Host, refusal::bad_request};
-
-/// `thinking.budget_tokens` must be at least this, and less than `max_tokens`.
-const MINIMUM_THINKING: u64 = 1024;
-const MINIMUM_ANSWER: u64 = 256;
 
 pub struct Messages;
 
@@ -42,7 +38,11 @@ struct Counts<'a> {
     cache_creation: Option<CacheCreation>,
     server_tool_use: Option<ServerTools>,
     speed: Option<&'a RawValue>,
+    inference_geo: Option<&'a RawValue>,
     iterations: Option<Few<Counts<'a>>>,
+    cost: Option<&'a RawValue>,
+    is_byok: Option<bool>,
+    cost_details: Option<&'a RawValue>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -76,13 +76,14 @@ impl Counts<'_> {
             },
             long_cache_write: long.unwrap_or(old.long_cache_write),
             web_searches: searches.unwrap_or(old.web_searches),
+            is_regional: old.is_regional || is_regional(self.inference_geo),
             ..old
         }
     }
 }
 
-fn thinking_budget(body: &Object) -> Result<Option<u64>> {
-    body.child("thinking")?.count("budget_tokens")
+fn is_regional(inference_geo: Option<&RawValue>) -> bool {
+    text(inference_geo).is_some_and(|geo| geo.eq_ignore_ascii_case("us"))
 }
 
 /// Takes in the parts of a call that are billed, and are left out of its totals.
@@ -120,29 +121,25 @@ fn fallbacks(body: &Object) -> Result<Vec<Object>> {
 fn limit_attempt(attempt: &mut Object, inherited: u64, limit: u64) -> Result<u64> {
     let limit = attempt.count("max_tokens")?.unwrap_or(inherited).min(limit);
     attempt.set("max_tokens", limit.to_string());
-    if thinking_budget(attempt)?.is_some_and(|budget| budget >= limit) {
-        let mut thinking = attempt.child("thinking")?;
-        thinking.set("budget_tokens", (limit / 2).max(MINIMUM_THINKING).to_string());
-        attempt.set("thinking", thinking.render());
-    }
-    Ok(limit)
+    thinking::ANTHROPIC.fit(attempt, limit).map(|()| limit)
 }
 
 impl Dialect for Messages {
     fn inspect(&self, body: &mut Object) -> Result<Ask> {
         // Here zero means none: such a call only fills the cache.
         let mut limit = body.count("max_tokens")?.or(body.has("max_tokens").then_some(0));
-        let mut thinks = thinking_budget(body)?.is_some();
+        let mut thinks = thinking::ANTHROPIC.is_in(body);
         for fallback in fallbacks(body)? {
             let own = fallback.count("max_tokens")?.unwrap_or(0);
             limit = limit.map(|limit| limit.max(own));
-            thinks |= thinking_budget(&fallback)?.is_some();
+            thinks |= thinking::ANTHROPIC.is_in(&fallback);
         }
         Ok(Ask {
             output: Output::Limited(limit),
-            minimum: if thinks { MINIMUM_THINKING + MINIMUM_ANSWER } else { 1 },
+            minimum: if thinks { thinking::MINIMUM_LIMIT } else { 1 },
             streamed: body.get("stream")?.unwrap_or(false),
             tier: body.get("speed")?,
+            is_regional: is_regional(body.get("inference_geo")?),
             continues: body.child("thread")?.has("previous_message_id"),
             ..Ask::default()
         })
@@ -179,6 +176,7 @@ impl Dialect for Messages {
             return Ok(Seen::Other);
         };
         reading.note_tier(counts.speed);
+        reading.billed = bill::read(counts.cost, counts.is_byok, counts.cost_details);
         reading.usage = Some(counts.over(reading.usage.unwrap_or_default()));
         if let Some(iterations) = &counts.iterations {
             read_iterations(iterations, reading);

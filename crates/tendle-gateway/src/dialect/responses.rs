@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tendle_core::{Result, usage::Usage};
 
-use super::{Ask, Dialect, Output, Reading, Seen, chat, few::Few};
+use super::{Ask, Dialect, Output, Reading, Seen, bill, chat, few::Few, thinking};
 use crate::{object::Object, prices::Host};
 
 const MINIMUM_LIMIT: u64 = 16;
@@ -26,7 +26,8 @@ struct Document<'a> {
     model: Option<&'a RawValue>,
     service_tier: Option<&'a RawValue>,
     output: Option<&'a RawValue>,
-    usage: Option<Counts>,
+    usage: Option<Counts<'a>>,
+    error: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -36,10 +37,14 @@ struct Item<'a> {
 }
 
 #[derive(Deserialize)]
-struct Counts {
+struct Counts<'a> {
     input_tokens: u64,
     output_tokens: u64,
     input_tokens_details: Option<chat::Details>,
+    #[serde(borrow)]
+    cost: Option<&'a RawValue>,
+    is_byok: Option<bool>,
+    cost_details: Option<&'a RawValue>,
 }
 
 impl Dialect for Responses {
@@ -49,7 +54,7 @@ impl Dialect for Responses {
                 Self::Creation => Output::Limited(body.count("max_output_tokens")?),
                 Self::Compaction => Output::Fixed(COMPACTION_OUTPUT),
             },
-            minimum: MINIMUM_LIMIT,
+            minimum: if thinking::OPENROUTER.is_in(body) { thinking::MINIMUM_LIMIT } else { MINIMUM_LIMIT },
             streamed: body.get("stream")?.unwrap_or(false),
             tier: body.get("service_tier")?,
             continues: body.has("previous_response_id") || body.has("conversation"),
@@ -60,12 +65,12 @@ impl Dialect for Responses {
 
     fn limit_output(&self, body: &mut Object, limit: u64, _: Host) -> Result<()> {
         body.set("max_output_tokens", limit.to_string());
-        Ok(())
+        thinking::OPENROUTER.fit(body, limit)
     }
 
     fn read(&self, json: &[u8], reading: &mut Reading) -> serde_json::Result<Seen> {
         let document: Document = serde_json::from_slice(json)?;
-        reading.has_error |= matches!(document.kind, Some("error" | "response.failed"));
+        reading.has_error |= document.error.is_some() || matches!(document.kind, Some("error" | "response.failed"));
         reading.note_output(document.delta, 2);
         if let Some("response.completed" | "response.incomplete" | "response.failed") =
             document.kind
@@ -87,6 +92,7 @@ impl Dialect for Responses {
                     .filter(|item| item.kind == Some(kind))
                     .count() as u64
             };
+            reading.billed = bill::read(counts.cost, counts.is_byok, counts.cost_details);
             reading.usage = Some(Usage {
                 web_searches: count("web_search_call"),
                 file_searches: count("file_search_call"),

@@ -142,6 +142,31 @@ fn reasoning_that_only_the_total_includes_is_output() {
 }
 
 #[test]
+fn an_error_behind_a_good_status_is_a_rejection() {
+    let error = b"{\n  \"error\": {\n    \"code\": 503\n  }\n}\n";
+    for meter in [Meter::for_events(&Gemini::Streamed, false), Meter::for_document(&Responses::Creation)] {
+        let (shown, reading) = pass(meter, error.chunks(5)).unwrap();
+        assert!(shown == error && reading.is_rejection());
+    }
+}
+
+#[test]
+fn geminis_empty_and_repeated_searches_are_free() {
+    let json = br#"{"candidates":[{"groundingMetadata":{"webSearchQueries":["a","","b","a"]}}],"usageMetadata":{"promptTokenCount":1}}"#;
+    let reading = pass(Meter::for_document(&Gemini::Whole), [&json[..]]).unwrap().1;
+    assert_eq!(reading.exact().unwrap().web_searches, 2);
+}
+
+#[test]
+fn openrouters_bill_is_read_in_every_api() {
+    let json = br#"{"usage":{"prompt_tokens":1,"input_tokens":1,"output_tokens":1,"cost":0.5,"is_byok":true,"cost_details":{"upstream_inference_cost":2}}}"#;
+    for dialect in [&Chat::Completion as &dyn Dialect, &Responses::Creation, &Messages] {
+        let reading = pass(Meter::for_document(dialect), [&json[..]]).unwrap().1;
+        assert_eq!(reading.billed, "2.5".parse().ok());
+    }
+}
+
+#[test]
 fn garbage_is_named() {
     let document = |bytes: &[u8]| pass(Meter::for_document(&Messages), [bytes]).err();
     let events = |bytes: &[u8]| pass(Meter::for_events(&Messages, false), [bytes]).err();

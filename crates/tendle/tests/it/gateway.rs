@@ -95,6 +95,40 @@ fn each_api_is_priced_by_its_own_rules() {
 }
 
 #[test]
+fn a_long_cache_a_region_and_cached_audio_have_their_own_prices() {
+    let provider = Provider::start(|request, wire| wire.json(&request.json()["reply"]));
+    let tendle = Tendle::with_keys(&provider);
+    let gateway = tendle.session("a", "");
+    let spent = || tendle.usage("a")["cumulative_dollars"].as_u64().unwrap_or(0);
+    let cost = |route, body| {
+        let before = spent();
+        assert_eq!(gateway.call(route, &body).status(), 200);
+        spent() - before
+    };
+
+    // Against the same tokens as plain input, since list prices change by date.
+    let written = |details| {
+        let usage = json!({"input_tokens": 10_000, "output_tokens": 0, "input_tokens_details": details});
+        cost("POST /openai/v1/responses", json!({"model": "gpt-5.6-sol", "reply": {"usage": usage}}))
+    };
+    let long = json!({"cache_write_tokens": 10_000, "cache_write_tokens_details": {"ttl_12h_tokens": 4000}});
+    assert_eq!(written(long) * 1000, written(json!({})) * (6 * 125 + 4 * 250));
+
+    let claude = |asked: &str, served: &str| {
+        let usage = json!({"input_tokens": 1000, "output_tokens": 1000, "inference_geo": served, "server_tool_use": {"web_search_requests": 1}});
+        let body = json!({"model": "claude-opus-4-6", "inference_geo": asked, "reply": {"usage": usage}});
+        cost("POST /anthropic/v1/messages", body)
+    };
+    let regions = [claude("global", "global"), claude("us", ""), claude("", "us")];
+    assert_eq!(regions, [30_000 + 10_000, 33_000 + 10_000, 33_000 + 10_000]);
+
+    let audio = json!([{"modality": "AUDIO", "tokenCount": 1000}]);
+    let usage = json!({"promptTokenCount": 2000, "cachedContentTokenCount": 1000, "promptTokensDetails": audio, "cacheTokensDetails": audio});
+    let route = "POST /gemini/v1beta/models/gemini-2.5-flash-lite:generateContent";
+    assert_eq!(cost(route, json!({"reply": {"usageMetadata": usage}})), 100 + 30);
+}
+
+#[test]
 fn openrouter_serves_the_openai_base_url_and_its_own_bill_counts() {
     let provider = Provider::start(|_, wire| {
         wire.json(
