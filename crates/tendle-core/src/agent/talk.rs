@@ -52,11 +52,21 @@ struct Call {
     #[serde(skip)]
     detail: Arc<str>,
     is_shown: bool,
+    /// The start of what it has put out so far.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    output: String,
 }
 
 impl Call {
-    fn unshown(self) -> Option<Entry> {
-        (!self.is_shown).then(|| (&Tool { detail: self.detail, ..self.tool }).into())
+    fn end(self, has_failed: bool) -> Entry {
+        Entry::ToolEnded { summary: self.tool.summary(), has_failed, output: self.output }
+    }
+
+    /// What is still to be shown of a call whose end will not be heard.
+    fn unshown(self) -> impl Iterator<Item = Entry> {
+        let start = (!self.is_shown)
+            .then(|| (&Tool { detail: self.detail.clone(), ..self.tool.clone() }).into());
+        start.into_iter().chain((!self.output.is_empty()).then(|| self.end(false)))
     }
 }
 
@@ -128,7 +138,7 @@ impl Talk {
 
     /// At the end of a turn. A call may have run without the agent ever saying that it began.
     pub(super) fn close_calls(&mut self) -> impl Iterator<Item = Entry> {
-        self.calls.drain(..).filter_map(Call::unshown)
+        self.calls.drain(..).flat_map(Call::unshown)
     }
 
     /// `sent` is how much input the keeper has had for earlier processes.

@@ -308,3 +308,63 @@ fn a_new_message_begins_a_paragraph_and_a_link_is_shown() {
     }
     assert_eq!(shown, "Done.\n\nSee file:///w/a");
 }
+
+/// What the transcript gets of these updates, and of the process's end.
+fn shown(updates: &[&str]) -> Vec<Entry> {
+    let mut bench = Bench::default();
+    bench.with(|desk, scene| desk.tell(Id(1), "go", "me", scene)).unwrap();
+    bench.settle();
+    bench.with(|desk, scene| {
+        for update in updates {
+            let line = format!(r#"{{"method":"session/update","params":{{"update":{update}}}}}"#);
+            desk.hear(line.as_bytes(), scene);
+        }
+        desk.end_process("it crashed", scene);
+        let entry = |it| if let Effect::Entry(entry) = it { Some(entry) } else { None };
+        scene.effects.drain(..).filter_map(entry).collect()
+    })
+}
+
+fn outputs(entries: &[Entry]) -> Vec<&str> {
+    let outputs = entries.iter().filter_map(|it| match it {
+        Entry::ToolEnded { output, .. } => Some(&output[..]),
+        _ => None,
+    });
+    outputs.collect()
+}
+
+#[test]
+fn a_bad_item_or_field_spoils_only_itself() {
+    let entries = shown(&[
+        r#"{"sessionUpdate":"plan","entries":[{"content":7},{"content":"a","status":"pending"}]}"#,
+        r#"{"sessionUpdate":"tool_call","title":7,"locations":"x","status":"failed","content":[
+            null,{"type":"diff"},{"type":"content","content":{"text":"cut \ud83d"}}]}"#,
+    ]);
+    assert_eq!(entries[0], Entry::Plan { steps: vec![("a".into(), "pending".into())] });
+    assert_eq!(outputs(&entries), ["cut \u{fffd}"]);
+}
+
+#[test]
+fn no_rule_allows_an_edit_for_the_paths_that_could_be_read() {
+    let call = json!({"kind": "edit", "locations": [{"path": "a.rs"}, {"path": ["/etc/a"]}]});
+    for setting in [("mode", "edits"), ("rule.a", "allow edit *.rs")] {
+        assert_eq!(Bench::verdict(&[setting], &edit(&["a.rs"])), Some(true));
+        assert_eq!(Bench::verdict(&[setting], &call), None);
+    }
+}
+
+#[test]
+fn a_tools_last_output_is_shown_though_its_end_has_none_or_never_comes() {
+    let update = |id, status, text: Option<&str>| {
+        let content = text.map(|text| json!([{"type": "content", "content": {"text": text}}]));
+        json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": status, "content": content}).to_string()
+    };
+    let updates = [
+        update("1", "in_progress", Some("one")),
+        update("2", "in_progress", Some("half")),
+        update("3", "pending", Some("a description")),
+        update("1", "in_progress", Some("one two")),
+        update("1", "completed", None),
+    ];
+    assert_eq!(outputs(&shown(&updates.each_ref().map(String::as_str))), ["one two", "half"]);
+}

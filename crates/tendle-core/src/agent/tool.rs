@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Scene, cut,
-    wire::{CallContent, ToolCall},
+    wire::ToolCall,
 };
 use crate::lines;
 
@@ -52,7 +52,7 @@ pub struct Tool {
     pub title: String,
     /// What rules match: the command, the paths, the address or the host.
     pub subjects: Vec<String>,
-    /// There was more of them, or of the title that stands in for them, than is kept.
+    /// There was more of them, or of the title that stands in for them, than is kept or could be read.
     pub is_cut: bool,
     /// The agent has said what it passes to the tool.
     pub has_input: bool,
@@ -126,7 +126,6 @@ impl Tool {
         if let Some(title) = call.title.as_ref().filter(|_| self.subjects.is_empty()) {
             self.is_cut = title.len() > MAX_TITLE_BYTES;
         }
-        let diffs = || call.content.iter().flatten().filter_map(CallContent::as_diff);
         let input = call
             .raw_input
             .as_ref()
@@ -136,8 +135,8 @@ impl Tool {
 
         let mut subjects = Vec::new();
         if self.is_about_files() {
-            let located = call.locations.iter().flatten().map(|it| it.path.clone());
-            let paths = located.chain(diffs().map(|(path, ..)| path.into())).chain(field(&[
+            let located = call.locations.iter().flat_map(|it| &it.read).map(|it| it.path.clone());
+            let paths = located.chain(call.diffs().map(|(path, ..)| path.into())).chain(field(&[
                 "file_path",
                 "filePath",
                 "filepath",
@@ -162,8 +161,9 @@ impl Tool {
             (self.subjects, self.is_cut) =
                 (subjects.iter().map_while(fit).collect(), size > MAX_SUBJECT_BYTES);
         }
+        self.is_cut |= self.is_about_files() && call.has_gaps();
         let diff: String =
-            diffs().map(|(path, old, new)| unified(&relative(path, scene), old, new)).collect();
+            call.diffs().map(|(path, old, new)| unified(&relative(path, scene), old, new)).collect();
         let mut fields = input.and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
         let is_told = self.kind == ToolKind::Execute
             && !self.subjects.is_empty()

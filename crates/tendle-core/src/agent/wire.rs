@@ -1,7 +1,12 @@
 //! The parts of ACP version 1 that are read. Whatever else a message has is passed over.
 
+mod lenient;
+
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
+
+pub use self::lenient::whole_characters;
+use self::lenient::{Items, or_none};
 
 pub const VERSION: u64 = 1;
 
@@ -57,7 +62,7 @@ pub enum Update {
     #[serde(alias = "tool_call_update")]
     ToolCall(Box<ToolCall>),
     Plan {
-        entries: Vec<Step>,
+        entries: Items<Step>,
     },
     #[serde(other)]
     Other,
@@ -80,12 +85,33 @@ pub struct Step {
 #[serde(default, rename_all = "camelCase")]
 pub struct ToolCall {
     pub tool_call_id: String,
+    #[serde(deserialize_with = "or_none")]
     pub title: Option<String>,
+    #[serde(deserialize_with = "or_none")]
     pub kind: Option<String>,
+    #[serde(deserialize_with = "or_none")]
     pub status: Option<String>,
-    pub content: Option<Vec<CallContent>>,
-    pub locations: Option<Vec<Location>>,
+    pub content: Option<Items<CallContent>>,
+    pub locations: Option<Items<Location>>,
     pub raw_input: Option<Value>,
+}
+
+impl ToolCall {
+    pub fn diffs(&self) -> impl Iterator<Item = (&str, Option<&str>, &str)> {
+        self.content.iter().flat_map(|it| &it.read).filter_map(CallContent::as_diff)
+    }
+
+    /// `None` if it says nothing of its content.
+    pub fn text(&self) -> Option<String> {
+        let texts = self.content.as_ref()?.read.iter().filter_map(CallContent::as_text);
+        Some(texts.collect::<Vec<_>>().join("\n"))
+    }
+
+    /// Something that could not be read may name a file.
+    pub fn has_gaps(&self) -> bool {
+        self.content.as_ref().is_some_and(|it| it.has_gaps)
+            || self.locations.as_ref().is_some_and(|it| it.has_gaps)
+    }
 }
 
 #[derive(Deserialize)]
@@ -101,6 +127,7 @@ pub enum CallContent {
     },
     Diff {
         path: String,
+        #[serde(default, deserialize_with = "or_none")]
         old_text: Option<String>,
         new_text: Option<String>,
     },
@@ -109,12 +136,12 @@ pub enum CallContent {
 }
 
 impl CallContent {
-    pub fn as_diff(&self) -> Option<(&str, Option<&str>, &str)> {
+    fn as_diff(&self) -> Option<(&str, Option<&str>, &str)> {
         let Self::Diff { path, old_text, new_text } = self else { return None };
         Some((path, old_text.as_deref(), new_text.as_deref().unwrap_or_default()))
     }
 
-    pub fn as_text(&self) -> Option<&str> {
+    fn as_text(&self) -> Option<&str> {
         if let Self::Content { content } = self { content.text.as_deref() } else { None }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::{Call, Phase, Question, Talk};
 use crate::agent::{
     Entry, Scene, Tool, cut,
-    wire::{self, CallContent, Message, Notification, Permission, ToolCall, Update},
+    wire::{self, Message, Notification, Permission, ToolCall, Update},
 };
 
 const MAX_CALLS: usize = 16;
@@ -41,6 +41,7 @@ impl Talk {
     pub(in crate::agent) fn hear(&mut self, line: &[u8], scene: &Scene) -> Vec<Heard> {
         let mut heard = Vec::new();
         let text = String::from_utf8_lossy(line);
+        let text = wire::whole_characters(&text);
         let message = serde_json::from_str::<Message>(&text)
             .ok()
             .filter(|_| text.trim_start().starts_with('{'));
@@ -226,7 +227,7 @@ impl Talk {
                 heard.push(Heard::Text(if is_new { format!("\n\n{text}") } else { text }));
             }
             Update::Plan { entries } => {
-                let steps = entries
+                let steps = entries.read
                     .into_iter()
                     .map(|step| (cut(&step.content, 500), cut(&step.status, 20)));
                 heard.push(Heard::Entry(Entry::Plan { steps: steps.collect() }));
@@ -234,19 +235,14 @@ impl Talk {
             Update::ToolCall(call) => {
                 let status = call.status.as_deref().unwrap_or_default();
                 let has_ended = matches!(status, "completed" | "failed");
-                let tool = self.merge(&call, has_ended || status == "in_progress", scene, heard);
-                if has_ended {
-                    self.calls.pop();
-                    let output: Vec<_> =
-                        call.content.iter().flatten().filter_map(CallContent::as_text).collect();
-                    let (summary, output) =
-                        (tool.summary(), cut(&output.join("\n"), MAX_OUTPUT_BYTES));
-                    heard.push(Heard::Entry(Entry::ToolEnded {
-                        summary,
-                        has_failed: status == "failed",
-                        output,
-                    }));
+                self.merge(&call, has_ended || status == "in_progress", scene, heard);
+                // Content replaces what was there. Before a call begins, it only describes it.
+                let text = call.text().filter(|_| status != "pending");
+                if let Some((known, text)) = self.calls.last_mut().zip(text) {
+                    known.output = cut(&text, MAX_OUTPUT_BYTES);
                 }
+                let ended = self.calls.pop_if(|_| has_ended);
+                heard.extend(ended.map(|it| Heard::Entry(it.end(status == "failed"))));
             }
             Update::Other => {}
         }
@@ -262,19 +258,20 @@ impl Talk {
     ) -> Tool {
         let id = cut(&update.tool_call_id, MAX_ID_BYTES);
         let known = self.calls.iter().position(|call| call.id == id && !id.is_empty());
-        let Call { tool, detail, is_shown, .. } =
+        let Call { tool, detail, is_shown, output, .. } =
             known.map(|at| self.calls.remove(at)).unwrap_or_default();
         let mut tool = Tool { detail, ..tool };
         tool.update(update, scene);
         heard.extend((is_due && !is_shown).then(|| Heard::Entry((&tool).into())));
         let oldest = self.calls.drain(..self.calls.len().saturating_sub(MAX_CALLS - 1));
-        heard.extend(oldest.filter_map(Call::unshown).map(Heard::Entry));
+        heard.extend(oldest.flat_map(Call::unshown).map(Heard::Entry));
         let (detail, is_shown) = (tool.detail.clone(), is_shown || is_due);
         self.calls.push(Call {
             id,
             tool: Tool { detail: "".into(), ..tool.clone() },
             detail,
             is_shown,
+            output,
         });
         tool
     }
@@ -289,14 +286,7 @@ impl Talk {
         self.follow(permission.session_id.as_deref());
         let mut tool = self.merge(&permission.tool_call, true, scene, heard);
         if tool.detail.is_empty() && tool.subjects.is_empty() {
-            let texts: Vec<_> = permission
-                .tool_call
-                .content
-                .iter()
-                .flatten()
-                .filter_map(CallContent::as_text)
-                .collect();
-            tool.detail = cut(&texts.join("\n"), 64 << 10).into();
+            tool.detail = cut(&permission.tool_call.text().unwrap_or_default(), 64 << 10).into();
         }
         // Their ids differ from agent to agent.
         let option = |kind| {
