@@ -18,6 +18,11 @@ pub fn breach_data(standing: Option<&Standing>, action: BreachAction) -> Value {
     json!({"budget": standing.map(Budget::from), "action": action})
 }
 
+pub fn warning(standing: &Standing) -> (EventKind, String, Value) {
+    let message = format!("at least {WARNING_PERCENT}% of a budget is used: {standing}");
+    (EventKind::BudgetWarning, message, json!({"budget": Budget::from(standing)}))
+}
+
 impl Engine {
     pub(crate) fn post(
         &self,
@@ -28,11 +33,7 @@ impl Engine {
         for crossing in crossings {
             let only_warns = session.record().config.settings().breach_action == BreachAction::Warn;
             let (kind, message, data) = match crossing {
-                Crossing::Warning(standing) => {
-                    let message =
-                        format!("at least {WARNING_PERCENT}% of a budget is used: {standing}");
-                    (EventKind::BudgetWarning, message, json!({"budget": Budget::from(&standing)}))
-                }
+                Crossing::Warning(standing) => warning(&standing),
                 Crossing::Spent(standing) if standing.is_credit => {
                     self.park_for_credit(session.scope.owner);
                     continue;

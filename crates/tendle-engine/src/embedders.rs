@@ -1,5 +1,7 @@
 //! The models that memory can use: one in this process, or a server's.
 
+mod paying;
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -112,8 +114,9 @@ impl Embedder for Endpoint {
             .upgrade()
             .ok_or(std::io::ErrorKind::NotConnected)
             .doing("reach the engine")?;
-        let upstream = match (&self.key, self.url.clone()) {
-            (Some(key), None) => engine.keys.unseal(&engine.keys.find(Owner::LOCAL, key)?)?,
+        let key = self.key.as_ref().map(|name| engine.keys.find(Owner::LOCAL, name)).transpose()?;
+        let upstream = match (&key, self.url.clone()) {
+            (Some(key), None) => engine.keys.unseal(key)?,
             (None, Some(base_url)) => Upstream::new(Credential {
                 provider: Provider::OpenAi,
                 base_url,
@@ -129,6 +132,13 @@ impl Embedder for Endpoint {
             }
         };
         let patience = if let Role::Cue = role { CUE_PATIENCE } else { ENTRY_PATIENCE };
-        self.host.runtime.block_on(engine.gateway.embed(&upstream, &self.name, texts, patience))
+        let call = engine.gateway.embedding(&upstream, &self.name, texts, engine.now(), patience);
+        self.host.runtime.block_on(async {
+            // A server that takes no secret has nobody to bill.
+            match upstream.has_secret() {
+                true => engine.pay_for(call, patience).await,
+                false => call.send().await.0,
+            }
+        })
     }
 }

@@ -29,6 +29,7 @@ mod sse;
 pub mod upstream;
 pub mod webhook;
 
+pub use embeddings::Embedding;
 pub use ledger::{Grant, Ledger, Quote, Terms};
 pub use rate_limits::Answer;
 pub use route::{base_url, observed_url};

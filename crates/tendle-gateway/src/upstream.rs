@@ -126,6 +126,10 @@ impl Upstream {
         Ok(request)
     }
 
+    pub fn has_secret(&self) -> bool {
+        self.secret.is_some()
+    }
+
     /// The key, unless it is so short that it is a placeholder, and may be an ordinary word.
     pub fn real_secret(&self) -> Option<&str> {
         self.secret.as_ref().map(|secret| secret.0.as_str()).filter(|secret| secret.len() >= 12)

@@ -25,7 +25,16 @@ pub struct Scope {
     pub ancestors: Vec<Id>,
 }
 
+/// Stands for a session in the ledger, where memory has paid for embeddings.
+pub(crate) const MEMORY: Id = Id(1);
+
 impl Scope {
+    /// Memory uses a key of the local user, whose pool `all` this is.
+    pub fn of_memory(pool: Id) -> Self {
+        let (owner, name) = (Owner::LOCAL, Name::resembling("memory"));
+        Self { owner, session: MEMORY, name, pools: vec![pool], ancestors: Vec::new() }
+    }
+
     /// The session, then its ancestors, then its pools.
     pub fn accounts(&self) -> impl Iterator<Item = Id> {
         [self.session].into_iter().chain(self.ancestors.iter().chain(&self.pools).copied())

@@ -14,7 +14,7 @@ use tendle_core::{
 
 use crate::{
     Change, Posting, Scope,
-    change::forks_of,
+    change::{MEMORY, forks_of},
     database::{key, to_json},
 };
 
@@ -217,13 +217,15 @@ impl<'a> Group<'a> {
             self.increase("totals", &[&key(account), &run], &total)?;
         }
         let cost = total.known_cost().map(|cost| format!(", {cost}")).unwrap_or_default();
+        let session = (scope.session != MEMORY).then(|| (scope.session, scope.name.clone()));
+        let who = if session.is_some() { "" } else { "memory " };
         self.announce(&Event {
             at: *last_at,
             owner: scope.owner,
             kind: EventKind::Usage,
-            session: Some((scope.session, scope.name.clone())),
+            session,
             message: format!(
-                "used {} input and {} output tokens{cost}",
+                "{who}used {} input and {} output tokens{cost}",
                 total.tokens.input, total.tokens.output
             ),
             data: json!({

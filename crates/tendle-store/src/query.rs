@@ -15,7 +15,7 @@ use tendle_core::{
 use crate::{
     AccountRecord, Change, Cursor, KeyRecord, NotifierRecord, Part, PoolRecord, SessionRecord,
     TeamRecord,
-    change::forks_of,
+    change::{MEMORY, forks_of},
     commit::TALLY_COLUMNS,
     database::{from_json, key, rows},
 };
@@ -158,14 +158,19 @@ pub fn spend_by_session(
     owner: Owner,
     since: Option<Day>,
 ) -> Result<Vec<(String, Tally)>> {
-    let from = match since {
-        None => "FROM sessions JOIN totals ON scope = id AND of_run = 0 WHERE owner = ?".into(),
-        Some(Day(day)) => {
-            format!("FROM sessions JOIN spend ON scope = id AND day >= {day} WHERE owner = ?")
-        }
+    let sums = match since {
+        None => "totals ON scope = id AND of_run = 0".into(),
+        Some(Day(day)) => format!("spend ON scope = id AND day >= {day}"),
     };
-    let name = "iif(record IS NULL, name || ' (removed)', name)";
-    let query = format!("SELECT {}, {name} {from}", TALLY_COLUMNS.join(", "));
+    let query = format!(
+        "SELECT {}, name FROM (
+            SELECT id, owner, iif(record IS NULL, name || ' (removed)', name) AS name FROM sessions
+            UNION ALL SELECT {}, {}, '(memory)'
+        ) JOIN {sums} WHERE owner = ?",
+        TALLY_COLUMNS.join(", "),
+        key(MEMORY),
+        key(Owner::LOCAL.0),
+    );
     rows(sql, &query, [key(owner.0)], |row| Ok((row.get(8)?, tally(row)?)))
 }
 

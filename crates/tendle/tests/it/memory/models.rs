@@ -101,3 +101,29 @@ fn another_model_of_any_width_is_noticed_and_reindexed() {
         until(|| knows_fruit(&tendle));
     }
 }
+
+#[test]
+fn embeddings_on_a_stored_key_are_in_the_ledger_and_stop_at_the_pool_of_all() {
+    let provider = Provider::start(|request, wire| {
+        let data = vec![json!({"embedding": [1.0]}); request.json()["input"].as_array().unwrap().len()];
+        wire.json(&json!({"data": data, "usage": {"prompt_tokens": 1000, "total_tokens": 1000}}));
+    });
+    let tendle = Tendle::new();
+    tendle.add_key("paid", "openai", &format!("{}/v1", provider.url), SECRET);
+    tendle.ok("memory model --endpoint text-embedding-3-small --key paid");
+    import_fruit(&tendle);
+    let calls = provider.count();
+    tendle.ok("daemon restart");
+    let rows = tendle.json("usage --by session")["rows"].take();
+    assert_eq!(json!([rows[0]["group"], rows[0]["dollars"]]), json!(["(memory)", 20 * calls]));
+
+    let refusal = |line| text(&tendle.output(line).stderr).to_owned();
+    tendle.ok("budget set all --dollars 1");
+    assert!(refusal("memory model --endpoint fruit --key paid").contains("no known price"));
+    tendle.ok(&format!("budget set all --tokens {}", 1000 * calls));
+    assert_eq!(tendle.recalled("", "banana"), ["banana"]);
+    assert!(refusal("memory reindex").contains("tendle budget raise all"));
+    assert_eq!(provider.count(), calls);
+    tendle.ok("budget raise all --tokens 100000");
+    tendle.ok("memory reindex");
+}
