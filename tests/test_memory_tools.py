@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -142,6 +143,25 @@ def test_bad_arguments_are_a_tool_error_and_store_nothing(keyless: Tendle, mode:
             return await use(client, "memory_recall", {"cue": FACT})
 
     assert texts(asyncio.run(converse())) == []
+
+
+def test_only_what_the_protocol_calls_malformed_is_refused(keyless: Tendle) -> None:
+    incomplete = {"io.modelcontextprotocol/protocolVersion": REVISIONS["auto"]}
+    recall = {"name": "memory_recall", "arguments": {"cue": CUE, "k": 5.0}}
+    requests = [
+        {"id": None, "method": "tools/list"},
+        {"id": 1, "method": "tools/list", "params": {"_meta": incomplete}},
+        {"id": 2, "method": "tools/call", "params": recall},
+    ]
+    lines = "".join(json.dumps({"jsonrpc": "2.0", **it}) + "\n" for it in requests)
+
+    printed = subprocess.check_output(
+        [keyless.binary, "mcp"], input=lines.encode(), timeout=PATIENCE_SECONDS, **keyless.setting()
+    )
+
+    without_id, without_capabilities, recalled = map(json.loads, printed.splitlines())
+    assert (without_id["error"]["code"], without_capabilities["error"]["code"]) == (-32600, -32602)
+    assert not recalled["result"]["isError"]
 
 
 def test_claude_code_writes_and_recalls_through_its_mcp_config(

@@ -77,6 +77,22 @@ def test_login_shows_its_code_and_slows_down_when_told(laptop: Tendle, front: Fr
     assert "as ann" in result.stdout
 
 
+def test_login_slows_down_after_a_poll_that_got_no_answer(laptop: Tendle, front: Front) -> None:
+    script_login(front, b"", answer(access_token=laptop.environment["TENDLE_TOKEN"]))
+    began = time.monotonic()
+
+    assert "as ann" in laptop.attempt("login", front.url).stdout
+
+    assert time.monotonic() - began >= 1 + 2
+
+
+def test_login_gives_up_on_a_server_that_stays_away(laptop: Tendle, front: Front) -> None:
+    script_login(front, b"")
+    laptop.environment["TENDLE_RECONNECT_SECS"] = "1"
+    assert failure(laptop, "login", front.url) == UNREACHABLE
+    assert front.paths.count("/oauth/token") == 1
+
+
 @pytest.mark.parametrize(
     ("error", "outcome"), [("access_denied", NOT_PERMITTED), ("expired_token", (6, "timed_out"))]
 )

@@ -13,6 +13,8 @@ const GRANT: (&str, &str) = ("grant_type", "urn:ietf:params:oauth:grant-type:dev
 /// Both the default interval and what `slow_down` adds to it.
 const STEP_SECS: u64 = 5;
 const MAX_WAIT_SECS: u64 = 3600;
+/// Up to here the interval doubles with each poll that is lost.
+const MAX_BACKOFF_SECS: u64 = 30;
 
 /// A sign-in that waits for the user's approval.
 #[derive(Deserialize)]
@@ -47,12 +49,20 @@ impl Server {
         let end = Instant::now() + Duration::from_secs(pending.expires_in.min(MAX_WAIT_SECS));
         let mut interval = pending.interval.unwrap_or(STEP_SECS).clamp(1, MAX_WAIT_SECS);
         let form = [GRANT, ("device_code", &pending.device_code), CLIENT];
+        let mut answered = Instant::now();
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             tokio::time::sleep(left.min(Duration::from_secs(interval))).await;
-            let ask = async |client: &mut tendle_api::Client| {
-                client.post_form("/oauth/token", &form).await
+            let answer = match async { self.connect().await?.post_form("/oauth/token", &form).await }.await {
+                // A poll that gets no answer must slow the next ones down (section 3.5).
+                Err(error) if error.code == Code::Unreachable => {
+                    self.wait_longer(answered, error)?;
+                    interval = (2 * interval).min(MAX_BACKOFF_SECS).max(interval + 1);
+                    continue;
+                }
+                answer => answer?,
             };
-            match sort(self.carry_on(ask).await?) {
+            answered = Instant::now();
+            match sort(answer) {
                 Ok(Ok(body)) => return read(&body).map(|issued: Issued| issued.access_token),
                 Ok(Err(refusal)) => match refusal.error.as_str() {
                     "authorization_pending" => {}

@@ -85,6 +85,11 @@ impl Server {
         }
     }
 
+    /// For a caller that keeps its own pace. Fails if the server has been away for too long.
+    pub(crate) fn wait_longer(&self, answered: Instant, error: Error) -> Result<()> {
+        if answered.elapsed() > self.0.patience { Err(Self::give_up(error)) } else { Ok(()) }
+    }
+
     fn give_up(error: Error) -> Error {
         let hint = "run `tendle doctor`; `--server local` uses this machine";
         Error::new(Code::ServerUnreachable, error.message, hint)

@@ -80,7 +80,8 @@ pub fn list() -> Value {
 #[serde(default, deny_unknown_fields)]
 struct Arguments {
     cue: String,
-    k: Option<usize>,
+    /// To JSON Schema, 5.0 is an integer.
+    k: Option<f64>,
     tier: Option<String>,
     text: String,
     #[serde(rename = "type")]
@@ -144,7 +145,7 @@ fn use_tool(tool: &str, given: Arguments, backend: &impl Backend) -> Result<Valu
         "recall" => {
             let recalled: Recalled = backend.call(Call::Recall {
                 cue: given.cue,
-                k: given.k.map(|k| k.min(MAX_HITS)),
+                k: given.k.map(|k| (k as usize).min(MAX_HITS)),
                 tier,
             })?;
             let hits = recalled.hits.into_iter().map(|mut hit| {
