@@ -18,7 +18,7 @@ const MAGIC: &[u8] = b"tendle-backup ";
 const HEADER: &[u8; 16] = b"tendle-backup 1\n";
 const PIECE_BYTES: usize = 256 << 10;
 /// Room for the manifest of a hundred thousand sessions.
-const MAX_FRAME_BYTES: usize = 16 << 20;
+pub const MAX_FRAME_BYTES: usize = 16 << 20;
 
 const MANIFEST: u8 = b'M';
 const ENTER: u8 = b'D';

@@ -4,6 +4,8 @@
 //! moment. The stage is then written out at whatever pace its reader sets. [`restore`] needs no engine.
 
 mod archive;
+#[cfg(test)]
+mod fuzz;
 mod gather;
 mod restore;
 mod stage;

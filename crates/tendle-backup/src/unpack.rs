@@ -60,13 +60,13 @@ pub fn unpack(archive: impl Read, root: &Path) -> Result<Manifest> {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use tendle_core::{Code, Error};
 
     use super::*;
     use crate::archive::Writer;
 
-    fn archive(entries: &[Entry], outcome: Result<()>) -> Vec<u8> {
+    pub fn archive(entries: &[Entry], outcome: Result<()>) -> Vec<u8> {
         let mut bytes = Vec::new();
         let mut writer = Writer::begin(&mut bytes, &Manifest::default()).unwrap();
         for entry in entries {
@@ -79,11 +79,11 @@ mod tests {
         bytes
     }
 
-    fn file(name: &str) -> Entry {
+    pub fn file(name: &str) -> Entry {
         Entry::File { name: name.into(), mode: 0o600 }
     }
 
-    fn enter(name: &str) -> Entry {
+    pub fn enter(name: &str) -> Entry {
         Entry::Enter(name.into())
     }
 

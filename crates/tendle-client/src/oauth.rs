@@ -52,7 +52,11 @@ impl Server {
         let mut answered = Instant::now();
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             tokio::time::sleep(left.min(Duration::from_secs(interval))).await;
-            let answer = match async { self.connect().await?.post_form("/oauth/token", &form).await }.await {
+            let answer = match async {
+                self.connect().await?.post_form("/oauth/token", &form).await
+            }
+            .await
+            {
                 // A poll that gets no answer must slow the next ones down (section 3.5).
                 Err(error) if error.code == Code::Unreachable => {
                     self.wait_longer(answered, error)?;

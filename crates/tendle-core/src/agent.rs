@@ -13,6 +13,8 @@
 mod approval;
 mod desk;
 mod entry;
+#[cfg(test)]
+mod fuzz;
 mod kind;
 mod queue;
 mod rule;

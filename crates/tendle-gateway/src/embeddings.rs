@@ -56,7 +56,12 @@ impl Gateway {
         let body = json!({"model": model, "input": texts, "encoding_format": "float"}).to_string();
         let size = Size::of(body.as_bytes(), false);
         let pricing = Pricing {
-            order: Order { dialect: &Chat::Embedding, model: model.into(), ask: Ask::default(), size },
+            order: Order {
+                dialect: &Chat::Embedding,
+                model: model.into(),
+                ask: Ask::default(),
+                size,
+            },
             model: self.prices.find(&upstream.catalogs, model),
             catalogs: upstream.catalogs.clone(),
         };
@@ -80,7 +85,12 @@ impl Embedding<'_> {
     /// A call that fails may be charged too.
     pub async fn send(self) -> (Result<Vec<Vec<f32>>>, Charge) {
         let estimate = self.quote().fallback;
-        let nothing = Charge { tokens: Tokens::default(), cost: None, basis: Basis::Rejected, ..estimate.clone() };
+        let nothing = Charge {
+            tokens: Tokens::default(),
+            cost: None,
+            basis: Basis::Rejected,
+            ..estimate.clone()
+        };
         let request = Request::post(format!("{}/embeddings", self.upstream.base_url))
             .header(header::CONTENT_TYPE, "application/json");
         let mut request = match request.body(Full::new(self.body.clone())) {
@@ -98,7 +108,9 @@ impl Embedding<'_> {
                 let _ = Chat::Embedding.read(&body, &mut reading);
                 let charge = match reading.exact() {
                     _ if !status.is_success() || reading.is_rejection() => nothing,
-                    Some(usage) => self.pricing.exact(&self.terms, &self.gateway.prices, &reading, &usage),
+                    Some(usage) => {
+                        self.pricing.exact(&self.terms, &self.gateway.prices, &reading, &usage)
+                    }
                     None => estimate,
                 };
                 (self.vectors(status, body), charge)
@@ -117,7 +129,8 @@ impl Embedding<'_> {
         let Some(Answer { mut data }) =
             serde_json::from_slice(&body).ok().filter(|_| status.is_success())
         else {
-            let words = String::from_utf8_lossy(&self.upstream.redact(body)).replace(['\r', '\n'], " ");
+            let words =
+                String::from_utf8_lossy(&self.upstream.redact(body)).replace(['\r', '\n'], " ");
             return Err(self.failed(format_args!("it answers {status}: {words:.300}")));
         };
         data.sort_by_key(|each| each.index);

@@ -172,10 +172,13 @@ mod tests {
 
     #[test]
     fn input_that_the_provider_fetches_is_bounded_only_by_the_context() {
-        for body in
-            [r#"{"file_id":"f"}"#, r#"{"type": "item_reference"}"#, r#"{"codeExecution":{}}"#,
-            r#"{"type":"openrouter:web_fetch"}"#, r#"{"continuationToken":"AA=="}"#]
-        {
+        for body in [
+            r#"{"file_id":"f"}"#,
+            r#"{"type": "item_reference"}"#,
+            r#"{"codeExecution":{}}"#,
+            r#"{"type":"openrouter:web_fetch"}"#,
+            r#"{"continuationToken":"AA=="}"#,
+        ] {
             assert_eq!(Size::of(body.as_bytes(), false).bound(200_000, 5), 200_000, "{body}");
         }
         assert_eq!(Size::of(br#"{"text":"\"file_id\""}"#, false).bound(200_000, 5), 22 + 1024);

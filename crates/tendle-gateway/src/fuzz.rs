@@ -77,7 +77,15 @@ fn a_request_goes_out_within_its_limit_and_otherwise_unchanged() {
     ];
     let others = |json: &[u8]| {
         let mut all: serde_json::Map<String, Value> = serde_json::from_slice(json).ok()?;
-        let ours = ["max_", "n_predict", "stream_options", "thinking", "reasoning", "generation", "fallbacks"];
+        let ours = [
+            "max_",
+            "n_predict",
+            "stream_options",
+            "thinking",
+            "reasoning",
+            "generation",
+            "fallbacks",
+        ];
         all.retain(|name, _| !ours.iter().any(|it| name.starts_with(it)));
         Some(all)
     };

@@ -282,7 +282,8 @@ mod tests {
 
     #[test]
     fn a_model_without_a_price_is_not_free() {
-        let rates = |catalogs, name| search(&catalogs, name)?.rates(Moment(0), Service::default(), 1);
+        let rates =
+            |catalogs, name| search(&catalogs, name)?.rates(Moment(0), Service::default(), 1);
         assert!(rates(Catalogs::makers(), "gpt-4o").is_some());
         assert_eq!(rates(Catalogs::makers(), "whisper-1"), None);
         assert_eq!(rates(Catalogs::of(Provider::OpenRouter, ""), "openrouter/auto"), None);

@@ -108,7 +108,8 @@ impl Pricing {
             reading.so_far().unwrap_or_else(|| self.order.size.estimate(precedent, terms.now));
         let most = most.saturating_mul(self.order.ask.more_choices.saturating_add(1));
         usage.tokens.output = usage.tokens.output.max(written.min(most));
-        let cost = self.asked_rates(terms, &usage, usage.tokens.input).map(|rates| rates.cost(&usage));
+        let cost =
+            self.asked_rates(terms, &usage, usage.tokens.input).map(|rates| rates.cost(&usage));
         // Cache counts are recorded only where the provider gave them.
         let guessed = Tokens::uncached(usage.tokens.input, usage.tokens.output);
         let tokens = if reading.so_far().is_some() { usage.tokens } else { guessed };

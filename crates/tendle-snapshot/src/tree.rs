@@ -6,6 +6,8 @@
 pub mod changes;
 pub mod content;
 pub mod draft;
+#[cfg(test)]
+mod fuzz;
 pub mod graft;
 pub mod item;
 pub mod pairs;

@@ -8,8 +8,8 @@ use crate::{Code, Error, Id, Moment, config::Config};
 
 /// A desk, and the agent's end of the pipe.
 #[derive(Default)]
-struct Bench {
-    desk: Desk,
+pub struct Bench {
+    pub desk: Desk,
     config: Config,
     ids: Cell<u64>,
     /// Our requests that the agent has not answered, and its own that we have not.
@@ -21,7 +21,7 @@ struct Bench {
 }
 
 impl Bench {
-    fn with<T>(&mut self, work: impl FnOnce(&mut Desk, &mut Scene) -> T) -> T {
+    pub fn with<T>(&mut self, work: impl FnOnce(&mut Desk, &mut Scene) -> T) -> T {
         let (name, fresh_id) =
             ("a".parse().unwrap(), || format!("r{}", self.ids.replace(self.ids.get() + 1)));
         let approvals = &self.config.settings().approvals;
@@ -47,7 +47,7 @@ impl Bench {
     }
 
     /// What the engine and a willing agent do by themselves.
-    fn settle(&mut self) {
+    pub fn settle(&mut self) {
         self.desk.standing.unsaved = None;
         self.desk.standing.talk.is_absent().then(|| self.desk.standing.talk.greet(0));
         self.with(Desk::begin_turn);

@@ -5,10 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    Scene, cut,
-    wire::ToolCall,
-};
+use super::{Scene, cut, wire::ToolCall};
 use crate::lines;
 
 const MAX_TITLE_BYTES: usize = 500;
@@ -162,8 +159,10 @@ impl Tool {
                 (subjects.iter().map_while(fit).collect(), size > MAX_SUBJECT_BYTES);
         }
         self.is_cut |= self.is_about_files() && call.has_gaps();
-        let diff: String =
-            call.diffs().map(|(path, old, new)| unified(&relative(path, scene), old, new)).collect();
+        let diff: String = call
+            .diffs()
+            .map(|(path, old, new)| unified(&relative(path, scene), old, new))
+            .collect();
         let mut fields = input.and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
         let is_told = self.kind == ToolKind::Execute
             && !self.subjects.is_empty()

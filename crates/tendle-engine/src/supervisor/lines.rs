@@ -104,11 +104,9 @@ impl Engine {
         input_tokens: u64,
     ) -> Option<Rates> {
         let listed = self.gateway.prices.find(&Catalogs::makers(), model);
-        record
-            .config
-            .settings()
-            .rates
-            .over(listed.and_then(|listed| listed.rates(self.now(), Default::default(), input_tokens)))
+        record.config.settings().rates.over(
+            listed.and_then(|listed| listed.rates(self.now(), Default::default(), input_tokens)),
+        )
     }
 }
 

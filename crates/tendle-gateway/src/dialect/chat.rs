@@ -69,7 +69,11 @@ pub(super) fn usage(input: u64, output: u64, details: Option<Details>) -> Usage 
         ..Tokens::uncached(input, output)
     };
     let long = details.cache_write_tokens_details.and_then(|writes| writes.ttl_12h_tokens);
-    Usage { long_cache_write: long.unwrap_or(0), audio_input: details.audio_tokens.unwrap_or(0), ..tokens.into() }
+    Usage {
+        long_cache_write: long.unwrap_or(0),
+        audio_input: details.audio_tokens.unwrap_or(0),
+        ..tokens.into()
+    }
 }
 
 impl Counts {
@@ -147,7 +151,8 @@ impl Dialect for Chat {
         // vLLM can send running totals with every chunk.
         reading.is_final = choices.iter().all(|choice| choice.finish_reason.is_some());
         reading.usage = Some(usage);
-        reading.billed = bill::read(counts.cost.as_deref(), counts.is_byok, counts.cost_details.as_deref());
+        reading.billed =
+            bill::read(counts.cost.as_deref(), counts.is_byok, counts.cost_details.as_deref());
         Ok(if choices.is_empty() { Seen::OnlyUsage } else { Seen::Other })
     }
 }

@@ -96,7 +96,8 @@ impl Counts<'_> {
         let audio_cache_read = share(&self.cache_tokens_details, "AUDIO");
         Some(Usage {
             audio_cache_read,
-            audio_input: share(&self.prompt_tokens_details, "AUDIO").saturating_sub(audio_cache_read),
+            audio_input: share(&self.prompt_tokens_details, "AUDIO")
+                .saturating_sub(audio_cache_read),
             audio_output: share(&self.candidates_tokens_details, "AUDIO"),
             image_output: share(&self.candidates_tokens_details, "IMAGE"),
             ..tokens.into()

@@ -54,7 +54,11 @@ impl Dialect for Responses {
                 Self::Creation => Output::Limited(body.count("max_output_tokens")?),
                 Self::Compaction => Output::Fixed(COMPACTION_OUTPUT),
             },
-            minimum: if thinking::OPENROUTER.is_in(body) { thinking::MINIMUM_LIMIT } else { MINIMUM_LIMIT },
+            minimum: if thinking::OPENROUTER.is_in(body) {
+                thinking::MINIMUM_LIMIT
+            } else {
+                MINIMUM_LIMIT
+            },
             streamed: body.get("stream")?.unwrap_or(false),
             tier: body.get("service_tier")?,
             continues: body.has("previous_response_id") || body.has("conversation"),
@@ -70,7 +74,8 @@ impl Dialect for Responses {
 
     fn read(&self, json: &[u8], reading: &mut Reading) -> serde_json::Result<Seen> {
         let document: Document = serde_json::from_slice(json)?;
-        reading.has_error |= document.error.is_some() || matches!(document.kind, Some("error" | "response.failed"));
+        reading.has_error |=
+            document.error.is_some() || matches!(document.kind, Some("error" | "response.failed"));
         reading.note_output(document.delta, 2);
         if let Some("response.completed" | "response.incomplete" | "response.failed") =
             document.kind

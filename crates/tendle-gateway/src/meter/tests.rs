@@ -144,7 +144,9 @@ fn reasoning_that_only_the_total_includes_is_output() {
 #[test]
 fn an_error_behind_a_good_status_is_a_rejection() {
     let error = b"{\n  \"error\": {\n    \"code\": 503\n  }\n}\n";
-    for meter in [Meter::for_events(&Gemini::Streamed, false), Meter::for_document(&Responses::Creation)] {
+    for meter in
+        [Meter::for_events(&Gemini::Streamed, false), Meter::for_document(&Responses::Creation)]
+    {
         let (shown, reading) = pass(meter, error.chunks(5)).unwrap();
         assert!(shown == error && reading.is_rejection());
     }

@@ -108,15 +108,20 @@ fn a_long_cache_a_region_and_cached_audio_have_their_own_prices() {
 
     // Against the same tokens as plain input, since list prices change by date.
     let written = |details| {
-        let usage = json!({"input_tokens": 10_000, "output_tokens": 0, "input_tokens_details": details});
-        cost("POST /openai/v1/responses", json!({"model": "gpt-5.6-sol", "reply": {"usage": usage}}))
+        let usage =
+            json!({"input_tokens": 10_000, "output_tokens": 0, "input_tokens_details": details});
+        cost(
+            "POST /openai/v1/responses",
+            json!({"model": "gpt-5.6-sol", "reply": {"usage": usage}}),
+        )
     };
     let long = json!({"cache_write_tokens": 10_000, "cache_write_tokens_details": {"ttl_12h_tokens": 4000}});
     assert_eq!(written(long) * 1000, written(json!({})) * (6 * 125 + 4 * 250));
 
     let claude = |asked: &str, served: &str| {
         let usage = json!({"input_tokens": 1000, "output_tokens": 1000, "inference_geo": served, "server_tool_use": {"web_search_requests": 1}});
-        let body = json!({"model": "claude-opus-4-6", "inference_geo": asked, "reply": {"usage": usage}});
+        let body =
+            json!({"model": "claude-opus-4-6", "inference_geo": asked, "reply": {"usage": usage}});
         cost("POST /anthropic/v1/messages", body)
     };
     let regions = [claude("global", "global"), claude("us", ""), claude("", "us")];

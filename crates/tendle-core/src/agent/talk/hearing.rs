@@ -227,7 +227,8 @@ impl Talk {
                 heard.push(Heard::Text(if is_new { format!("\n\n{text}") } else { text }));
             }
             Update::Plan { entries } => {
-                let steps = entries.read
+                let steps = entries
+                    .read
                     .into_iter()
                     .map(|step| (cut(&step.content, 500), cut(&step.status, 20)));
                 heard.push(Heard::Entry(Entry::Plan { steps: steps.collect() }));

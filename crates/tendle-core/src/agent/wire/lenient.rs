@@ -40,9 +40,8 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Items<T> {
 /// JavaScript writes half of a surrogate pair where it has cut a string. That becomes U+FFFD.
 pub fn whole_characters(json: &str) -> Cow<'_, str> {
     const ESCAPE_BYTES: usize = 6;
-    let unit = |at| {
-        u16::from_str_radix(json.get(at..at + ESCAPE_BYTES)?.strip_prefix("\\u")?, 16).ok()
-    };
+    let unit =
+        |at| u16::from_str_radix(json.get(at..at + ESCAPE_BYTES)?.strip_prefix("\\u")?, 16).ok();
     let (mut mended, mut next) = (Cow::from(json), 0);
     for (at, _) in json.match_indices('\\') {
         if at < next {

@@ -105,7 +105,8 @@ fn another_model_of_any_width_is_noticed_and_reindexed() {
 #[test]
 fn embeddings_on_a_stored_key_are_in_the_ledger_and_stop_at_the_pool_of_all() {
     let provider = Provider::start(|request, wire| {
-        let data = vec![json!({"embedding": [1.0]}); request.json()["input"].as_array().unwrap().len()];
+        let data =
+            vec![json!({"embedding": [1.0]}); request.json()["input"].as_array().unwrap().len()];
         wire.json(&json!({"data": data, "usage": {"prompt_tokens": 1000, "total_tokens": 1000}}));
     });
     let tendle = Tendle::new();
