@@ -10,7 +10,7 @@ use std::{
 
 use rustix::{
     fs::{self, AtFlags, Mode},
-    io::Result,
+    io::{Errno, Result},
 };
 
 use super::{access, status::Status};
@@ -39,7 +39,14 @@ impl<'a> Links<'a> {
     }
 
     pub fn link(&self, item: &Item, parent: BorrowedFd, name: &[u8]) -> Result<()> {
-        fs::linkat(&self.folder, &self.files[item], parent, name, AtFlags::empty())
+        // It is missing only if a folder above it has wrongly said that it holds no links.
+        fs::linkat(
+            &self.folder,
+            self.files.get(item).ok_or(Errno::NOENT)?,
+            parent,
+            name,
+            AtFlags::empty(),
+        )
     }
 
     /// Tells `left` how each file stands afterwards, since losing a name changes its stamp.

@@ -7,7 +7,10 @@ use std::io::{self, Read, Write};
 use serde::{Deserialize, Serialize};
 use tendle_core::{Context, Digest, Result};
 
-use super::{item::Item, trail::Trail};
+use super::{
+    item::{Item, Kind},
+    trail::Trail,
+};
 use crate::objects::{Intake, Objects};
 
 pub const CHUNK: usize = 256 << 10;
@@ -47,7 +50,10 @@ pub fn put(intake: &Intake, size: u64, mut extents: Vec<Extent>, at: &Trail) -> 
 
 pub fn extents(objects: &Objects, size: u64, content: Digest) -> Result<Vec<Extent>> {
     if is_list(size) {
-        super::get(objects, content)
+        let extents: Vec<Extent> = super::get(objects, content)?;
+        let is_sound = extents.is_sorted_by_key(|it| it.offset)
+            && extents.last().is_none_or(|it| i64::try_from(it.offset).is_ok());
+        if is_sound { Ok(extents) } else { Err(super::malformed(content)) }
     } else {
         Ok(vec![Extent { offset: 0, chunk: content.0 }])
     }
@@ -63,6 +69,10 @@ pub fn read(objects: &Objects, item: &Item, into: &mut dyn Write) -> Result<()> 
     const WRITING: &str = "write out a saved file";
     if !item.has_bytes() {
         return Ok(());
+    }
+    // Callers keep a link's target in memory.
+    if item.kind == Kind::Symlink && is_list(item.size) {
+        return Err(super::malformed(item.content()));
     }
     let zeros = |count, into: &mut dyn Write| io::copy(&mut io::repeat(0).take(count), into);
     let mut at = 0;

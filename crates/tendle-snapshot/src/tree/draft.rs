@@ -84,9 +84,11 @@ impl Draft {
         for (name, child) in children {
             let item = child.store(intake, links, &at.join(&name))?;
             let below = &mut folder.below;
-            below.files += item.below.files + u64::from(!item.is_folder());
-            below.folders += item.below.folders + u64::from(item.is_folder());
-            below.levels = below.levels.max(item.below.levels + 1);
+            let more =
+                |sum: u64, inner, own: bool| sum.saturating_add(inner).saturating_add(own.into());
+            below.files = more(below.files, item.below.files, !item.is_folder());
+            below.folders = more(below.folders, item.below.folders, item.is_folder());
+            below.levels = below.levels.max(item.below.levels.saturating_add(1));
             below.has_links |= item.has_links();
             folder.size = folder.size.saturating_add(item.size);
             entries.push(Entry { name, item });

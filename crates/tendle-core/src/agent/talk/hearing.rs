@@ -143,7 +143,7 @@ impl Talk {
         {
             Some(option) => self.setup.push((
                 "session/set_config_option".into(),
-                json!({"configId": option["id"], "value": model}),
+                json!({"configId": option["id"].as_str(), "value": model}),
             )),
             None => heard.push(Heard::Remark(
                 "the agent offers no choice of model, so `model` does not reach it".into(),
@@ -176,6 +176,8 @@ impl Talk {
         scene: &Scene,
         heard: &mut Vec<Heard>,
     ) {
+        // A nested one could be too deep to be read back, once it is stored within the desk.
+        let id = id.filter(|id| id.is_string() || id.is_number());
         let id = id.filter(|id| id.to_string().len() <= MAX_ID_BYTES);
         let refuse = |talk: &mut Self, id, code, message| {
             talk.send(json!({"id": id, "error": {"code": code, "message": message}}))
