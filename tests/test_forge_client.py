@@ -75,6 +75,23 @@ def test_a_collaborator_who_reads_cannot_write(hub: Gitea, forge: Client) -> Non
     assert not forge("can_write", STRANGER)
 
 
+@on_gitea
+def test_issues_that_are_off_are_none(hub: Gitea, forge: Client) -> None:
+    hub.open_issue("Task", labels=["todo"])
+    hub.api("PATCH", "", {"has_issues": False})
+    assert forge("issues", "todo") == []
+    tracker = {"external_tracker_url": "https://example.invalid/"}
+    hub.api("PATCH", "", {"has_issues": True, "external_tracker": tracker})
+    assert forge("issues", "todo") == []
+
+
+@on_gitea
+def test_a_deleted_issue_is_a_refusal_and_no_outage(hub: Gitea, forge: Client) -> None:
+    number = hub.open_issue("Task")
+    hub.api("DELETE", f"/issues/{number}")
+    assert forge.error("ensure_comment", number, "Done.") == REFUSED
+
+
 def test_a_team_that_cannot_push_cannot_write(gitea_server: GiteaServer, tmp_path: Path) -> None:
     api = gitea_server.api
     api("POST", "/orgs", {"username": "acme"})

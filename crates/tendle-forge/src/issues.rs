@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
-use tendle_core::Result;
+use tendle_core::{Code, Result};
 
 use crate::{
     Comment, Forge, Issue, Kind,
     address::encode,
     marker::{Marker, Signer, unsigned},
-    wire::{Remark, Writing, or_default},
+    wire::{Remark, Repository, Writing, or_default},
 };
 
 #[derive(Deserialize)]
@@ -36,7 +36,12 @@ impl Forge {
         // To both forges, a comma separates two labels.
         let filter =
             if label.contains(',') { "".into() } else { format!("&labels={}", encode(label)) };
-        let issues = self.listed(&format!("state=open{filter}"))?.into_iter().map(|it| Issue {
+        let listed = match self.listed(&format!("state=open{filter}")) {
+            // Where they are turned off, Gitea refuses to list them.
+            Err(error) if error.code == Code::ForgeRefused && !self.has_issues()? => Vec::new(),
+            listed => listed?,
+        };
+        let issues = listed.into_iter().map(|it| Issue {
             number: it.number,
             url: it.html_url,
             title: it.title,
@@ -90,11 +95,24 @@ impl Forge {
         let path = format!("/issues/{number}/comments");
         let mut remarks: Vec<Remark> = match self.place.kind {
             Kind::GitHub => self.all(self.list(&path))?,
-            Kind::Gitea => self.get(&path)?,
+            Kind::Gitea => {
+                let reply = self.fetch(&self.url(&path))?;
+                // It says that of a deleted issue too, and then no wait would help.
+                if reply.status == 500 {
+                    self.get::<IgnoredAny>(&format!("/issues/{number}"))?;
+                }
+                self.read(&reply)?
+            }
         };
         remarks.sort_by_key(|remark| remark.id);
         remarks.dedup_by_key(|remark| remark.id);
         Ok(remarks)
+    }
+
+    fn has_issues(&self) -> Result<bool> {
+        let settings = self.get::<Repository>("")?.settings;
+        let is_elsewhere = settings.get("external_tracker").is_some_and(|it| it.is_object());
+        Ok(!is_elsewhere && settings.get("has_issues").is_none_or(|it| it != false))
     }
 
     fn listed(&self, query: &str) -> Result<Vec<Listed>> {

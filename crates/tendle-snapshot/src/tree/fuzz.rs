@@ -79,12 +79,12 @@ fn put(store: &Store, input: &[u8]) -> Option<Digest> {
 
 #[test]
 fn a_tree_is_refused_or_unpacked_within_its_folder() {
-    let (scratch, progress, seed) =
-        (tempfile::tempdir_in("/dev/shm").unwrap(), Progress::default(), seed());
-    let target = scratch.path().join("out");
-    let store = Store::new(scratch.path().join("store"), None);
-    let sound = put(&store, &seed).unwrap();
+    let (scratch, progress, seed) = (tempfile::tempdir().unwrap(), Progress::default(), seed());
+    let (folder, target) = (scratch.path().join("store"), scratch.path().join("out"));
     let is_unpacked = |input: &[u8]| {
+        remove_tree(&folder).unwrap();
+        let store = Store::new(folder.clone(), None);
+        let sound = put(&store, &seed).unwrap();
         let Some(tree) = put(&store, input) else { return false };
         store.verify(&[tree], &progress);
         let _ = store.changes(sound, tree, &mut |_| true);
