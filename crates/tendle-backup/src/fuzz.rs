@@ -63,5 +63,5 @@ fn an_archive_is_refused_or_unpacked_within_its_folder() {
     };
     assert_eq!(seeds.each_ref().map(|seed| is_unpacked(seed)), [true, false, false]);
     // A buffer doubles as it grows.
-    tendle_fuzz::run(&seeds, 2 * MAX_FRAME_BYTES, |input| _ = is_unpacked(input));
+    tendle_fuzz::run_on_disk(&seeds, 2 * MAX_FRAME_BYTES, |input| _ = is_unpacked(input));
 }

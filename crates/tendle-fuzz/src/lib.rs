@@ -10,6 +10,20 @@ const ROUNDS: usize = 2000;
 
 /// Fails if `target` panics, or asks for more than `max_allocation` bytes at once.
 pub fn run(seeds: &[impl AsRef<[u8]>], max_allocation: usize, target: impl Fn(&[u8])) {
+    run_rounds(ROUNDS, seeds, max_allocation, target)
+}
+
+/// The same for a target that works on files, of which `cargo test` has time for fewer rounds.
+pub fn run_on_disk(seeds: &[impl AsRef<[u8]>], max_allocation: usize, target: impl Fn(&[u8])) {
+    run_rounds(ROUNDS / 8, seeds, max_allocation, target)
+}
+
+fn run_rounds(
+    rounds: usize,
+    seeds: &[impl AsRef<[u8]>],
+    max_allocation: usize,
+    target: impl Fn(&[u8]),
+) {
     let seeds: Vec<_> = seeds.iter().map(AsRef::as_ref).collect();
     let check = |input: &[u8]| {
         let _witness = Witness(input);
@@ -20,7 +34,7 @@ pub fn run(seeds: &[impl AsRef<[u8]>], max_allocation: usize, target: impl Fn(&[
     guided::run_if_asked(&seeds, &check);
     seeds.iter().for_each(|seed| check(seed));
     let mut random = fastrand::Rng::with_seed(10);
-    (0..ROUNDS).for_each(|_| check(&mutation::of(&seeds, &mut random)));
+    (0..rounds).for_each(|_| check(&mutation::of(&seeds, &mut random)));
 }
 
 /// `bytes` as a network might deliver them. The same bytes are always cut in the same places.

@@ -17,7 +17,7 @@ fn a_damaged_pack_gives_the_right_bytes_or_none() {
     objects.sync().unwrap();
     let path = list_folder(&store.join("packs")).unwrap()[0].path();
 
-    tendle_fuzz::run(&[fs::read(&path).unwrap()], MAX_OBJECT, |pack| {
+    tendle_fuzz::run_on_disk(&[fs::read(&path).unwrap()], MAX_OBJECT, |pack| {
         remove_tree(&store).unwrap();
         fs::create_dir_all(store.join("packs")).unwrap();
         fs::write(&path, pack).unwrap();

@@ -20,13 +20,15 @@ const BETWEEN: u8 = 0xa5;
 const MAX_OBJECTS: usize = 8;
 /// Folders that name each other many times over make a tree of any size.
 const MAX_REFERENCES: usize = 24;
+const OFFSETS: [u64; 2] = [0, CHUNK as u64];
 
 /// Stands for the hash of an earlier object, which no mutation would hit on.
 fn reference(object: usize) -> [u8; 32] {
     [0xb0 + object as u8; 32]
 }
 
-fn seed() -> Vec<u8> {
+/// A small tree, with `big` for its large file and these `offsets` in it.
+fn tree(big: impl Fn(Item) -> Item, offsets: [u64; 2]) -> Vec<u8> {
     let item = |kind, size, object| {
         Item::new(kind, 0o755, Time { seconds: 1, nanos: 2 })
             .holding(size, Digest(reference(object)))
@@ -36,7 +38,7 @@ fn seed() -> Vec<u8> {
             |(name, item): &(&str, Item)| Entry { name: name.as_bytes().into(), item: *item };
         postcard::to_stdvec(&Vec::from_iter(entries.iter().map(entry))).unwrap()
     };
-    let extents = [0, CHUNK as u64].map(|offset| (offset, reference(0).to_vec()));
+    let extents = offsets.map(|offset| (offset, reference(0).to_vec()));
     let linked = Item { link: 1, ..item(Kind::File, 4, 0) };
     let mut top = item(Kind::Directory, 0, 3);
     top.below.has_links = true;
@@ -44,7 +46,7 @@ fn seed() -> Vec<u8> {
         b"text".to_vec(),
         postcard::to_stdvec(&extents[..]).unwrap(),
         folder(&[
-            ("big", item(Kind::File, CHUNK as u64 + 4, 1)),
+            ("big", big(item(Kind::File, CHUNK as u64 + 4, 1))),
             ("link", item(Kind::Symlink, 4, 0)),
             ("pipe", item(Kind::Fifo, 0, 0)),
         ]),
@@ -79,7 +81,8 @@ fn put(store: &Store, input: &[u8]) -> Option<Digest> {
 
 #[test]
 fn a_tree_is_refused_or_unpacked_within_its_folder() {
-    let (scratch, progress, seed) = (tempfile::tempdir().unwrap(), Progress::default(), seed());
+    let (scratch, progress, seed) =
+        (tempfile::tempdir().unwrap(), Progress::default(), tree(|it| it, OFFSETS));
     let (folder, target) = (scratch.path().join("store"), scratch.path().join("out"));
     let is_unpacked = |input: &[u8]| {
         remove_tree(&folder).unwrap();
@@ -98,5 +101,12 @@ fn a_tree_is_refused_or_unpacked_within_its_folder() {
         is_unpacked
     };
     assert!(is_unpacked(&seed));
-    tendle_fuzz::run(&[&seed], MAX_OBJECT, |input| _ = is_unpacked(input));
+    let contradictions = [
+        tree(|it| Item { link: 2, ..it }, OFFSETS),
+        tree(|it| Item { kind: Kind::Symlink, size: 1 << 26, ..it }, OFFSETS),
+        tree(|it| it, [8, 0]),
+        tree(|it| it, [0, u64::MAX]),
+    ];
+    assert!(!contradictions.iter().any(|it| is_unpacked(it)));
+    tendle_fuzz::run_on_disk(&[&seed], MAX_OBJECT, |input| _ = is_unpacked(input));
 }

@@ -41,7 +41,7 @@ fn an_upload_is_refused_or_gives_a_sound_tree() {
         (Store::new(scratch.path().join("store"), None), scratch.path().join("out"));
     assert_eq!(store.receive(&mut Client(&seed), b"").unwrap().files, 2);
 
-    tendle_fuzz::run(&[seed], 2 << 20, |upload| {
+    tendle_fuzz::run_on_disk(&[seed], 2 << 20, |upload| {
         let Ok(saved) = store.receive(&mut Client(upload), b"") else { return };
         store.verify(&[saved.tree], &Progress::default()).remove(0).unwrap();
         store.unpack(saved.tree, &target, &Progress::default()).unwrap();
