@@ -148,7 +148,7 @@ def test_bad_arguments_are_a_tool_error_and_store_nothing(keyless: Tendle, mode:
 def test_only_what_the_protocol_calls_malformed_is_refused(keyless: Tendle) -> None:
     incomplete = {"io.modelcontextprotocol/protocolVersion": REVISIONS["auto"]}
     recall = {"name": "memory_recall", "arguments": {"cue": CUE, "k": 5.0}}
-    requests = [
+    requests: list[Json] = [
         {"id": None, "method": "tools/list"},
         {"id": 1, "method": "tools/list", "params": {"_meta": incomplete}},
         {"id": 2, "method": "tools/call", "params": recall},
