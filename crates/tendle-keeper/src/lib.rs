@@ -7,6 +7,7 @@ mod cgroup;
 mod channels;
 #[cfg(test)]
 mod fuzz;
+pub mod heap;
 mod init;
 mod jobs;
 mod keeper;

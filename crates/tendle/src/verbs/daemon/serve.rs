@@ -11,7 +11,7 @@ use std::{
 use tendle_api::{Version, daemon::Status};
 use tendle_core::{Code, Context, Error, Result};
 use tendle_engine::{Engine, Options};
-use tendle_keeper::{process, socket, unlinked};
+use tendle_keeper::{heap, process, socket, unlinked};
 use tendle_server::{Entrance, Server};
 use tokio::{
     io::AsyncReadExt,
@@ -33,6 +33,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
         let hint = "run `tendle daemon stop` first";
         return Err(Error::new(Code::WrongState, "a daemon is running already", hint));
     }
+    heap::share_among_threads();
     restart::reap_inherited();
     let open_files = process::open_files_limit();
     tracing_subscriber::fmt()
@@ -58,6 +59,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
     server.resume_serving().await;
     server.resume_console(was_stopped).await;
     tokio::spawn(server.clone().serve(listener, rustix::process::geteuid().as_raw()));
+    tokio::spawn(shrink_after_work(server.engine.clone()));
 
     let mut stopped = pin!(async {
         tokio::select! {
@@ -83,6 +85,13 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
     let _ = fs::remove_file(home.socket());
     let signed_out = server.close_console().await;
     close(&server).await.and(signed_out.map(drop))
+}
+
+async fn shrink_after_work(engine: Arc<Engine>) {
+    loop {
+        engine.next_lull().await;
+        heap::give_back_free_pages();
+    }
 }
 
 async fn close(server: &Server) -> Result<()> {
