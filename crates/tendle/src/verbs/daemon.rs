@@ -2,12 +2,15 @@ mod install;
 pub mod restart;
 mod serve;
 
+use std::time::Duration;
+
 use tendle_api::daemon::Status;
 use tendle_core::{Code, Context, Error, Result};
 use tendle_engine::has_keepers;
+use tokio::time::sleep;
 
 use super::version::VERSION;
-use crate::{output::Printer, remote::Remote};
+use crate::{home::Home, output::Printer, remote::Remote};
 
 #[derive(clap::Subcommand)]
 pub enum Args {
@@ -79,7 +82,7 @@ async fn stop(remote: &Remote) -> Result<()> {
         if let Some(mut client) = remote.connect_if_running().await? {
             if client.stop_daemon().await.is_ok() {
                 client.closed().await;
-                return Ok(());
+                return until_gone(&remote.home).await;
             }
         } else if !remote.home.socket().exists() {
             return Ok(());
@@ -87,6 +90,14 @@ async fn stop(remote: &Remote) -> Result<()> {
             // It has died. Without the socket, its spawner knows not to replace it.
             return std::fs::remove_file(remote.home.socket()).doing("remove the socket");
         }
-        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        sleep(Duration::from_millis(10)).await;
     }
+}
+
+/// A daemon keeps its lock for a moment after its last connection. A socket is its successor's.
+async fn until_gone(home: &Home) -> Result<()> {
+    while !home.socket().exists() && home.lock()?.is_none() {
+        sleep(Duration::from_millis(1)).await;
+    }
+    Ok(())
 }

@@ -27,6 +27,17 @@ fn twenty_racing_commands_share_one_daemon() {
 }
 
 #[test]
+fn the_next_daemon_can_start_as_soon_as_stop_returns() {
+    let tendle = Tendle::new();
+    for _ in 0..20 {
+        tendle.ok("daemon start");
+        let lock = fs::File::open(tendle.home.join("daemon.lock")).unwrap();
+        tendle.ok("daemon stop");
+        lock.try_lock().unwrap();
+    }
+}
+
+#[test]
 fn while_the_daemon_is_stopped_programs_run_and_calls_wait() {
     let provider = Provider::fixed(3, 4);
     let tendle = Tendle::with_keys(&provider);
