@@ -21,6 +21,9 @@ def test_gated_work_is_kept_is_not_redone_and_blocks_nothing(hosted: Project, hu
     hosted.until(lambda _: hub.pulls())
     assert [pull.head for pull in hub.pulls()] == [first["commit"]]
     assert len(hosted.model.prompts) == 2
+    for gate in hosted.tendle.report("approvals")["approvals"]:
+        hosted.tendle.do("deny", gate["id"])
+    assert hosted.tendle.report("approvals", hosted.status()["session"])["approvals"] == []
 
 
 def test_a_denied_push_ends_the_change_and_its_other_gate(hosted: Project) -> None:

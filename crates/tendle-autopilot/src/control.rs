@@ -12,7 +12,7 @@ use tendle_api::{
     session::{Instance, Target},
 };
 use tendle_core::{
-    Code, Error, Id, Name, Provider, Result, agent::Kind, config::LABEL_PREFIX,
+    Code, Error, Id, Name, Provider, Result, agent::Kind, config::AUTOPILOT_KEY,
     lifecycle::StateName, provider::Secret,
 };
 use tendle_policy::Policy;
@@ -219,7 +219,7 @@ impl Autopilot {
         let config = [
             (PASSED_KEY.into(), Vec::from_iter(names).join(",")),
             ("restart.policy".into(), "on-failure".into()),
-            (format!("{LABEL_PREFIX}autopilot"), self.name.to_string()),
+            (AUTOPILOT_KEY.to_owned(), self.name.to_string()),
         ];
         if is_kept {
             config

@@ -12,7 +12,7 @@ use tendle_api::{
 };
 use tendle_core::{
     Context, Id, Name, Result,
-    config::{ALLOW_KEY, LABEL_PREFIX},
+    config::{ALLOW_KEY, AUTOPILOT_KEY},
 };
 use tendle_policy::Agent;
 use tendle_snapshot::Progress;
@@ -75,7 +75,7 @@ impl Pilot<'_> {
 
         let hosts: Vec<_> = situation.policy.network.iter().map(ToString::to_string).collect();
         let mut config = BTreeMap::from([
-            (format!("{LABEL_PREFIX}autopilot"), self.name.to_string()),
+            (AUTOPILOT_KEY.to_owned(), self.name.to_string()),
             // A failure here is the loop's to deal with.
             ("notify.enabled".into(), "false".into()),
             ("workspace.max_size".into(), MAX_CHANGE_BYTES.into()),

@@ -24,6 +24,8 @@ pub const PUBLISH_KEY: &str = "network.publish";
 pub const MODE_KEY: &str = "approval.mode";
 pub const RULE_PREFIX: &str = "approval.rule.";
 pub const LABEL_PREFIX: &str = "label.";
+/// On the loop of an autopilot, and on its turns.
+pub const AUTOPILOT_KEY: &str = "label.autopilot";
 pub const MASKED_SECRET: &str = "secret:****";
 const AGENT_PREFIX: &str = "agent.";
 const MAX_VALUE_BYTES: usize = 64 * 1024;

@@ -9,7 +9,7 @@ use tendle_api::{
 use tendle_core::{
     Code, Error, Name, Owner, Result,
     agent::{self, Decision, Desk, Rule, Scene, ToolKind},
-    config::RULE_PREFIX,
+    config::{AUTOPILOT_KEY, RULE_PREFIX},
     event::EventKind,
 };
 use tendle_store::SessionRecord;
@@ -45,7 +45,10 @@ impl Engine {
             Some(name) => {
                 let session = self.find(caller, &Target::Name(name))?;
                 // A plain sandbox can ask for hosts, and any session can have gates.
-                if session.record().sandbox.is_none() && session.desk().approvals.is_empty() {
+                let record = session.record();
+                let has_gates = record.config.values().contains_key(AUTOPILOT_KEY)
+                    || !session.desk().approvals.is_empty();
+                if record.sandbox.is_none() && !has_gates {
                     session.require_agent()?;
                 }
                 vec![session]
