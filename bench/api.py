@@ -27,6 +27,9 @@ class Api(HTTPConnection):
     def post(self, path: str, **document: object) -> Any:
         return self._exchange("POST", path, json.dumps(document).encode())
 
+    def delete(self, path: str) -> Any:
+        return self._exchange("DELETE", path, None)
+
     def _exchange(self, method: str, path: str, body: bytes | None) -> Any:
         self.request(method, f"/v1/{path}", body, {"Content-Type": "application/json"})
         response = self.getresponse()

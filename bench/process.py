@@ -55,7 +55,7 @@ def spawn(
     arguments: Arguments,
     variables: Mapping[str, str],
     stdout: IO[bytes] | int,
-    stderr: IO[bytes],
+    stderr: IO[bytes] | int,
     stdin: int = subprocess.DEVNULL,
 ) -> Iterator[subprocess.Popen[bytes]]:
     child = subprocess.Popen(

@@ -68,12 +68,12 @@ class Terminal:
 
 
 @contextmanager
-def opened(daemon: Tendle) -> Iterator[Terminal]:
+def opened(daemon: Tendle, *arguments: str) -> Iterator[Terminal]:
     ours, theirs = os.openpty()
     termios.tcsetwinsize(ours, (ROWS, COLUMNS))
     variables = daemon.variables | {"TERM": "xterm-256color"}
     # A shell that leads a session takes the first terminal that it opens as its own.
-    command = ["sh", "-c", 'exec "$0" <>"$1"', binary(), os.ttyname(theirs)]
+    command = ["sh", "-c", 'exec "$@" <>"$0"', os.ttyname(theirs), binary(), *arguments]
     with open(ours, "rb", buffering=0), open(theirs, "wb", buffering=0) as output:
         terminal = Terminal(ours)
         terminal.began = time.perf_counter()

@@ -1,89 +1,51 @@
 """Every verb and every route, on a usual state and on one ten times its size."""
 
 import json
+import random
 import re
-import shlex
-import statistics
-from collections import defaultdict
-from contextlib import closing
-from pathlib import Path
-from typing import Any
 
-from ... import report
-from ...api import Api
+from harness.agents import TOOLS
+
+from ... import report, tendle
 from ...options import Options
-from ...process import command, require
-from ...tendle import Tendle, binary
+from ...process import command
+from ...tendle import binary
 from ..agents.agent import team
-from .state import USUAL, fill
+from . import autopilot, doors, lives, tour
+from .state import USUAL, fill, invite, remember
+from .stopwatch import Stopwatch, Times
 
 SCALES = (1, 10)
-TOUR = [
-    line
-    for line in Path(__file__).with_name("tour.txt").read_text().splitlines()
-    if line and not line.startswith("#")
-]
-STEP = re.compile(r"(~?)(?:(\w+)=(\S+) )?(.*)")
-# Only front ends ask for these. A stream is timed until its answer begins, as every route is.
-READS = (
-    "fleet",
-    "sessions/agent/transcript",
-    "sessions/box/transcript",
-    "usage/chart?by=day",
-    "usage/chart?by=session",
-    "autopilots",
-    "whoami",
-    "limits",
-)
-Times = dict[str, float]
-
-
-def part(document: Any, path: str) -> Any:
-    for key in path.split("."):
-        document = document[int(key) if key.isdigit() else key]
-    return document
-
-
-def tour(daemon: Tendle, rounds: int) -> Times:
-    """The median of each timed line."""
-    times = defaultdict(list)
-    for number in range(rounds):
-        known: dict[str, object] = {"n": number}
-        for line in TOUR:
-            step = STEP.fullmatch(line)
-            assert step
-            is_aside, name, path, words = step.groups()
-            done = daemon.run(*["--json"] * bool(name), *shlex.split(words.format(**known)))
-            if name:
-                known[name] = part(json.loads(done.output), path)
-            if not is_aside:
-                times[words].append(done.ms)
-        for read in READS:
-            with closing(Api(daemon.socket)) as api:
-                api.request("GET", f"/v1/{read}")
-                answer = api.getresponse()
-                require(answer.status == 200 and answer.readline(), f"GET {read} failed")
-    return {words: statistics.median(each) for words, each in times.items()}
-
-
-def route_totals(daemon: Tendle) -> dict[tuple[str, str], float]:
-    """By the daemon's own stopwatch: for each route, its `sum` in seconds and its `count`."""
-    with closing(Api(daemon.socket)) as api:
-        api.request("GET", "/metrics")
-        text = api.getresponse().read().decode()
-    lines = re.findall(r'duration_seconds_(sum|count)\{method="(\w+)",route="(\S+)"\} (\S+)', text)
-    return {(f"{method} {route}", kind): float(value) for kind, method, route, value in lines}
 
 
 def measure(scale: int, rounds: int) -> tuple[Times, Times]:
+    watch = Stopwatch()
     with team() as agents:
         daemon = agents.tendle
         fill(agents, scale)
-        before = route_totals(daemon)
-        verbs = tour(daemon, rounds)
-        added = {key: value - before.get(key, 0) for key, value in route_totals(daemon).items()}
-    routes = (route for (route, kind), value in added.items() if kind == "count" and value)
-    return verbs, {it: added[it, "sum"] / added[it, "count"] * 1000 for it in routes}
+        with watch.routes_of(daemon):
+            server = doors.open_to_a_team(daemon)
+            invite(daemon, scale)
+            for number in range(rounds):
+                tour.take(daemon, watch, number)
+                doors.take(daemon, server, watch, number)
+            server.scratches.close()
+            for _ in range(rounds):
+                watch.run(daemon, "serve --off")
+                watch.run(daemon, "serve --listen 127.0.0.1:0")
+        autopilot.take(daemon, watch, scale, rounds)
+        lives.take(daemon, watch, rounds)
+    _reindex(watch, scale)
+    return watch.verbs(), watch.routes()
+
+
+def _reindex(watch: Stopwatch, scale: int) -> None:
+    """Once, since it is as slow as the model."""
+    with tendle.start() as daemon:
+        daemon.run("memory", "model", "--folder", str(TOOLS / "models/e5-small-v2"))
+        remember(daemon, USUAL["memories to embed again"] * scale, random.Random(scale))
+        with watch.routes_of(daemon):
+            watch.run(daemon, "memory reindex")
 
 
 def verbs_under(*words: str) -> list[str]:
@@ -107,7 +69,8 @@ def show(heading: str, usual: Times, large: Times, untimed: list[str]) -> None:
             for it in slowest_first
         ),
     )
-    report.text("Not timed here: " + ", ".join(f"`{it}`" for it in untimed) + ".")
+    if untimed:
+        report.text("Not timed here: " + ", ".join(f"`{it}`" for it in untimed) + ".")
 
 
 def run(options: Options) -> None:
