@@ -13,8 +13,12 @@ mod fuzz;
 mod journal;
 mod query;
 mod records;
+mod recovery;
 mod store;
+#[cfg(test)]
+mod tests;
 mod vault;
+mod writer;
 
 pub use change::{Change, Posting, Scope};
 pub use desk::Part;

@@ -1,79 +1,34 @@
-//! The queue of changes, and the thread that commits it.
+//! Opens the store, and is the handle through which it is written and read.
 
 use std::{
-    collections::{HashMap, VecDeque},
     fs::{self, File},
-    io::{self, Write},
-    mem,
+    io::Write,
     os::unix::fs::OpenOptionsExt,
     path::Path,
     sync::Arc,
     thread::{self, JoinHandle},
-    time::{Duration, Instant},
 };
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use rusqlite::Connection;
-use tendle_core::{Code, Context, Day, Error, Id, Owner, Result, event::Event, usage::Tally};
-use tokio::sync::watch;
+use tendle_core::{Code, Context, Day, Id, Owner, Result, event::Event, usage::Tally};
 
 use crate::{
     Change, Contents, EventFilter,
-    commit::commit,
     database::{self, failure},
-    journal::{Journal, Record},
+    journal::Journal,
     query,
+    recovery::recover,
+    writer::Writer,
 };
-
-/// The longest that a change waits for its commit, and so the most that a power cut loses.
-const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 
 pub const DATABASE: &str = "tendle.db";
 const RESERVE_BYTES: usize = 1 << 20;
 
 pub struct Store {
-    shared: Arc<Shared>,
+    writer: Arc<Writer>,
     reader: Arc<Mutex<Connection>>,
-    writer: Option<JoinHandle<()>>,
-}
-
-struct Shared {
-    queue: Mutex<Queue>,
-    wake_writer: Condvar,
-    progress: watch::Sender<Progress>,
-}
-
-struct Queue {
-    journal: Journal,
-    seq: u64,
-    changes: Vec<Change>,
-    /// What neither the journal nor the database has yet, for want of room.
-    backlog: VecDeque<Record>,
-    urgent: bool,
-    closing: bool,
-}
-
-impl Queue {
-    /// Nothing overtakes the backlog. A crash could otherwise keep a spool's later offset, say,
-    /// and lose the usage that was read before it.
-    fn append(&mut self, changes: &[Change]) -> io::Result<()> {
-        while let Some((seq, earlier)) = self.backlog.front() {
-            self.journal.append(*seq, earlier)?;
-            self.backlog.pop_front();
-        }
-        self.journal.append(self.seq + 1, changes)
-    }
-}
-
-#[derive(Default)]
-struct Progress {
-    committed: u64,
-    /// While the database has no room: how far the journals have been synced in its place.
-    journaled: u64,
-    /// Why the last commit failed. It is tried again until it succeeds.
-    failure: Option<Error>,
-    /// The last commit that had an event of each owner.
-    events: HashMap<Owner, u64>,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl Store {
@@ -106,101 +61,51 @@ impl Store {
         journal.clear();
         spare.clear();
 
-        let shared = Arc::new(Shared {
-            queue: Mutex::new(Queue {
-                journal,
-                seq,
-                changes: Vec::new(),
-                backlog: VecDeque::new(),
-                urgent: false,
-                closing: false,
-            }),
-            wake_writer: Condvar::new(),
-            progress: watch::Sender::new(Progress { committed: seq, ..Progress::default() }),
-        });
+        let writer = Arc::new(Writer::new(journal, seq));
         let reader = Arc::new(Mutex::new(database::open(&path, database::MIGRATIONS)?));
-        let for_writer = shared.clone();
-        let writer = thread::Builder::new().name("store".into());
-        let writer =
-            writer.spawn(move || for_writer.write(connection, spare)).doing("start a thread")?;
-        Ok((Self { shared, reader, writer: Some(writer) }, contents))
+        let for_thread = writer.clone();
+        let thread = thread::Builder::new().name("store".into());
+        let thread =
+            thread.spawn(move || for_thread.run(connection, spare)).doing("start a thread")?;
+        Ok((Self { writer, reader, thread: Some(thread) }, contents))
     }
 
     /// Writes down something that is about to be done. If this fails, nothing was written.
     pub fn propose(&self, changes: Vec<Change>) -> Result<()> {
-        let mut queue = self.shared.queue.lock();
-        if let Some(failure) = &self.shared.progress.borrow().failure {
-            return Err(failure.clone());
-        }
-        // The writer would sleep through it, and a sync would wait for it.
-        if changes.is_empty() {
-            return Ok(());
-        }
-        queue.append(&changes).doing("write to the journal")?;
-        self.shared.enqueue(&mut queue, changes);
-        Ok(())
+        self.writer.propose(changes)
     }
 
     /// Writes down something that has happened. On a full disk it waits in memory, and this
     /// returns false.
     pub fn record(&self, changes: Vec<Change>) -> bool {
-        if changes.is_empty() {
-            return true;
-        }
-        let mut queue = self.shared.queue.lock();
-        let is_written = queue.append(&changes).is_ok();
-        if !is_written {
-            let record = (queue.seq + 1, changes.clone());
-            queue.backlog.push_back(record);
-            queue.urgent = true;
-        }
-        self.shared.enqueue(&mut queue, changes);
-        is_written
+        self.writer.record(changes)
     }
 
     /// Waits until everything written so far would survive a power cut. What was proposed is in
     /// force whether or not the database has room, so the journal is good enough.
     pub async fn sync(&self) -> Result<()> {
-        self.reach(|now| now.committed.max(now.journaled)).await
+        self.writer.reach(|now| now.committed.max(now.journaled)).await
     }
 
     /// Waits until the database itself has everything written so far.
     pub async fn flush(&self) -> Result<()> {
-        self.reach(|now| now.committed).await
-    }
-
-    async fn reach(&self, mark: fn(&Progress) -> u64) -> Result<()> {
-        let mut progress = self.shared.progress.subscribe();
-        let seq = {
-            let mut queue = self.shared.queue.lock();
-            if !queue.changes.is_empty() {
-                queue.urgent = true;
-                self.shared.wake_writer.notify_one();
-            }
-            queue.seq
-        };
-        let reached = progress.wait_for(|now| mark(now) >= seq || now.failure.is_some()).await;
-        reached
-            .ok()
-            .filter(|now| mark(now) < seq)
-            .and_then(|now| now.failure.clone())
-            .map_or(Ok(()), Err)
+        self.writer.reach(|now| now.committed).await
     }
 
     /// Resolves at the first commit after this call.
     pub fn next_commit(&self) -> impl Future<Output = ()> + use<> {
-        let mut progress = self.shared.progress.subscribe();
+        let mut progress = self.writer.progress.subscribe();
         async move { drop(progress.changed().await) }
     }
 
     /// Changes whenever an event of `owner` has been committed.
     pub fn event_mark(&self, owner: Owner) -> Option<u64> {
-        self.shared.progress.borrow().events.get(&owner).copied()
+        self.writer.progress.borrow().events.get(&owner).copied()
     }
 
     /// Waits until the owner's mark is another than `known`.
     pub async fn next_event(&self, owner: Owner, known: Option<u64>) {
-        let mut progress = self.shared.progress.subscribe();
+        let mut progress = self.writer.progress.subscribe();
         let _ = progress.wait_for(|now| now.events.get(&owner).copied() != known).await;
     }
 
@@ -248,202 +153,7 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        self.shared.queue.lock().closing = true;
-        self.shared.wake_writer.notify_one();
-        self.writer.take().map(JoinHandle::join);
-    }
-}
-
-fn recover(sql: &mut Connection, mut records: Vec<Record>) -> rusqlite::Result<(u64, Contents)> {
-    let mut seq = query::applied(sql)?;
-    records.retain(|(each, _)| *each > seq);
-    records.sort_by_key(|(each, _)| *each);
-    if let Some((last, _)) = records.last() {
-        seq = *last;
-        commit(
-            sql,
-            &records.into_iter().flat_map(|(_, changes)| changes).collect::<Vec<_>>(),
-            seq,
-        )?;
-    }
-    let mut orphans = query::orphan_settlements(sql)?;
-    if !orphans.is_empty() {
-        for (id, old) in query::contents(sql)?.desks {
-            let is_own = |it: &Change| matches!(it, Change::Settle { posting, .. } if posting.scope.session == id);
-            if old.has_work() && orphans.iter().any(is_own) {
-                let mut desk = old.clone();
-                desk.standing.verdict.note_cut_off();
-                orphans.extend(Change::between(id, &old, &desk));
-            }
-        }
-        commit(sql, &orphans, seq)?;
-    }
-    Ok((seq, query::contents(sql)?))
-}
-
-impl Shared {
-    fn enqueue(&self, queue: &mut Queue, changes: Vec<Change>) {
-        queue.seq += 1;
-        queue.urgent |= !changes.iter().all(Change::is_bulk);
-        if queue.urgent || queue.changes.is_empty() {
-            self.wake_writer.notify_one();
-        }
-        queue.changes.extend(changes);
-    }
-
-    fn write(&self, mut connection: Connection, mut spare: Journal) {
-        while let Some((changes, seq)) = self.next_group(&mut spare) {
-            while let Err(error) = commit(&mut connection, &changes, seq).map_err(failure) {
-                self.note_failure(error, &spare);
-                if self.queue.lock().closing {
-                    return;
-                }
-                thread::sleep(COMMIT_INTERVAL);
-            }
-            spare.clear();
-            self.queue.lock().backlog.retain(|(each, _)| *each > seq);
-            self.progress.send_modify(|progress| {
-                (progress.committed, progress.failure) = (seq, None);
-                progress
-                    .events
-                    .extend(changes.iter().filter_map(|it| Some((it.announced_to()?, seq))));
-            });
-        }
-    }
-
-    /// Under the queue's lock, so that each proposal is either refused or synced.
-    fn note_failure(&self, error: Error, spare: &Journal) {
-        let queue = self.queue.lock();
-        let whole = queue.backlog.front().map_or(queue.seq, |(seq, _)| seq - 1);
-        let is_synced = error.code == Code::DiskFull
-            && whole > self.progress.borrow().journaled
-            && spare.sync().and_then(|()| queue.journal.sync()).is_ok();
-        self.progress.send_modify(|progress| {
-            if is_synced {
-                progress.journaled = whole;
-            }
-            if progress.failure.replace(error.clone()).is_none() {
-                tracing::error!("{error}");
-            }
-        });
-    }
-
-    /// Waits until a commit is due, and leaves the journal that holds its changes in `spare`.
-    fn next_group(&self, spare: &mut Journal) -> Option<(Vec<Change>, u64)> {
-        let mut queue = self.queue.lock();
-        self.wake_writer.wait_while(&mut queue, |queue| queue.changes.is_empty() && !queue.closing);
-        let due = Instant::now() + COMMIT_INTERVAL;
-        self.wake_writer.wait_while_until(&mut queue, |queue| !queue.urgent && !queue.closing, due);
-        if queue.changes.is_empty() {
-            return None;
-        }
-        queue.urgent = false;
-        mem::swap(&mut queue.journal, spare);
-        Some((mem::take(&mut queue.changes), queue.seq))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use tendle_core::{
-        Moment, Money, Name,
-        usage::{Basis, Charge, Tokens},
-    };
-
-    use super::*;
-    use crate::{PoolRecord, Posting, Scope};
-
-    const POOL: Id = Id(u64::MAX);
-
-    fn pool() -> Change {
-        let (owner, name) = (Owner::LOCAL, Name::all());
-        Change::Pool(PoolRecord {
-            id: POOL,
-            owner,
-            name,
-            limits: Vec::new(),
-            auto_resume: false,
-            credit: None,
-        })
-    }
-
-    fn posting(input: u64, basis: Basis) -> Posting {
-        let scope = Scope {
-            owner: Owner::LOCAL,
-            session: Id(5),
-            name: Name::all(),
-            pools: vec![POOL],
-            ancestors: Vec::new(),
-        };
-        let tokens = Tokens::uncached(input, 0);
-        let charge = Charge { model: "m".into(), tokens, cost: Some(Money(7)), basis };
-        Posting { scope: scope.into(), at: Moment(0), charge }
-    }
-
-    fn reopened_total(directory: &Path) -> Tally {
-        Store::open(directory).unwrap().1.pools[0].1.total
-    }
-
-    #[test]
-    fn a_journal_is_replayed_once_and_open_calls_are_charged_their_estimate() {
-        let directory = tempfile::tempdir().unwrap();
-        let path = directory.path().join("journal.1");
-        let mut journal = Journal::open(&path).unwrap().0;
-        let reserve = |call| Change::Reserve { call, posting: posting(100, Basis::Estimated) };
-        journal.append(1, &[pool(), reserve(1), reserve(2)]).unwrap();
-        journal
-            .append(2, &[Change::Settle { call: 1, posting: posting(3, Basis::Metered) }])
-            .unwrap();
-        journal.append(3, &[reserve(3)]).unwrap();
-        drop(journal);
-        let whole = fs::read(&path).unwrap();
-        // The second time, it is as if the process had died between the commit and the clearing.
-        for _ in 0..2 {
-            fs::write(&path, &whole[..whole.len() - 1]).unwrap();
-            let total = reopened_total(directory.path());
-            assert_eq!((total.tokens.input, total.calls, total.estimated_calls), (103, 2, 1));
-        }
-    }
-
-    #[test]
-    fn sums_stop_at_the_largest_count() {
-        let directory = tempfile::tempdir().unwrap();
-        for call in 1..3 {
-            let settle = Change::Settle { call, posting: posting(u64::MAX, Basis::Metered) };
-            Store::open(directory.path()).unwrap().0.record(vec![pool(), settle]);
-        }
-        let total = reopened_total(directory.path());
-        assert_eq!((total.tokens.input, total.calls), (i64::MAX as u64, 2));
-    }
-
-    #[test]
-    fn a_database_from_before_accounts_opens_with_its_pools() {
-        let directory = tempfile::tempdir().unwrap();
-        let old =
-            database::open(&directory.path().join(DATABASE), &database::MIGRATIONS[..1]).unwrap();
-        let record = format!(
-            r#"{{"id": "{POOL}", "owner": "{}", "name": "all", "limits": [], "auto_resume": true}}"#,
-            Owner::LOCAL.0
-        );
-        old.execute("INSERT INTO pools VALUES (-1, ?1)", [record]).unwrap();
-        drop(old);
-        let contents = Store::open(directory.path()).unwrap().1;
-        let pool = &contents.pools[0].0;
-        assert_eq!((pool.id, pool.auto_resume, &pool.credit), (POOL, true, &None));
-        assert!(contents.accounts.is_empty() && !contents.team.has_credit);
-    }
-
-    #[test]
-    fn files_of_a_later_release_are_refused_and_left_alone() {
-        let directory = tempfile::tempdir().unwrap();
-        let journal = directory.path().join("journal.0");
-        fs::write(&journal, "tendle-journal 2\n").unwrap();
-        assert_eq!(Store::open(directory.path()).err().unwrap().code, Code::FormatTooNew);
-        assert_eq!(fs::read_to_string(&journal).unwrap(), "tendle-journal 2\n");
-
-        fs::remove_file(journal).unwrap();
-        let database = Connection::open(directory.path().join("tendle.db")).unwrap();
-        database.pragma_update(None, "user_version", 99).unwrap();
-        assert_eq!(Store::open(directory.path()).err().unwrap().code, Code::FormatTooNew);
+        self.writer.close();
+        self.thread.take().map(JoinHandle::join);
     }
 }
