@@ -1,8 +1,9 @@
 //! The handle through which everything but its supervisor reaches a session.
 
+mod order;
+mod view;
+
 use std::{
-    collections::BTreeMap,
-    fmt::Display,
     path::PathBuf,
     sync::{
         Arc,
@@ -11,31 +12,26 @@ use std::{
     time::Duration,
 };
 
+pub use order::{Answer, DeskWork, Edit, Order, Request, Woken};
 use serde_json::Value;
-use tendle_api::{
-    checkpoint::Choice,
-    run::{Resize, Start},
-    session::Remove,
-    status::DiffSize,
-};
+use tendle_api::status::DiffSize;
 use tendle_core::{
     Code, Digest, Error, Moment, Result,
-    agent::{Desk, Scene},
-    budget::Breach,
-    checkpoint::{Cause, Checkpoint, Holds},
+    agent::Desk,
     event::{Event, EventKind},
-    lifecycle::{Exit, State},
-    manifest::{Hook, Manifest, Support},
+    lifecycle::State,
+    manifest::{Manifest, Support},
 };
 use tendle_keeper::protocol::CHANNELS;
 use tendle_snapshot::Progress;
 use tendle_store::{Change, Program, SandboxRecord, Scope, SessionRecord};
 use tokio::{
     sync::{Mutex, OwnedMutexGuard, mpsc, oneshot, watch},
-    time::{Instant, timeout},
+    time::timeout,
 };
+pub use view::View;
 
-use crate::{engine::no_session, supervisor::Then};
+use crate::engine::no_session;
 
 pub const DIRECTORY: &str = "sessions";
 pub const CONTROL_SOCKET: &str = "keeper.sock";
@@ -70,115 +66,6 @@ pub struct Session {
     pub is_overgrown: tokio::sync::Notify,
     pub mailbox: mpsc::Sender<Request>,
 }
-
-/// A session at one moment.
-#[derive(Clone)]
-pub struct View {
-    pub record: Arc<SessionRecord>,
-    pub pid: Option<u32>,
-    pub spooled: u64,
-    pub input_backlog: bool,
-    pub input_closed: bool,
-    pub counted_lines: u64,
-    pub malformed_lines: u64,
-    pub repeated_lines: u64,
-    pub uses_gateway: bool,
-    pub thawed_at: Option<Instant>,
-    /// How each hook last ended. It outlasts the keeper.
-    pub hooks: BTreeMap<Hook, Option<Exit>>,
-    pub unread_input: u64,
-    /// The last call that the gateway refused, and how many had been charged by then.
-    pub refusal: Option<(Error, u64)>,
-    pub desk: Arc<Desk>,
-    /// Oldest first.
-    pub checkpoints: Arc<Vec<Checkpoint>>,
-    /// New model calls wait, to be saved with the program.
-    pub is_parking: bool,
-    /// Of the last save.
-    pub save_failure: Option<Error>,
-}
-
-impl View {
-    pub fn checkpoint(&self, id: impl Display) -> Result<Checkpoint> {
-        let (id, name) = (id.to_string(), &self.record.name);
-        self.checkpoints.iter().find(|each| each.number.to_string() == id).cloned().ok_or_else(
-            || {
-                let message = format!("session '{name}' has no checkpoint '{id:.40}'");
-                Error::new(Code::NotFound, message, format!("run `tendle checkpoints {name}`"))
-            },
-        )
-    }
-
-    pub fn next_checkpoint(&self) -> u64 {
-        let deleted = self.record.sandbox.as_ref().map_or(0, |sandbox| sandbox.last_deleted);
-        self.checkpoints.last().map_or(0, |last| last.number).max(deleted) + 1
-    }
-
-    pub fn is_parked_at(&self, number: u64) -> bool {
-        matches!(self.record.state, State::Parked { checkpoint, .. } if checkpoint == number)
-    }
-}
-
-/// What a resume, wake or restore has brought back.
-pub struct Woken {
-    pub holds: Holds,
-    pub reason: Option<String>,
-    pub undo: Option<Checkpoint>,
-}
-
-impl From<&Checkpoint> for Woken {
-    fn from(checkpoint: &Checkpoint) -> Self {
-        Self { holds: checkpoint.holds(), reason: checkpoint.reason().map(Into::into), undo: None }
-    }
-}
-
-pub type Answer<T> = oneshot::Sender<Result<T>>;
-
-/// Changes a copy of the record, and says what it did.
-pub type Edit = Box<dyn FnOnce(&mut SessionRecord) -> Result<(EventKind, String)> + Send>;
-
-pub type DeskWork = Box<dyn FnOnce(&mut Desk, &mut Scene) -> Result<()> + Send>;
-
-pub enum Order {
-    Start(Start),
-    /// Without a grace period, the usual one for its state.
-    Stop {
-        grace_ms: Option<u64>,
-    },
-    Pause,
-    /// `near` is a checkout that likely has the same base.
-    Resume {
-        files_only: bool,
-        near: Option<PathBuf>,
-        answer: Answer<Woken>,
-    },
-    Save(Cause, Then, Answer<Checkpoint>),
-    Restore(Choice, Answer<Woken>),
-    DeleteCheckpoint(String),
-    UnpackFiles,
-    Resize(Resize),
-    Flush,
-    Refused(Error),
-    Interrupt,
-    Input {
-        offset: Option<u64>,
-        last: bool,
-        bytes: Vec<u8>,
-    },
-    Edit(Edit),
-    Desk(DeskWork),
-    HostRefused(String),
-    Remove(Remove),
-    /// A call does not fit: take the session's breach action.
-    Enforce(Breach),
-    /// A limit has changed, or another session has spent a pool.
-    Recheck,
-    /// The program is about to make its first call through the gateway.
-    CloseLines,
-    Notice(String),
-}
-
-pub type Request = (Order, Option<Answer<()>>);
 
 impl Session {
     pub fn record(&self) -> Arc<SessionRecord> {
