@@ -35,7 +35,6 @@ use std::{
     cell::Cell,
     collections::BTreeMap,
     fs,
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
@@ -47,7 +46,7 @@ use tendle_api::{
     session::Target,
 };
 use tendle_client::{home::Home, remote::Remote};
-use tendle_core::{Code, Context, Error, Name, Result, memory::Scope, sandbox::Mount};
+use tendle_core::{Code, Error, Name, Result, memory::Scope, sandbox::Mount};
 use tendle_policy::Agent;
 use tendle_snapshot::Listing;
 pub use text::{counted, local_time};
@@ -99,8 +98,7 @@ impl Autopilot {
 
     pub fn open(home: &Home, name: Name) -> Result<Self> {
         let folder = home.0.join(FOLDER).join(name.as_str());
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-        made.doing(format_args!("create {}", folder.display()))?;
+        tendle_private::make_folder(&folder)?;
         let (daemon, book) = (Daemon::new(Remote::local(home.clone()))?, Book::open(&folder)?);
         Ok(Self { name, announced: book.writes().into(), book, folder, daemon })
     }

@@ -8,10 +8,11 @@ use std::{
 };
 
 use tendle_core::{Code, Context, Error, Id, Name, Result, checkpoint::Checkpoint};
+use tendle_private::make_folder;
 use tendle_snapshot::{Progress, remove_tree};
 use tendle_store::{DATABASE, SessionRecord, Store};
 
-use crate::{Manifest, SESSIONS, SNAPSHOTS, archive::damaged, stage::make_folder, unpack::unpack};
+use crate::{Manifest, SESSIONS, SNAPSHOTS, archive::damaged, unpack::unpack};
 
 /// In a session's folder: why it has no program, for the first engine to put on record.
 pub const INTERRUPTED: &str = "interrupted";

@@ -1,9 +1,9 @@
 //! The part of a backup that must be of one moment, set aside in the state directory.
 
 use std::{
-    fs::{self, DirBuilder, File, TryLockError},
+    fs::{self, File, TryLockError},
     io::Write,
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -13,6 +13,7 @@ use rusqlite::{
     backup::{Backup, StepResult},
 };
 use tendle_core::{Code, Context, Error, Result};
+use tendle_private::make_folder;
 use tendle_snapshot::remove_tree;
 use tendle_store::{DATABASE, database::failure};
 
@@ -90,11 +91,6 @@ impl Drop for Stage {
     fn drop(&mut self) {
         let _ = remove_tree(&self.folder);
     }
-}
-
-pub fn make_folder(path: &Path) -> Result<()> {
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
-    made.doing(format_args!("create {}", path.display()))
 }
 
 fn list(folder: &Path) -> Vec<PathBuf> {

@@ -8,12 +8,12 @@ use std::{
 };
 
 use tendle_core::{Context, Result};
+use tendle_private::make_folder;
 
 use crate::{
     Manifest,
     archive::{Entry, Reader, damaged},
     gather::{MAX_DEPTH, may_be_link},
-    stage::make_folder,
 };
 
 /// Names hold no `/`, only real folders are entered, and nothing is replaced.

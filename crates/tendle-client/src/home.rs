@@ -3,7 +3,7 @@
 use std::{
     env,
     fs::{self, File, TryLockError},
-    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
+    os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt},
     path::{self, PathBuf},
 };
 
@@ -70,8 +70,7 @@ impl Home {
     }
 
     pub fn make(&self) -> Result<()> {
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
-        made.doing(format_args!("create {}", self.0.display()))
+        tendle_private::make_folder(&self.0)
     }
 
     /// The right to be the daemon, which lasts until the file is closed. `None` if another has it.

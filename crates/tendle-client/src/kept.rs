@@ -1,10 +1,6 @@
 //! A small versioned file in the state directory, which only its owner can read.
 
-use std::{
-    fs::File,
-    io::{self, Write},
-    os::unix::fs::MetadataExt,
-};
+use std::{fs::File, io, os::unix::fs::MetadataExt};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tendle_core::{Code, Context, Error, Result};
@@ -61,11 +57,8 @@ pub fn change<T: Serialize + DeserializeOwned + Default, R>(
     let mut content = read(home, name)?;
     let outcome = change(&mut content);
     let write = || {
-        let mut draft = tempfile::NamedTempFile::new_in(&home.0)?;
-        draft.write_all(&serde_json::to_vec_pretty(&Versioned { version: VERSION, content })?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(home.0.join(name))?;
-        io::Result::Ok(outcome)
+        let json = serde_json::to_vec_pretty(&Versioned { version: VERSION, content })?;
+        tendle_private::replace(&home.0, name, &json)
     };
-    write().doing(format_args!("write {name}"))
+    write().doing(format_args!("write {name}")).map(|()| outcome)
 }

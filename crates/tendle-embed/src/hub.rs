@@ -1,13 +1,13 @@
 //! Installs the default model from Hugging Face.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io,
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
 use tendle_core::{Context, Result};
+use tendle_private::make_folder;
 
 use crate::download::{Client, Pinned};
 
@@ -60,7 +60,7 @@ pub fn install(models: &Path, endpoint: Option<&str>, progress: &dyn Fn(u64, u64
     if is_installed(models) {
         return Ok(());
     }
-    make_private(models)?;
+    make_folder(models)?;
     let lock = File::open(models).and_then(|lock| lock.lock().map(|()| lock));
     let lock = lock.doing(format!("lock {}", models.display()))?;
     if is_installed(models) {
@@ -88,16 +88,11 @@ fn download(into: &Path, endpoint: &str, progress: &dyn Fn(u64, u64)) -> Result<
     let mut done = 0;
     for file in &FILES {
         let path = into.join(file.name);
-        make_private(path.parent().unwrap_or(into))?;
+        make_folder(path.parent().unwrap_or(into))?;
         client.fetch(&base, file, &path, &|bytes| progress(done + bytes, total))?;
         done += file.size;
     }
     Ok(())
-}
-
-fn make_private(folder: &Path) -> Result<()> {
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    made.doing(format!("create {}", folder.display()))
 }
 
 fn remove(folder: &Path) -> Result<()> {

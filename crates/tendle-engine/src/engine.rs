@@ -4,7 +4,6 @@ use std::{
     collections::{BTreeMap, HashSet},
     ffi::OsString,
     fs,
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
@@ -14,7 +13,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tendle_api::session::Target;
 use tendle_core::{
-    Code, Context, Digest, Error, Id, Moment, Name, Owner, Result,
+    Code, Digest, Error, Id, Moment, Name, Owner, Result,
     account::Spent,
     event::{Event, EventKind},
 };
@@ -131,8 +130,7 @@ pub fn has_keepers(home: &Path) -> bool {
 impl Engine {
     /// Recovers the ledger, and adopts the keepers of an earlier engine.
     pub async fn open(options: Options) -> Result<Arc<Self>> {
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&options.home);
-        made.doing(format_args!("create {}", options.home.display()))?;
+        tendle_private::make_folder(&options.home)?;
         let (store, mut contents) = Store::open(&options.home)?;
         tendle_backup::Stage::clear(&options.home);
         if !contents.pools.iter().any(|(pool, _)| pool.name == Name::all()) {

@@ -2,9 +2,8 @@
 
 use std::{
     cmp::Reverse,
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io::{self, Write},
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -45,7 +44,7 @@ impl Cache {
     }
 
     fn write(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        tendle_private::make_folder(&self.folder).map_err(io::Error::other)?;
         let json = serde_json::to_vec(value)?;
         let mut file = tempfile::Builder::new().suffix(".answer").tempfile_in(&self.folder)?;
         file.write_all(blake3::hash(&json).as_bytes())?;

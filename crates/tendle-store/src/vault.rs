@@ -1,11 +1,6 @@
 //! Encrypts provider keys and variables, so that the database and its backups hold none in the clear.
 
-use std::{
-    fs::{self, File},
-    io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
-    path::Path,
-};
+use std::{fs, io, path::Path};
 
 use chacha20poly1305::{
     AeadCore, KeyInit, XChaCha20Poly1305,
@@ -13,6 +8,7 @@ use chacha20poly1305::{
 };
 use tendle_core::{Context, Error, Result, provider::Secret};
 
+const FILE: &str = "vault.key";
 const HEADER: &[u8] = b"tendle-vault 1\n";
 const NONCE_BYTES: usize = 24;
 
@@ -20,9 +16,9 @@ pub struct Vault(XChaCha20Poly1305);
 
 impl Vault {
     pub fn open(directory: &Path) -> Result<Self> {
-        let path = directory.join("vault.key");
+        let path = directory.join(FILE);
         let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => create(directory, &path),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => create(directory),
             read => read,
         };
         let bytes = bytes.doing(format_args!("open {}", path.display()))?;
@@ -47,14 +43,7 @@ impl Vault {
     }
 }
 
-fn create(directory: &Path, path: &Path) -> io::Result<Vec<u8>> {
+fn create(directory: &Path) -> io::Result<Vec<u8>> {
     let bytes = [HEADER, &XChaCha20Poly1305::generate_key(OsRng)].concat();
-    let draft = path.with_extension("new");
-    let mut file =
-        File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-    file.write_all(&bytes)?;
-    file.sync_all()?;
-    fs::rename(draft, path)?;
-    File::open(directory)?.sync_all()?;
-    Ok(bytes)
+    tendle_private::replace(directory, FILE, &bytes).map(|()| bytes)
 }

@@ -1,9 +1,7 @@
 //! What the last look at a release address found, and when that was.
 
 use std::{
-    fs::{self, DirBuilder},
-    io::{self, Write},
-    os::unix::fs::DirBuilderExt,
+    fs, io,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -13,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Source;
 
+const FILE: &str = "update-check.json";
 const LIFE: Duration = Duration::from_secs(60 * 60);
 const FORMAT: u32 = 1;
 
@@ -24,17 +23,18 @@ struct Record {
 }
 
 pub struct Cache<'a> {
-    path: PathBuf,
+    folder: PathBuf,
     source: &'a Source,
 }
 
 impl<'a> Cache<'a> {
     pub fn new(folder: &Path, source: &'a Source) -> Self {
-        Self { path: folder.join("update-check.json"), source }
+        Self { folder: folder.into(), source }
     }
 
     fn read(&self) -> Option<Record> {
-        let record: Record = serde_json::from_slice(&fs::read(&self.path).ok()?).ok()?;
+        let record: Record =
+            serde_json::from_slice(&fs::read(self.folder.join(FILE)).ok()?).ok()?;
         (record.version == FORMAT && record.address == self.source.address()).then_some(record)
     }
 
@@ -44,7 +44,7 @@ impl<'a> Cache<'a> {
 
     /// One from the future is not: the clock has been set back.
     pub fn is_fresh(&self, now: SystemTime) -> bool {
-        let written = fs::metadata(&self.path).and_then(|metadata| metadata.modified());
+        let written = fs::metadata(self.folder.join(FILE)).and_then(|metadata| metadata.modified());
         let age = written.ok().and_then(|written| now.duration_since(written).ok());
         age.is_some_and(|age| age < LIFE) && self.read().is_some()
     }
@@ -52,10 +52,8 @@ impl<'a> Cache<'a> {
     /// Also starts its hour again.
     pub fn write(&self, latest: Option<&Version>) -> io::Result<()> {
         let (address, latest) = (self.source.address().into(), latest.map(Version::to_string));
-        let folder = self.path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec(&Record { version: FORMAT, address, latest })?)?;
-        Ok(draft.persist(&self.path).map(drop)?)
+        let json = serde_json::to_vec(&Record { version: FORMAT, address, latest })?;
+        tendle_private::make_folder(&self.folder).map_err(io::Error::other)?;
+        tendle_private::replace_unsynced(&self.folder, FILE, &json)
     }
 }

@@ -1,6 +1,6 @@
 //! What all clones and worktrees of a repository have in common.
 
-use std::{fs, os::unix::fs::DirBuilderExt, path::Path};
+use std::{fs, path::Path};
 
 use tendle_core::{Context, Moment, Result};
 
@@ -30,7 +30,8 @@ pub fn identity(folder: &Path, notes: &Path) -> Result<Option<String>> {
     };
     let ways: [&dyn Fn() -> Option<String>; 3] = [&origin, &root, &place];
     let mut names = ways.into_iter().filter_map(|way| way());
-    let note = |name: &str| notes.join(&blake3::hash(name.as_bytes()).to_hex()[..32]);
+    let file = |name: &str| blake3::hash(name.as_bytes()).to_hex()[..32].to_owned();
+    let note = |name: &str| notes.join(file(name));
     let read = |name: &str| fs::read_to_string(note(name)).ok().filter(|it| !it.is_empty());
     let best = names.next().unwrap_or_default();
     if let Some(known) = read(&best) {
@@ -38,12 +39,9 @@ pub fn identity(folder: &Path, notes: &Path) -> Result<Option<String>> {
     }
     let former = names.find_map(|name| Some((read(&name)?, note(&name))));
     let name = former.as_ref().map_or(&best, |(name, _)| name);
-    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(notes);
-    let draft = made.and_then(|()| tempfile::NamedTempFile::new_in(notes));
-    let noted = draft.and_then(|draft| {
-        fs::write(&draft, name).and(draft.persist(note(&best)).map_err(Into::into))
-    });
-    noted.and_then(|file| file.sync_all()).doing("note the repository's scope")?;
+    tendle_private::make_folder(notes)?;
+    tendle_private::replace(notes, file(&best), name.as_bytes())
+        .doing("note the repository's scope")?;
     // Repositories that were made from one template share a first commit, and nothing else.
     former.iter().for_each(|(_, old)| drop(fs::remove_file(old)));
     Ok(Some(name.clone()))

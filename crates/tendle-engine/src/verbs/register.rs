@@ -1,6 +1,6 @@
 //! Makes sessions.
 
-use std::{collections::BTreeMap, fs, os::unix::fs::DirBuilderExt, path::Path, sync::Arc};
+use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
 use serde_json::json;
 use tendle_api::{
@@ -8,7 +8,7 @@ use tendle_api::{
     session::{Show, Target},
 };
 use tendle_core::{
-    Code, Context, Error, Id, Moment, Name, Owner, Result, agent::Desk, checkpoint::Checkpoint,
+    Code, Error, Id, Moment, Name, Owner, Result, agent::Desk, checkpoint::Checkpoint,
     event::EventKind, lifecycle::State, manifest::Manifest, provider::Secret, restart::Streak,
 };
 use tendle_store::{Change, Cursor, KeyRecord, Program, SandboxRecord, SessionRecord};
@@ -190,11 +190,8 @@ impl Engine {
                 session.event(self.now(), EventKind::SessionForked, message, json!({})),
             ]);
         }
-        let make = |directory| fs::DirBuilder::new().recursive(true).mode(0o700).create(directory);
-        let made = make(session.spool())
-            .and_then(|()| make(session.keepers_spool()))
-            .and_then(|()| make(session.home()))
-            .doing("make the session's directory");
+        let folders = [session.spool(), session.keepers_spool(), session.home()];
+        let made = folders.iter().try_for_each(|folder| tendle_private::make_folder(folder));
         made.and_then(|()| self.store.propose(changes)).inspect_err(|_| {
             let _ = fs::remove_dir_all(&session.directory);
             self.books.lock().accounts.remove(&record.id);

@@ -1,8 +1,7 @@
 //! What `serve` was last told, kept for the next daemon.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs, io,
     net::{IpAddr, Ipv4Addr, SocketAddr},
     path::Path,
 };
@@ -80,13 +79,7 @@ impl Setting {
     }
 
     pub fn write(&self, home: &Path) -> Result<()> {
-        let draft = home.join("serve.json.new");
-        let write = || {
-            let mut file = File::create(&draft)?;
-            file.write_all(&serde_json::to_vec_pretty(self)?)?;
-            file.sync_all()?;
-            fs::rename(&draft, home.join(FILE))
-        };
+        let write = || tendle_private::replace(home, FILE, &serde_json::to_vec_pretty(self)?);
         write().doing("store the setting of `serve`")
     }
 }

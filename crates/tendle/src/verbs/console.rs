@@ -1,6 +1,6 @@
 use std::{
     env, fs,
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     os::unix::process::CommandExt,
     process::{Command, Stdio},
 };
@@ -79,12 +79,9 @@ fn show_in_browser(link: &str, home: &Home) -> io::Result<()> {
     };
     let page = leading_to(link).ok_or_else(|| io::Error::other("it is no web address"))?;
     home.make().map_err(|error| io::Error::other(error.message))?;
-    let mut draft = tempfile::NamedTempFile::new_in(&home.0)?;
-    draft.write_all(page.as_bytes())?;
-    let path = home.0.join(PAGE);
-    draft.persist(&path)?;
+    tendle_private::replace_unsynced(&home.0, PAGE, page.as_bytes())?;
     let mut browser = Command::new(program);
-    browser.arg(path).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    browser.arg(home.0.join(PAGE)).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     browser.process_group(0).spawn().map(drop)
 }
 

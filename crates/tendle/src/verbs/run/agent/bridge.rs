@@ -1,9 +1,8 @@
 //! Installs ACP bridges under the state directory, each whole or not at all.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io,
-    os::unix::fs::DirBuilderExt,
     path::Path,
     process::Command,
 };
@@ -58,7 +57,7 @@ impl Shelf<'_> {
         }
 
         let preparing = "prepare the folder for bridges";
-        DirBuilder::new().recursive(true).mode(0o700).create(&shelf).doing(preparing)?;
+        tendle_private::make_folder(&shelf)?;
         let lock = File::create(shelf.join("lock")).doing(preparing)?;
         lock.lock().doing(preparing)?;
         // Another command may have done it meanwhile.
