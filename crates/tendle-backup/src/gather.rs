@@ -16,9 +16,9 @@ use rustix::{
     io::Errno,
 };
 use tendle_core::{Code, Context, Error, Result};
+use tendle_store::layout::{ACP_SPOOL, HOME, INITS, SESSIONS, SNAPSHOTS, SPOOL};
 
 use crate::{
-    INITS, SESSIONS, SNAPSHOTS,
     archive::{Entry, Writer},
     stage::{AUTOPILOTS, FOLDER, LOCK},
 };
@@ -28,7 +28,7 @@ pub const MAX_DEPTH: usize = 256;
 /// Only a session's home may hold symlinks, since nothing that restores it looks in there.
 pub fn may_be_link(path: &Path) -> bool {
     let parts: Vec<_> = path.iter().collect();
-    matches!(parts[..], [top, _, home, _, ..] if top == SESSIONS && home == "home")
+    matches!(parts[..], [top, _, home, _, ..] if top == SESSIONS && home == HOME)
 }
 
 /// Whatever is not named here goes in, so a new file of settings needs no rule.
@@ -45,7 +45,7 @@ fn is_wanted(path: &Path) -> bool {
         [name] => {
             !(is_database(name) || name.starts_with("journal.") || name.starts_with("daemon."))
         }
-        [SESSIONS, _, name] => matches!(name, "spool" | "acp" | "home"),
+        [SESSIONS, _, name] => matches!(name, SPOOL | ACP_SPOOL | HOME),
         [AUTOPILOTS, _, name] => !is_database(name) && !matches!(name, "forge" | "lock"),
         _ => true,
     }

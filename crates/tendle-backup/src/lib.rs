@@ -18,10 +18,6 @@ use serde::{Deserialize, Serialize};
 pub use stage::Stage;
 use tendle_core::{Digest, Id, Moment, Result};
 
-const SESSIONS: &str = "sessions";
-const SNAPSHOTS: &str = "store";
-const INITS: &str = "inits";
-
 /// What an archive says about itself. It is a format: add fields only with a default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Manifest {

@@ -10,9 +10,12 @@ use std::{
 use tendle_core::{Code, Context, Error, Id, Name, Result, checkpoint::Checkpoint};
 use tendle_private::make_folder;
 use tendle_snapshot::{Progress, remove_tree};
-use tendle_store::{DATABASE, SessionRecord, Store};
+use tendle_store::{
+    DATABASE, SessionRecord, Store,
+    layout::{ACP_SPOOL, SESSIONS, SNAPSHOTS, SPOOL},
+};
 
-use crate::{Manifest, SESSIONS, SNAPSHOTS, archive::damaged, unpack::unpack};
+use crate::{Manifest, archive::damaged, unpack::unpack};
 
 /// In a session's folder: why it has no program, for the first engine to put on record.
 pub const INTERRUPTED: &str = "interrupted";
@@ -86,9 +89,9 @@ fn ready_sessions(
     for (record, _) in &contents.sessions {
         // One that was removed while the archive was written has no folder in it.
         let folder = home.join(SESSIONS).join(record.id.to_string());
-        make_folder(&folder.join("spool"))?;
+        make_folder(&folder.join(SPOOL))?;
         if record.agent.is_some() {
-            make_folder(&folder.join("acp"))?;
+            make_folder(&folder.join(ACP_SPOOL))?;
         }
         let checkpoints = contents.checkpoints.get(&record.id).map_or(&[][..], Vec::as_slice);
         let files = manifest.files.get(&record.id);

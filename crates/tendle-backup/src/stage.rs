@@ -15,9 +15,13 @@ use rusqlite::{
 use tendle_core::{Code, Context, Error, Result};
 use tendle_private::make_folder;
 use tendle_snapshot::remove_tree;
-use tendle_store::{DATABASE, database::failure};
+use tendle_store::{
+    DATABASE,
+    database::failure,
+    layout::{INITS, SNAPSHOTS},
+};
 
-use crate::{INITS, Manifest, SNAPSHOTS, archive::Writer, gather};
+use crate::{Manifest, archive::Writer, gather};
 
 pub const FOLDER: &str = "backup.stage";
 pub const LOCK: &str = "backup.lock";

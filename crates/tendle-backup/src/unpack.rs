@@ -9,6 +9,7 @@ use std::{
 
 use tendle_core::{Context, Result};
 use tendle_private::make_folder;
+use tendle_store::layout::INITS;
 
 use crate::{
     Manifest,
@@ -42,7 +43,7 @@ pub fn unpack(archive: impl Read, root: &Path) -> Result<Manifest> {
                 let mut file = file.doing(doing)?;
                 reader.content(|piece| file.write_all(piece).doing(doing))?;
                 // CRIU wants an init's mode as it was. The folders above keep others out.
-                let is_exact = path.starts_with(crate::INITS) || may_be_link(&path);
+                let is_exact = path.starts_with(INITS) || may_be_link(&path);
                 let mode = mode & if is_exact { 0o777 } else { 0o700 };
                 file.set_permissions(fs::Permissions::from_mode(mode)).doing(doing)?;
             }

@@ -11,11 +11,10 @@ use std::{
 
 use tendle_core::{Code, Context, Digest, Error, Result, sandbox::MountKind};
 use tendle_keeper::protocol::{Enclosure, Image};
-use tendle_store::SessionRecord;
+use tendle_store::{SessionRecord, layout::INITS};
 
 use crate::{Engine, files::blocking, session::Session};
 
-pub const INITS: &str = "inits";
 /// After the PATH that the session was started with.
 const USUAL_PLACES: &str = "/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin";
 pub const INSTALL_CRIU: &str = "run `tendle install-criu`, or install CRIU 4.2 or later";

@@ -18,7 +18,10 @@ use tendle_core::{
     event::{Event, EventKind},
 };
 use tendle_gateway::Gateway;
-use tendle_store::{Change, PoolRecord, Store, Vault};
+use tendle_store::{
+    Change, PoolRecord, Store, Vault,
+    layout::{SESSIONS, SNAPSHOTS},
+};
 use tokio::{
     sync::{OnceCell, Semaphore, watch},
     time::{Instant, timeout},
@@ -48,7 +51,6 @@ pub(crate) const LAST_BYTES: Duration = Duration::from_millis(50);
 const IDLE_SAVES: usize = 4;
 /// Each takes a thread of the pool that the gateway needs too.
 const MEMORY_CALLS: usize = 16;
-const SNAPSHOTS: &str = "store";
 
 pub type Clock = Arc<dyn Fn() -> Moment + Send + Sync>;
 
@@ -123,7 +125,7 @@ pub(crate) fn own_id(caller: Owner, id: Id) -> Id {
 
 /// Whether any session under `home` has a keeper that no engine has dismissed.
 pub fn has_keepers(home: &Path) -> bool {
-    let mut sessions = fs::read_dir(home.join(session::DIRECTORY)).into_iter().flatten().flatten();
+    let mut sessions = fs::read_dir(home.join(SESSIONS)).into_iter().flatten().flatten();
     sessions.any(|entry| entry.path().join(session::CONTROL_SOCKET).exists())
 }
 

@@ -24,7 +24,10 @@ use tendle_core::{
 };
 use tendle_keeper::protocol::CHANNELS;
 use tendle_snapshot::Progress;
-use tendle_store::{Change, Program, SandboxRecord, Scope, SessionRecord};
+use tendle_store::{
+    Change, Program, SandboxRecord, Scope, SessionRecord,
+    layout::{ACP_SPOOL, HOME, SPOOL},
+};
 use tokio::{
     sync::{Mutex, OwnedMutexGuard, mpsc, oneshot, watch},
     time::timeout,
@@ -33,7 +36,6 @@ pub use view::View;
 
 use crate::engine::no_session;
 
-pub const DIRECTORY: &str = "sessions";
 pub const CONTROL_SOCKET: &str = "keeper.sock";
 
 /// From SIGTERM to SIGKILL, when nobody wants to wait.
@@ -78,12 +80,12 @@ impl Session {
 
     /// Its log.
     pub fn spool(&self) -> PathBuf {
-        self.directory.join("spool")
+        self.directory.join(SPOOL)
     }
 
     /// What its program prints, which is its log too unless it is ACP.
     pub fn keepers_spool(&self) -> PathBuf {
-        if self.is_agent { self.directory.join("acp") } else { self.spool() }
+        if self.is_agent { self.directory.join(ACP_SPOOL) } else { self.spool() }
     }
 
     pub fn require_agent(&self) -> Result<()> {
@@ -109,7 +111,7 @@ impl Session {
     }
 
     pub fn home(&self) -> PathBuf {
-        self.directory.join("home")
+        self.directory.join(HOME)
     }
 
     /// Where the program starts.

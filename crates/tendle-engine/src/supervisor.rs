@@ -34,7 +34,7 @@ use tendle_core::{
     output::{Frame, Stream},
 };
 use tendle_keeper::{protocol::Command, spool};
-use tendle_store::{Change, Scope, SessionRecord};
+use tendle_store::{Change, Scope, SessionRecord, layout::SESSIONS};
 use tokio::{
     sync::{Mutex, mpsc, watch},
     time::{Instant, sleep},
@@ -44,7 +44,7 @@ use crate::{
     Engine,
     books::{account_for, configure},
     listener::Listener,
-    session::{self, Request, Session, View},
+    session::{Request, Session, View},
 };
 
 /// How long output is kept for a foreground client that has not connected, or not again, yet.
@@ -103,7 +103,7 @@ impl Supervisor {
         let expects_reader = record.foreground && record.state.has_keeper();
         let session = Session {
             scope: Scope::from(&*record).into(),
-            directory: engine.options.home.join(session::DIRECTORY).join(record.id.to_string()),
+            directory: engine.options.home.join(SESSIONS).join(record.id.to_string()),
             reader_at: watch::Sender::new(None),
             call_line: Mutex::default(),
             is_agent,

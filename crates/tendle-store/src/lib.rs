@@ -11,6 +11,7 @@ mod desk;
 #[cfg(test)]
 mod fuzz;
 mod journal;
+pub mod layout;
 mod query;
 mod records;
 mod recovery;
@@ -22,10 +23,11 @@ mod writer;
 
 pub use change::{Change, Posting, Scope};
 pub use desk::Part;
+pub use layout::DATABASE;
 pub use query::{Contents, EventFilter};
 pub use records::{
     AccountRecord, AgentRecord, Cursor, KeyRecord, NotifierRecord, PoolRecord, Program,
     SandboxRecord, SessionRecord, TeamRecord,
 };
-pub use store::{DATABASE, Store};
+pub use store::Store;
 pub use vault::Vault;

@@ -14,7 +14,7 @@ use rusqlite::Connection;
 use tendle_core::{Code, Context, Day, Id, Owner, Result, event::Event, usage::Tally};
 
 use crate::{
-    Change, Contents, EventFilter,
+    Change, Contents, DATABASE, EventFilter,
     database::{self, failure},
     journal::Journal,
     query,
@@ -22,7 +22,6 @@ use crate::{
     writer::Writer,
 };
 
-pub const DATABASE: &str = "tendle.db";
 const RESERVE_BYTES: usize = 1 << 20;
 
 pub struct Store {

@@ -13,17 +13,14 @@ use tendle_core::{
     checkpoint::{Checkpoint, Memory},
 };
 use tendle_snapshot::{Progress, Roots};
+use tendle_store::layout::INITS;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     time::{Instant, sleep_until},
 };
 use tokio_util::io::SyncIoBridge;
 
-use crate::{
-    Engine,
-    enclosure::{INITS, hash_of},
-    files::blocking,
-};
+use crate::{Engine, enclosure::hash_of, files::blocking};
 
 /// What a person has deleted goes soon. What retention drops goes in batches.
 const SOON: Duration = Duration::from_secs(5);
