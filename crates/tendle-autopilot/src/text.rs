@@ -1,19 +1,12 @@
 //! Cutting and naming text.
 
 use jiff::{Timestamp, tz::TimeZone};
-use tendle_core::Id;
+pub use tendle_core::shown::{counted, cut};
+use tendle_core::{Id, shown::one_line};
 
 use crate::records::today;
 
-/// At most `most` bytes from the beginning, and a mark if that is not all.
-pub fn cut(text: &str, most: usize) -> String {
-    match text.len() > most {
-        true => format!("{}…", &text[..text.floor_char_boundary(most)]),
-        false => text.into(),
-    }
-}
-
-/// The same from the end.
+/// At most `most` bytes from the end, and a mark if that is not all.
 pub fn tail(text: &str, most: usize) -> String {
     match text.len().checked_sub(most) {
         Some(over @ 1..) => format!("…{}", &text[text.ceil_char_boundary(over)..]),
@@ -22,18 +15,13 @@ pub fn tail(text: &str, most: usize) -> String {
 }
 
 pub fn line(text: &str, most: usize) -> String {
-    cut(&text.split_whitespace().collect::<Vec<_>>().join(" "), most)
+    cut(&one_line(text), most)
 }
 
 /// In the zone whose midnight ends a day, and without the date if that is today's.
 pub fn local_time(at: Timestamp) -> String {
     let at = at.to_zoned_datetime(TimeZone::system());
     at.strftime(if at.date() == today() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
-}
-
-/// Such as "1 turn" and "2 turns".
-pub fn counted(count: u64, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn digest(parts: &[&str]) -> blake3::Hash {

@@ -35,10 +35,4 @@ pub use talk::{MAX_MESSAGE_BYTES, Talk};
 pub use tool::{Tool, ToolKind};
 pub use verdict::Verdict;
 
-/// At most `most` bytes of `text`, and a mark if that is not all.
-fn cut(text: &str, most: usize) -> String {
-    match text.len() > most {
-        true => format!("{}…", &text[..text.floor_char_boundary(most)]),
-        false => text.into(),
-    }
-}
+use crate::shown::cut;

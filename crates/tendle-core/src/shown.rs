@@ -34,13 +34,13 @@ fn is_unseen(c: char) -> bool {
     is_blank || (c.is_whitespace() && !c.is_ascii())
 }
 
+/// Control characters, and those that reorder the text around them.
+pub fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 fn spell(c: char, into: &mut String) {
-    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if (c.is_control() && c != '\t') || reorders {
-        into.extend(c.escape_default())
-    } else {
-        into.push(c)
-    }
+    if is_active(c) && c != '\t' { into.extend(c.escape_default()) } else { into.push(c) }
 }
 
 /// Dollars from the API. Unknown is not zero, and a sum that lacks some calls says so.
@@ -53,9 +53,26 @@ pub fn cost(micros: Option<u64>, unpriced_calls: u64) -> String {
     }
 }
 
+/// Such as "1 turn" and "2 turns".
+pub fn counted(count: u64, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+/// At most `most` bytes of `text`, and a mark if that is not all.
+pub fn cut(text: &str, most: usize) -> String {
+    match text.len() > most {
+        true => format!("{}…", &text[..text.floor_char_boundary(most)]),
+        false => text.into(),
+    }
+}
+
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// The beginning of a text, on one line.
 pub fn brief(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = one_line(text);
     if line.chars().count() > 72 { format!("{line:.71}…") } else { line }
 }
 

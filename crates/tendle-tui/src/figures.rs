@@ -28,10 +28,6 @@ pub fn count(number: u64) -> String {
     }
 }
 
-pub fn counted(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// A `+` says that some calls have no price.
 pub fn cost(row: &Row) -> String {
     match row.dollars {

@@ -10,6 +10,7 @@ use std::{
 };
 
 use tendle_core::lines::{self, Edit, hunks};
+use tendle_core::shown::is_active;
 
 use crate::change_set::{Change, Content};
 
@@ -81,11 +82,6 @@ fn write_file(path: &Path, sides: Sides, style: Style, out: &mut dyn Write) -> i
         (None, Style::Readable) => writeln!(out, "Binary files {a} and {b} differ"),
         (_, Style::Exact) => binary::write(sides, out),
     }
-}
-
-/// Control characters, and those that reorder the text around them.
-fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `rest` starts with `c`.

@@ -5,6 +5,7 @@ use std::{cmp::Reverse, collections::HashMap, ops::RangeInclusive};
 use tendle_core::{
     Day, Money,
     budget::Unit,
+    shown::counted,
     shown::{cost, literal},
     usage::Tally,
 };
@@ -101,13 +102,13 @@ impl Bar {
             return format!("{name}: no calls");
         }
         format!(
-            "{name}: {}, {} tokens, {calls} call{}{}",
+            "{name}: {}, {} tokens, {}{}",
             match self.tally.known_cost() {
                 Some(money) => cost(Some(money.micros()), unpriced_calls),
                 None => "cost unknown".into(),
             },
             roughly(tokens.total() as f64),
-            if calls == 1 { "" } else { "s" },
+            counted(calls, "call"),
             if unpriced_calls > 0 { format!(" ({unpriced_calls} unpriced)") } else { "".into() },
         )
     }

@@ -34,11 +34,7 @@ impl Failure {
         let only_field =
             data.as_object().filter(|it| it.len() == 1).and_then(|it| it.values().next());
         match only_field.unwrap_or(&data).as_str() {
-            Some(text) => format!(
-                "{}: {}",
-                self.message,
-                text.split_whitespace().collect::<Vec<_>>().join(" ")
-            ),
+            Some(text) => format!("{}: {}", self.message, crate::shown::one_line(text)),
             None => format!("{} {data}", self.message),
         }
     }

@@ -1,7 +1,11 @@
 //! What a notification says. Much of it may be an agent's text, which is made harmless here.
 
 use tendle_api::{Version, notify::Notification, session::Target};
-use tendle_core::{Moment, Name, event::EventKind};
+use tendle_core::{
+    Moment, Name,
+    event::EventKind,
+    shown::{is_active, one_line},
+};
 use tendle_store::NotifierRecord;
 
 use super::backlog::{Need, Told};
@@ -98,9 +102,7 @@ pub fn compose(
 
 /// Short, and with nothing that a terminal obeys or that reorders the text.
 pub fn plain_line(text: &str) -> String {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ").replace(is_active, "\u{fffd}");
+    let line = one_line(text).replace(is_active, "\u{fffd}");
     match line.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line,

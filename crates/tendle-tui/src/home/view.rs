@@ -7,12 +7,12 @@ use ratatui::{
     widgets::Paragraph,
 };
 use tendle_api::fleet::{Session, Whole};
-use tendle_core::{agent::Activity, lifecycle::StateName, shown::exact};
+use tendle_core::{agent::Activity, lifecycle::StateName, shown::counted, shown::exact};
 
 use super::{Home, Mode, table::Columns};
 use crate::{
     app::App,
-    figures::{self, counted},
+    figures,
     fleet::Remedy,
     frame::draw_ends,
     link::Link,
@@ -82,7 +82,7 @@ fn draw_head(app: &App, frame: &mut Frame, area: Rect) {
             (false, Some(format!(" · total {}", figures::cost(&whole.total)))),
             (true, server),
             (true, (working > 0).then(|| format!(" · {working} working"))),
-            (true, Some(format!(" · {}", counted(app.fleet.sessions.len(), "session")))),
+            (true, Some(format!(" · {}", counted(app.fleet.sessions.len() as u64, "session")))),
         ];
         for (is_left, text) in extras {
             let extra = span(&text.unwrap_or_default(), FAINT);
@@ -168,7 +168,7 @@ fn draw_about(frame: &mut Frame, area: Rect, session: &Session, place: String) {
         Some(session.kind.clone()),
         session.forked_from.as_ref().map(|parent| format!("fork of {parent}")),
         (session.unfinished > 1).then(|| format!("{} instructions", session.unfinished)),
-        (spend.calls > 0).then(|| counted(spend.calls as usize, "call")),
+        (spend.calls > 0).then(|| counted(spend.calls, "call")),
         (spend.calls > 0).then(|| {
             format!("{} tokens", figures::count(spend.input_tokens + spend.output_tokens))
         }),

@@ -8,7 +8,7 @@ use ratatui::{
     widgets::{Clear, Paragraph},
 };
 use tendle_api::{agent::Choice, approval::Approval, fleet::Cause};
-use tendle_core::lifecycle::StateName;
+use tendle_core::{lifecycle::StateName, shown::counted};
 use tokio::time::Instant;
 
 use super::Window;
@@ -17,7 +17,7 @@ use crate::{
     app::App,
     details,
     entry::Entry,
-    figures::{self, counted},
+    figures,
     fleet::{self, Remedy},
     frame::draw_ends,
     style::{
@@ -92,7 +92,7 @@ impl Window {
     }
 
     fn legend(&self, others: usize, width: u16) -> Line<'static> {
-        let next = format!("{} in need", counted(others, "other"));
+        let next = format!("{} in need", counted(others as u64, "other"));
         let is_agent = self.session.activity.is_some();
         let runs = self.session.state == StateName::Running;
         let keys = [
@@ -143,7 +143,9 @@ impl Window {
         let more = self.waiting.len().saturating_sub(most);
         let row = |(at, it): (usize, &String)| {
             let text = match more > 0 && at + 1 == most {
-                true => format!("… {} queued; /queue lists them", counted(more + 1, "other")),
+                true => {
+                    format!("… {} queued; /queue lists them", counted(more as u64 + 1, "other"))
+                }
                 false => format!("… queued {it}"),
             };
             fitted(&text, area.width.into(), FAINT).into()
@@ -165,7 +167,7 @@ impl Window {
         if !transcript.pager.is_following() {
             let text = match transcript.pager.hidden() {
                 (0, _) if transcript.is_full() => " /logs has what is earlier ".into(),
-                (_, below) => format!(" ↓ {} below ", counted(below, "line")),
+                (_, below) => format!(" ↓ {} below ", counted(below as u64, "line")),
             };
             let last = area.rows().next_back().unwrap_or_default();
             frame.render_widget(Line::from(span(&text, CHOSEN)).right_aligned(), last);

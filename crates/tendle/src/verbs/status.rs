@@ -1,5 +1,5 @@
 use tendle_api::status::Agent;
-use tendle_core::Result;
+use tendle_core::{Result, shown::counted};
 
 use super::list::condition;
 
@@ -40,15 +40,10 @@ pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
 }
 
 fn row(agent: &Agent) -> [String; 6] {
-    let diff = agent.diff.filter(|it| it.files > 0).map(|it| {
-        format!(
-            "{} file{}, +{} -{}",
-            it.files,
-            if it.files == 1 { "" } else { "s" },
-            it.added,
-            it.removed
-        )
-    });
+    let diff = agent
+        .diff
+        .filter(|it| it.files > 0)
+        .map(|it| format!("{}, +{} -{}", counted(it.files, "file"), it.added, it.removed));
     [
         agent.name.to_string(),
         condition(agent.state, Some(agent.activity)),
