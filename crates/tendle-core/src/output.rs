@@ -3,6 +3,9 @@
 //! A frame is its payload's length (4 bytes), its stream (1), its time (8), then the payload.
 //! Numbers are little-endian. An empty payload ends its stream.
 
+mod joiner;
+
+pub use joiner::{Joiner, whole_characters};
 use serde::{Deserialize, Serialize};
 
 use crate::Moment;

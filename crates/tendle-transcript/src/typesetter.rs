@@ -8,7 +8,7 @@ use tendle_api::{
 };
 use tendle_core::{
     Moment,
-    output::{Frame, Stream},
+    output::{Frame, Joiner, Stream, whole_characters},
     shown::safe,
 };
 
@@ -25,19 +25,14 @@ pub struct Typesetter {
     /// The last page's lines that may yet change.
     provisional: Vec<Line>,
     prose: Option<Prose>,
-    stdout: Vec<u8>,
-    stderr: Vec<u8>,
+    stdout: Joiner,
+    stderr: Joiner,
 }
 
 /// What a terminal would leave of a line, such as the last state of a progress bar.
 fn visible(line: &[u8]) -> String {
     let line = String::from_utf8_lossy(line);
     line.trim_end_matches('\n').rsplit('\r').map(safe).find(|it| !it.is_empty()).unwrap_or_default()
-}
-
-/// Without a character that has not all arrived.
-fn whole_characters(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.len() - bytes.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len())]
 }
 
 impl Typesetter {
@@ -66,7 +61,8 @@ impl Typesetter {
     /// What has changed since the last one.
     pub fn page(&mut self) -> Page {
         let mut provisional = Vec::new();
-        let [stdout, stderr] = [&self.stdout, &self.stderr].map(|it| visible(whole_characters(it)));
+        let [stdout, stderr] =
+            [&self.stdout, &self.stderr].map(|it| visible(whole_characters(it.unfinished())));
         match &mut self.prose {
             Some(prose) => {
                 prose.settle(&mut self.settled);
@@ -90,7 +86,7 @@ impl Typesetter {
         }
     }
 
-    fn unfinished(&mut self, stream: Stream) -> &mut Vec<u8> {
+    fn joiner(&mut self, stream: Stream) -> &mut Joiner {
         if stream == Stream::Out { &mut self.stdout } else { &mut self.stderr }
     }
 
@@ -98,22 +94,9 @@ impl Typesetter {
         if self.is_agent && stream == Stream::Out {
             self.prose.get_or_insert_with(|| Prose::new(at));
         }
-        let mut line = take(self.unfinished(stream));
-        if payload.is_empty() && !line.is_empty() {
-            return self.end_line(stream, &line);
-        }
-        for part in payload.split_inclusive(|byte| *byte == b'\n') {
-            line.extend(part);
-            while line.len() > MAX_LINE_BYTES {
-                let length = whole_characters(&line[..MAX_LINE_BYTES]).len();
-                self.end_line(stream, &line[..length]);
-                line.drain(..length);
-            }
-            if line.ends_with(b"\n") {
-                self.end_line(stream, &take(&mut line));
-            }
-        }
-        *self.unfinished(stream) = line;
+        let mut joiner = take(self.joiner(stream));
+        joiner.feed(payload, MAX_LINE_BYTES, |line, _| self.end_line(stream, line));
+        *self.joiner(stream) = joiner;
     }
 
     /// A line on stderr goes above the open block of an answer, and so splits no sentence.
@@ -132,7 +115,7 @@ impl Typesetter {
     /// An answer ends where the agent turns to something else.
     fn record(&mut self, at: Moment, lines: impl Iterator<Item = Line>) {
         if let Some(prose) = self.prose.take() {
-            prose.rest(&visible(&take(&mut self.stdout)), &mut self.settled);
+            prose.rest(&visible(take(&mut self.stdout).unfinished()), &mut self.settled);
         }
         let first = self.settled.len();
         self.settled.extend(lines);

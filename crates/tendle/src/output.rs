@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 pub use tendle_core::shown::{brief, cost, exact, literal, safe};
-use tendle_core::{Context, Result};
+use tendle_core::{Context, Result, output::whole_characters};
 use unicode_width::UnicodeWidthStr;
 
 /// What a shell reports for a command that SIGPIPE ended.
@@ -21,8 +21,8 @@ pub struct Words {
 impl Words {
     pub fn pass(&mut self, bytes: &[u8]) -> String {
         self.partial.extend(self.stripper.strip_next(bytes).flatten());
-        let unfinished = self.partial.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
-        let whole: Vec<_> = self.partial.drain(..self.partial.len() - unfinished).collect();
+        let length = whole_characters(&self.partial).len();
+        let whole: Vec<_> = self.partial.drain(..length).collect();
         self.is_in_line = whole.last().map_or(self.is_in_line, |last| *last != b'\n');
         String::from_utf8_lossy(&whole).split('\n').map(safe).collect::<Vec<_>>().join("\n")
     }

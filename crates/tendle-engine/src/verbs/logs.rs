@@ -10,7 +10,7 @@ use tendle_api::{
 use tendle_core::{
     Context, Moment, Owner, Result,
     agent::Entry,
-    output::{Frame, HEADER_BYTES, Stream},
+    output::{Frame, Joiner, Stream},
 };
 use tendle_keeper::spool::{self, Chunk};
 
@@ -28,25 +28,24 @@ struct Raw<'a> {
     bytes: &'a [u8],
 }
 
-/// Joins each stream's frames and cuts them at newlines.
+/// Puts the lines of all streams in one order.
 #[derive(Default)]
 struct Assembler {
     /// For stdout and stderr: the unfinished line, and when and where it was last added to.
-    unfinished: [(Vec<u8>, Moment, u64); 2],
+    unfinished: [(Joiner, Moment, u64); 2],
 }
 
 impl Assembler {
     fn feed(&mut self, chunk: &Chunk, mut emit: impl FnMut(Raw)) {
         let mut position = chunk.start;
-        for Frame { stream, at, mut payload } in Frame::all(&chunk.bytes) {
-            position += HEADER_BYTES as u64;
+        for frame @ Frame { stream, at, payload } in Frame::all(&chunk.bytes) {
+            position += frame.size() as u64;
             let (source, index) = match stream {
                 Stream::Out => (Source::Out, 0),
                 Stream::Err => (Source::Err, 1),
                 Stream::Entry => {
                     // The agent's words end where it turns to something else.
                     self.finish(&mut emit);
-                    position += payload.len() as u64;
                     for line in serde_json::from_slice(payload).iter().flat_map(Entry::lines) {
                         emit(Raw {
                             source: Source::Transcript,
@@ -57,50 +56,29 @@ impl Assembler {
                     }
                     continue;
                 }
-                Stream::Screen => {
-                    position += payload.len() as u64;
-                    continue;
-                }
+                Stream::Screen => continue,
                 Stream::Note | Stream::Notice => {
-                    position += payload.len() as u64;
                     emit(Raw { source: Source::Engine, at, position, bytes: payload });
                     continue;
                 }
             };
-            let (line, last_at, last_position) = &mut self.unfinished[index];
-            if payload.is_empty() && !line.is_empty() {
-                emit(Raw { source, at: *last_at, position, bytes: &std::mem::take(line) });
-            }
-            while !payload.is_empty() {
-                let room =
-                    &payload[..payload.len().min((MAX_LINE_BYTES + 1).saturating_sub(line.len()))];
-                let mut length = memchr::memchr(b'\n', room).map_or(room.len(), |at| at + 1);
-                // A piece ends between characters.
-                let is_full = line.len() + length > MAX_LINE_BYTES
-                    && payload[..length].last() != Some(&b'\n');
-                length += payload[length..]
-                    .iter()
-                    .take(3)
-                    .take_while(|byte| is_full && **byte & 0xc0 == 0x80)
-                    .count();
-                line.extend(&payload[..length]);
-                payload = &payload[length..];
-                position += length as u64;
+            let (joiner, last_at, last_position) = &mut self.unfinished[index];
+            if !payload.is_empty() {
                 (*last_at, *last_position) = (at, position);
-                if is_full || line.ends_with(b"\n") {
-                    emit(Raw { source, at, position, bytes: line });
-                    line.clear();
-                }
             }
+            joiner.feed(payload, MAX_LINE_BYTES, |bytes, after| {
+                emit(Raw { source, at: *last_at, position: position - after as u64, bytes });
+            });
         }
     }
 
     fn finish(&mut self, mut emit: impl FnMut(Raw)) {
-        for (source, (bytes, at, position)) in
+        for (source, (joiner, at, position)) in
             [Source::Out, Source::Err].into_iter().zip(std::mem::take(&mut self.unfinished))
         {
+            let bytes = joiner.unfinished();
             if !bytes.is_empty() {
-                emit(Raw { source, at, position, bytes: &bytes });
+                emit(Raw { source, at, position, bytes });
             }
         }
     }
