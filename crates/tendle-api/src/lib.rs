@@ -39,6 +39,12 @@ pub mod usage;
 pub use client::{Chunks, Client, Duplex, Identity, Lines, Origin, UPGRADE_PROTOCOL};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IgnoredAny};
+use tendle_core::Id;
+
+/// A client chooses the id of what it makes, so that it can send the request again.
+pub fn random_id() -> Id {
+    Id(getrandom::u64().expect("the system has a source of randomness"))
+}
 
 /// The `schema_version` of a document.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,6 +1,7 @@
 //! Cutting and naming text.
 
 use jiff::{Timestamp, tz::TimeZone};
+pub use tendle_api::random_id;
 pub use tendle_core::shown::{counted, cut};
 use tendle_core::{Id, shown::one_line};
 
@@ -35,8 +36,4 @@ pub fn digest(parts: &[&str]) -> blake3::Hash {
 pub fn hash(parts: &[&str]) -> Id {
     let [a, b, c, d, e, f, g, h, ..] = *digest(parts).as_bytes();
     Id(u64::from_le_bytes([a, b, c, d, e, f, g, h]))
-}
-
-pub fn random_id() -> Id {
-    Id(getrandom::u64().expect("the system has a source of randomness"))
 }

@@ -16,7 +16,8 @@ use std::{
 };
 
 use tendle_core::{Code, Context, Error, Result};
-use tendle_keeper::{process::detach, socket, tree};
+pub use tendle_keeper::process::detach;
+use tendle_keeper::{socket, tree};
 
 use crate::home::{self, Home};
 

@@ -11,6 +11,7 @@ use std::{
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use tendle_api::random_id;
 use tendle_api::session::Target;
 use tendle_core::{
     Code, Digest, Error, Id, Moment, Name, Owner, Result,
@@ -99,10 +100,6 @@ pub struct Engine {
     /// Also locked to give a name to a pool, since sessions and pools share their names.
     pub(crate) sessions: Mutex<Sessions>,
     pub(crate) closing: watch::Sender<bool>,
-}
-
-pub fn random_id() -> Id {
-    Id(getrandom::u64().expect("the system has a source of randomness"))
 }
 
 pub(crate) fn new_pool(owner: Owner, name: Name) -> PoolRecord {

@@ -33,8 +33,9 @@ mod wiring;
 
 pub use embedders::MODELS;
 pub use enclosure::INSTALL_CRIU;
-pub use engine::{Clock, Engine, Options, has_keepers, random_id};
+pub use engine::{Clock, Engine, Options, has_keepers};
 pub use outfit::BRIDGES;
+pub use tendle_api::random_id;
 pub use tendle_keeper::spawner::serve as serve_spawner;
 pub use tendle_store::{AccountRecord, DATABASE};
 pub use verbs::{events::EventReader, logs::LogReader, output::OutputReader};

@@ -74,9 +74,7 @@ pub fn draft(mut write: Write, default_tier: Tier, asker: &Asker) -> Result<(Sto
     let (tier, at) =
         (write.tier.unwrap_or(default_tier), write.at.as_deref().map_or(Ok(asker.now), moment)?);
     let touched = if tier == Tier::Short { at.min(asker.now) } else { asker.now };
-    let random = || {
-        format!("m{:010x}", getrandom::u64().expect("the system has a source of randomness") >> 24)
-    };
+    let random = || format!("m{:010x}", tendle_api::random_id().0 >> 24);
     let mut stored = Stored {
         row: 0,
         id: write.id.unwrap_or_else(random),

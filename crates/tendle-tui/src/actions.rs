@@ -107,7 +107,7 @@ impl App {
             return self.once(call, then);
         }
         let (remote, tell) =
-            (self.remote.clone(), Tell { id: getrandom::u64().ok().map(Id), text });
+            (self.remote.clone(), Tell { id: Some(tendle_api::random_id()), text });
         let is_behind = session.unfinished > 0;
         let call = async move {
             let told = remote.carry_on(async |client| client.tell(&target, &tell).await).await?;

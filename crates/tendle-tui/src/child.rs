@@ -6,9 +6,8 @@ use std::{
 };
 
 use rustix::process::{self, Pid, Signal};
-use tendle_client::launcher;
+use tendle_client::launcher::{self, detach};
 use tendle_core::{Code, Context, Error, Result, provider::Secret};
-use tendle_keeper::process::detach;
 use tokio::{
     io::AsyncWriteExt,
     net::unix::pipe,

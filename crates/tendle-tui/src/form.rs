@@ -198,7 +198,7 @@ impl App {
 
     fn run_for_form(&mut self, work: impl Future<Output = Result<Said>> + 'static) {
         let Some(form) = self.form() else { return };
-        let number = getrandom::u64().unwrap_or_default();
+        let number = tendle_api::random_id().0;
         (form.running, form.error, form.question) = (Some(number), None, None);
         self.mail.errand(work, move |app, outcome| app.end_form(number, outcome));
     }

@@ -81,7 +81,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
             remote.persist(async |client| client.credit(&whose).await).await?
         }
         Args::Grant { account, dollars, free, id } => {
-            let id = id.unwrap_or_else(|| tendle_engine::random_id().to_string());
+            let id = id.unwrap_or_else(|| tendle_api::random_id().to_string());
             let kind = if free { CreditKind::Free } else { CreditKind::Paid };
             let give = Give { account, id, kind, dollars: dollars.micros() };
             remote.persist(async |client| client.grant(&give).await).await?

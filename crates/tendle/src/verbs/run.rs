@@ -178,7 +178,7 @@ fn request(args: Args, flags: &sandbox::Flags, caller: &Caller) -> Result<Run> {
     let is_at_terminal = terminal::is_ours() && io::stderr().is_terminal();
     let has_terminal = args.tty || if args.detach { waits } else { is_at_terminal };
     Ok(Run {
-        id: Some(tendle_engine::random_id()),
+        id: Some(tendle_api::random_id()),
         name: args.name,
         command,
         directory: text_of(env::current_dir().doing("find the current directory")?)?,

@@ -47,7 +47,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
 }
 
 pub async fn tell(target: &Target, text: String, remote: &Remote) -> Result<Told> {
-    let tell = Tell { id: Some(tendle_engine::random_id()), text };
+    let tell = Tell { id: Some(tendle_api::random_id()), text };
     remote.persist(async |client| client.tell(target, &tell).await).await
 }
 

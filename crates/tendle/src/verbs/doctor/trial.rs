@@ -47,7 +47,7 @@ pub fn canary() -> io::Result<()> {
 }
 
 pub async fn checks(remote: &Remote) -> Vec<Check> {
-    let id = tendle_engine::random_id();
+    let id = tendle_api::random_id();
     let (target, secret) = (Target::Id(id), id.to_string());
     let started = async {
         let mut listing = Listing::default();
