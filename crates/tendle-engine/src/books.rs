@@ -176,6 +176,12 @@ impl Pages {
         self.of(scope).flat_map(move |account| account.binding(today))
     }
 
+    /// Whether a limit that does not renew is spent.
+    pub fn is_spent_for_good(&self, scope: &Scope, today: Day) -> bool {
+        let mut lasting = self.binding(scope, today).filter(|it| it.limit.window != Window::Day);
+        lasting.any(|it| it.lacks(Amount::default()))
+    }
+
     pub fn has_dollar_limit(&self, scope: &Scope, today: Day) -> bool {
         self.binding(scope, today).any(|standing| standing.limit.unit == Unit::Dollars)
     }

@@ -60,14 +60,14 @@ impl Keyring {
     }
 
     pub fn seal_variables(&self, variables: &BTreeMap<String, Secret>) -> Vec<u8> {
-        self.vault.seal(&Secret(serde_json::to_string(variables).expect("the keys are strings")))
+        self.vault.seal_json(variables)
     }
 
     pub fn unseal_variables<T: DeserializeOwned>(
         &self,
         sealed: &[u8],
     ) -> Result<BTreeMap<String, T>> {
-        self.vault.unseal(sealed).and_then(|json| serde_json::from_str(&json.0).ok()).ok_or_else(|| {
+        self.vault.unseal_json(sealed).ok_or_else(|| {
         let message = "the session's variables cannot be read, since vault.key in the state directory has changed";
         Error::new(Code::Damaged, message, "remove the session, and run its command again")
     })

@@ -134,13 +134,6 @@ impl Engine {
         (instance, spent.total)
     }
 
-    /// A limit that does not renew is spent.
-    fn is_spent_for_good(&self, record: &SessionRecord) -> bool {
-        let (scope, pages) = (record.into(), self.books.lock());
-        let mut standings = pages.binding(&scope, self.now().day());
-        standings.any(|it| it.limit.window != Window::Day && it.left() == 0)
-    }
-
     /// What a session that a budget holds back needs now.
     fn advice(&self, record: &SessionRecord, breach: &Breach) -> Error {
         let is_paused = record.state.name().is_suspended();
@@ -150,10 +143,10 @@ impl Engine {
             Some(current) => {
                 let error = current.error(None);
                 let is_daily = |it: &&Standing| it.limit.window == Window::Day;
-                let daily = current
-                    .standing()
-                    .filter(is_daily)
-                    .filter(|_| is_paused && !self.is_spent_for_good(record));
+                let daily = current.standing().filter(is_daily).filter(|_| {
+                    is_paused
+                        && !self.books.lock().is_spent_for_good(&record.into(), self.now().day())
+                });
                 let renewal = match daily.map(|standing| self.resumes_at_renewal(record, standing))
                 {
                     Some(true) => "; it resumes by itself at 00:00 UTC",

@@ -4,7 +4,10 @@ use std::{
     fs::File,
     io,
     mem::MaybeUninit,
-    os::{fd::FromRawFd, unix::process::CommandExt},
+    os::{
+        fd::{AsRawFd, FromRawFd},
+        unix::process::CommandExt,
+    },
     process::Command,
     ptr,
 };
@@ -86,6 +89,11 @@ pub fn set_open_files_limit(wanted: Option<u64>) -> io::Result<()> {
 
 pub fn die_with_parent() -> io::Result<()> {
     Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
+}
+
+/// A path to what is open already, however long its own is and wherever it is mounted.
+pub(crate) fn own_path(file: &impl AsRawFd) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
 pub fn program_of(pid: u32) -> std::path::PathBuf {

@@ -5,7 +5,7 @@ use std::{
     io::{self, IoSlice, IoSliceMut},
     mem::MaybeUninit,
     os::{
-        fd::{AsFd, AsRawFd, OwnedFd},
+        fd::{AsFd, OwnedFd},
         unix::{
             fs::PermissionsExt,
             net::{UnixListener, UnixStream},
@@ -19,6 +19,8 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 
+use crate::process::own_path;
+
 const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(2));
 
 /// A socket's path may have only 107 bytes, so it is reached through its open directory.
@@ -26,7 +28,7 @@ fn shortened<T>(path: &Path, with: impl FnOnce(&Path) -> io::Result<T>) -> io::R
     let (directory, name) =
         path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
     let directory = File::open(directory)?;
-    with(&Path::new(&format!("/proc/self/fd/{}", directory.as_raw_fd())).join(name))
+    with(&Path::new(&own_path(&directory)).join(name))
 }
 
 /// Replaces whatever is at `path` with an owner-only socket, in one step.

@@ -11,7 +11,8 @@ use tendle_store::database::{from_json, key, rows, to_json};
 
 use crate::{Asker, Outcome, Place, likeness::likeness};
 
-const COLUMNS: &str = "row, id, thread, trace, text, details, EXISTS (SELECT 1 FROM superseded s WHERE s.row = entries.row)";
+pub const IS_SUPERSEDED: &str = "EXISTS (SELECT 1 FROM superseded s WHERE s.row = entries.row)";
+const COLUMNS: &str = "row, id, thread, trace, text, details";
 const MAX_HISTORY: usize = 50;
 
 #[derive(Clone, PartialEq)]
@@ -56,7 +57,12 @@ fn read(row: &Row) -> Result<Stored> {
 }
 
 fn select(sql: &Connection, condition: &str, values: impl Params) -> Result<Vec<Stored>> {
-    rows(sql, &format!("SELECT {COLUMNS} FROM entries WHERE {condition}"), values, read)
+    rows(
+        sql,
+        &format!("SELECT {COLUMNS}, {IS_SUPERSEDED} FROM entries WHERE {condition}"),
+        values,
+        read,
+    )
 }
 
 impl Stored {

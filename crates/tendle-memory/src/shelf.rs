@@ -6,7 +6,10 @@ use tendle_core::{Moment, memory::Trace};
 use tendle_recall::{Document, Found, Index, Prior, Slot, Vector};
 use tendle_store::database::from_json;
 
-use crate::{Place, rows::Stored};
+use crate::{
+    Place,
+    rows::{IS_SUPERSEDED, Stored},
+};
 
 #[derive(Default)]
 pub struct Shelf {
@@ -23,9 +26,11 @@ struct Card {
 
 impl Shelf {
     pub fn load(sql: &Connection, place: &Place) -> Result<Self> {
-        let query = "SELECT row, trace, text, thread, EXISTS (SELECT 1 FROM superseded s WHERE s.row = entries.row), vector
-            FROM entries LEFT JOIN vectors USING (row) WHERE owner = ? AND scope = ? ORDER BY row";
-        let (mut shelf, mut statement) = (Self::default(), sql.prepare_cached(query)?);
+        let query = format!(
+            "SELECT row, trace, text, thread, {IS_SUPERSEDED}, vector
+            FROM entries LEFT JOIN vectors USING (row) WHERE owner = ? AND scope = ? ORDER BY row"
+        );
+        let (mut shelf, mut statement) = (Self::default(), sql.prepare_cached(&query)?);
         let mut rows = statement.query(place.key())?;
         while let Some(row) = rows.next()? {
             let trace: Trace = from_json(row, 1)?;

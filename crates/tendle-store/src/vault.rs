@@ -6,7 +6,10 @@ use chacha20poly1305::{
     AeadCore, KeyInit, XChaCha20Poly1305,
     aead::{Aead, OsRng},
 };
+use serde::{Serialize, de::DeserializeOwned};
 use tendle_core::{Context, Error, Result, provider::Secret};
+
+use crate::database::to_json;
 
 const FILE: &str = "vault.key";
 const HEADER: &[u8] = b"tendle-vault 1\n";
@@ -34,6 +37,14 @@ impl Vault {
             .encrypt(&nonce, secret.0.as_bytes())
             .expect("it is far below the cipher's limit");
         [&nonce[..], &sealed].concat()
+    }
+
+    pub fn seal_json(&self, value: &impl Serialize) -> Vec<u8> {
+        self.seal(&Secret(to_json(value)))
+    }
+
+    pub fn unseal_json<T: DeserializeOwned>(&self, sealed: &[u8]) -> Option<T> {
+        serde_json::from_str(&self.unseal(sealed)?.0).ok()
     }
 
     /// `None` if another vault sealed it.

@@ -8,7 +8,7 @@ use tendle_api::{
     run::Send,
     session::Target,
 };
-use tendle_core::{Code, Error, Id, Result};
+use tendle_core::{Code, Error, Result};
 
 use crate::{
     answer,

@@ -28,5 +28,6 @@ pub use copy::{Copied, pack, unpack};
 pub use gather::{Gathered, MAX_FILES, Request, gather};
 pub use identity::{identity, top_of};
 pub use measure::{Size, measure};
+pub use names::tidy;
 pub use patch::{Style, quoted};
 pub use stream::write_changes;

@@ -1,6 +1,10 @@
 //! Names that mean something wherever they appear in a workspace.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Component, Path, PathBuf},
+};
 
 pub const GIT: &str = ".git";
 pub const IGNORE_FILE: &str = ".gitignore";
@@ -48,6 +52,18 @@ pub fn is_reserved(name: &OsStr) -> bool {
     let folded: String = name.to_string_lossy().chars().filter(|c| !is_skipped(c)).collect();
     let stem = folded.split([':', '\\']).next().unwrap_or_default().trim_end_matches(['.', ' ']);
     [GIT, "git~1", STAGE].iter().any(|reserved| stem.eq_ignore_ascii_case(reserved))
+}
+
+/// Without `.` and `..`, and with its links as they are.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(tidied.pop()),
+            _ => tidied.push(component),
+        }
+    }
+    tidied
 }
 
 #[cfg(test)]

@@ -9,6 +9,8 @@ use unicode_width::UnicodeWidthStr;
 
 /// What a shell reports for a command that SIGPIPE ended.
 pub const BROKEN_PIPE: u8 = 141;
+/// The same for SIGINT.
+pub const INTERRUPTED: u8 = 130;
 
 /// Text that arrives in pieces, which may split a character or an escape sequence.
 #[derive(Default)]

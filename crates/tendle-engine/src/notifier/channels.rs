@@ -31,11 +31,11 @@ pub enum Purpose {
 
 impl Channels {
     pub fn seal(&self, vault: &Vault) -> Vec<u8> {
-        vault.seal(&Secret(serde_json::to_string(self).expect("the keys are strings")))
+        vault.seal_json(self)
     }
 
     pub fn unseal(vault: &Vault, record: &NotifierRecord) -> Result<Self> {
-        vault.unseal(&record.sealed).and_then(|json| serde_json::from_str(&json.0).ok()).ok_or_else(|| {
+        vault.unseal_json(&record.sealed).ok_or_else(|| {
             let message = "where to notify cannot be read, since vault.key in the state directory has changed";
             Error::new(Code::Damaged, message, "run `tendle notify set` again")
         })

@@ -27,7 +27,12 @@ use super::{
     pipes,
     probes::{self, Notebook, Probes},
 };
-use crate::{process, protocol::Image, tree, wire::sleep};
+use crate::{
+    process::{self, own_path},
+    protocol::Image,
+    tree,
+    wire::sleep,
+};
 
 const HOOK: &str = "/.tendle/hook";
 const SHIM: &str = "/.tendle/shim.so";
@@ -118,10 +123,6 @@ impl Criu {
         let cause = errors.filter(|line| !line.contains("RLIMIT_NOFILE")).chain(log.lines()).next();
         io::Error::other(format!("CRIU failed: {:.300}", cause.unwrap_or("it gave no reason")))
     }
-}
-
-fn own_path(file: &impl AsRawFd) -> String {
-    format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
 impl Sandbox {

@@ -12,7 +12,7 @@ use std::{
     fs::{self, File, Metadata},
     io::{self, Read},
     os::{
-        fd::{AsFd, AsRawFd},
+        fd::AsFd,
         unix::fs::{FileExt, MetadataExt},
     },
     path::Path,
@@ -22,6 +22,7 @@ use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
 use super::mounts;
+use crate::process::own_path;
 
 const MAGIC: &[u8; 16] = b"SQLite format 3\0";
 /// An image keeps each page whole, so this much of an address is known.
@@ -67,10 +68,7 @@ pub fn renumber(databases: &[Database], root: &Path, image: &Path) -> io::Result
         found.metadata().ok().filter(Metadata::is_file)?;
         // Opening it for writing moves it to the upper layer, which can change its inode.
         let mut options = File::options();
-        let file = options
-            .read(true)
-            .write(database.is_writable)
-            .open(format!("/proc/self/fd/{}", found.as_raw_fd()));
+        let file = options.read(true).write(database.is_writable).open(own_path(&found));
         Some(identity(&file.ok()?.metadata().ok()?)).filter(|new| *new != database.identity)
     };
     let changed: Vec<_> =

@@ -4,7 +4,7 @@ use std::{
     fs::{self, File},
     io,
     os::{
-        fd::{AsFd, AsRawFd, BorrowedFd},
+        fd::{AsFd, BorrowedFd},
         unix::fs::{PermissionsExt, symlink},
     },
     path::{Path, PathBuf},
@@ -27,7 +27,7 @@ use super::{
     mounts::{self, Detached, PLAIN, READ_ONLY},
     namespaces,
 };
-use crate::protocol::Enclosure;
+use crate::{process::own_path, protocol::Enclosure};
 
 pub const INIT: &str = "/.tendle/init";
 const WORKSPACE_LINK: &str = "/workspace";
@@ -143,11 +143,10 @@ fn uses_var_tmp(enclosure: &Enclosure) -> bool {
 
 fn files(enclosure: &Enclosure, identity: &Identity) -> io::Result<Plan> {
     // By descriptor, since a comma or colon in a path would be taken for syntax.
-    let name = |layer: &File| format!("/proc/self/fd/{}", layer.as_raw_fd());
     let layers = enclosure.lower.iter().map(File::open).collect::<io::Result<Vec<_>>>()?;
     let own = [File::open(&enclosure.upper)?, File::open(enclosure.scratch.join("work"))?];
-    let lower = layers.iter().map(name).collect::<Vec<_>>().join(":");
-    let [upper, work] = own.each_ref().map(name);
+    let lower = layers.iter().map(own_path).collect::<Vec<_>>().join(":");
+    let [upper, work] = own.each_ref().map(own_path);
     let options = [
         ("lowerdir", lower.as_str()),
         ("upperdir", &upper),

@@ -5,7 +5,7 @@
 use std::{
     collections::{BTreeSet, HashSet},
     fs,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use tendle_core::Result;
@@ -13,6 +13,7 @@ use tendle_core::Result;
 use crate::{
     change_set::Change,
     git::{Config, Repository},
+    names::tidy,
 };
 
 const GIT_DIRECTORY: &str = "it is in a git directory";
@@ -94,7 +95,7 @@ impl<'a> Guard<'a> {
     fn protect(&mut self, place: &Path, cause: &'static str) {
         let target = fs::read_link(place).ok().map(|target| place.with_file_name(target));
         for spelling in [Some(place), target.as_deref()].into_iter().flatten() {
-            for path in [without_dots(spelling), resolved(spelling)] {
+            for path in [tidy(spelling), resolved(spelling)] {
                 // A worktree may lie inside its bare repository.
                 if path.starts_with(self.root) {
                     self.places.insert((folded(&path), cause));
@@ -117,19 +118,8 @@ fn folded(path: &Path) -> PathBuf {
     path.as_os_str().to_ascii_lowercase().into()
 }
 
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
-    plain
-}
-
 /// With the symlinks followed in the part that exists.
 fn resolved(path: &Path) -> PathBuf {
     let follow = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
-    without_dots(&path.ancestors().find_map(follow).unwrap_or_default())
+    tidy(&path.ancestors().find_map(follow).unwrap_or_default())
 }

@@ -15,12 +15,11 @@ use self::reply::Reply;
 use super::wait::outcome;
 use crate::{
     cli,
-    output::{Printer, notice},
+    output::{INTERRUPTED, Printer, notice},
     remote::Remote,
 };
 
 /// What a shell reports for a command that SIGINT ended.
-const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Args {

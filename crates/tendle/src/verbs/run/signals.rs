@@ -10,10 +10,11 @@ use tendle_api::session::{Instance, Target};
 use tendle_core::{Code, Context, Error, Name, Result};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::{output::notice, remote::Remote};
+use crate::{
+    output::{INTERRUPTED, notice},
+    remote::Remote,
+};
 
-/// What a shell reports for a command that SIGINT ended.
-const INTERRUPTED: u8 = 130;
 const TO_DELIVER: Duration = Duration::from_secs(3);
 
 pub struct Signals {

@@ -20,10 +20,10 @@ use std::{
 };
 
 use tendle_core::sandbox::Mount;
+use tendle_workspace::tidy;
 
 pub use self::folder::is_executable;
 use self::{
-    folder::tidy,
     layouts::VIRTUALENVS,
     managers::MANAGERS,
     search::{Role, Search},

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, FileType},
     os::unix::fs::MetadataExt,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use super::{layouts::BIN_FOLDERS, view::View};
@@ -97,16 +97,4 @@ pub fn is_executable(path: &Path) -> bool {
 pub fn is_same_file(one: &Path, other: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     identity(one).is_some_and(|one| Some(one) == identity(other))
-}
-
-/// Without `.` and `..`, and with its links as they are.
-pub fn tidy(path: &Path) -> PathBuf {
-    let mut tidied = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(tidied.pop()),
-            _ => tidied.push(component),
-        }
-    }
-    tidied
 }

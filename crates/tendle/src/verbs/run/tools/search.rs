@@ -7,9 +7,10 @@ use std::{
 };
 
 use tendle_core::sandbox::Mount;
+use tendle_workspace::tidy;
 
 use super::{
-    folder::{self, has_name, is_executable, is_same_file, tidy},
+    folder::{self, has_name, is_executable, is_same_file},
     layouts::{self, BIN_FOLDERS, Layout},
     managers::Manager,
     script,
