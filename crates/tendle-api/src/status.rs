@@ -89,9 +89,23 @@ pub struct Checks {
     pub checks: Vec<Check>,
 }
 
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "StatusQuery")]
+pub struct Query {
+    /// Leaves `agents` empty, so that no diff is measured.
+    pub without_agents: bool,
+}
+
 impl Client {
     pub async fn status(&mut self) -> Result<Status> {
         self.get("status", ()).await
+    }
+
+    /// The part of the status that says what needs a person.
+    pub async fn attention(&mut self) -> Result<Vec<Concern>> {
+        let status: Status = self.get("status", Query { without_agents: true }).await?;
+        Ok(status.attention)
     }
 
     /// The checks that only the daemon can make.

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use tendle_api::{
     Version,
     fleet::Need,
-    status::{Agent, Check, Checks, Concern, DiffSize, Status, Verdict},
+    status::{Agent, Check, Checks, Concern, DiffSize, Query, Status, Verdict},
 };
 use tendle_core::{Id, Name, Owner};
 
@@ -21,14 +21,14 @@ use crate::{
 const DIFFS_AT_ONCE: usize = 16;
 
 impl Engine {
-    pub async fn status(&self, caller: Owner) -> Status {
+    pub async fn status(&self, caller: Owner, query: Query) -> Status {
         let (mut states, mut attention, mut agents) = (BTreeMap::new(), Vec::new(), Vec::new());
         let mut watched = self.pools_of(caller);
         let mut sessions = stream::iter(self.sessions_of(caller))
             .map(|session| async move {
                 let view = session.view.borrow().clone();
-                let diff =
-                    if session.is_agent { self.diff_size(&session, &view).await } else { None };
+                let is_listed = session.is_agent && !query.without_agents;
+                let diff = if is_listed { self.diff_size(&session, &view).await } else { None };
                 (session, view, diff)
             })
             .buffered(DIFFS_AT_ONCE);
@@ -39,7 +39,7 @@ impl Engine {
             attention.extend(
                 needs::of_session(&instance, &view).into_iter().map(|need| concern(name, need)),
             );
-            if let Some(activity) = instance.activity {
+            if let Some(activity) = instance.activity.filter(|_| !query.without_agents) {
                 agents.push(Agent {
                     name: name.clone(),
                     state: instance.state,

@@ -1,6 +1,6 @@
 //! The daemon itself, and what has happened in it.
 
-use tendle_api::events;
+use tendle_api::{events, status};
 
 use super::Shared;
 use crate::{
@@ -31,8 +31,8 @@ async fn stop_daemon(server: Shared, _: Operator) -> Reply<impl Answer> {
     document(Ok(server.status.clone()))
 }
 
-async fn status(server: Shared, caller: Caller) -> Reply<impl Answer> {
-    document(Ok(server.engine.status(caller.0).await))
+async fn status(server: Shared, caller: Caller, query: Query<status::Query>) -> Reply<impl Answer> {
+    document(Ok(server.engine.status(caller.0, query.0).await))
 }
 
 async fn checks(server: Shared, caller: Caller) -> Reply<impl Answer> {

@@ -106,9 +106,8 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<u8> {
     let first_failure = instances.iter().map(judge).find(|outcome| *outcome != Ok(0));
     print_states(&instances.iter().collect::<Vec<_>>(), out)?;
     if args.idle && !out.json {
-        let status = remote.persist(async |client| client.status().await).await?;
-        let ours =
-            status.attention.iter().filter(|it| instances.iter().any(|each| each.name == it.name));
+        let attention = remote.persist(async |client| client.attention().await).await?;
+        let ours = attention.iter().filter(|it| instances.iter().any(|each| each.name == it.name));
         ours.for_each(|it| notice(&format!("'{}': {}; {}", it.name, it.message, it.hint)));
     }
     first_failure.unwrap_or(Ok(0))

@@ -1,5 +1,7 @@
 //! Requests for permission, and who answers them.
 
+use std::{io::Write, os::unix::net::UnixStream};
+
 use crate::support::*;
 
 #[test]
@@ -32,6 +34,20 @@ fn a_decision_covers_one_request_once_and_says_who_made_it() {
         decided.iter().map(|it| it["data"]["decision"].as_str().unwrap()).collect();
     assert_eq!(decisions, ["approved", "denied", "approved", "withdrawn"]);
     assert!(agent.log().contains(&format!("{second} denied by the local user: edit: file")));
+}
+
+#[test]
+fn a_wait_says_what_is_needed_from_a_status_without_agents() {
+    let tendle = Tendle::saving();
+    let request = tendle.agent("a", "").tell("write file new").request();
+    let said = text(&tendle.output("wait a --idle").stderr);
+    assert!(said.contains(&format!("`tendle approve {request}`")), "{said}");
+
+    let mut socket = UnixStream::connect(tendle.path("state/daemon.sock")).unwrap();
+    write!(socket, "GET /v1/status?without_agents=true HTTP/1.1\r\nHost: tendle\r\n\r\n").unwrap();
+    let (part, whole) = (Message::read(&socket).json(), tendle.json("status"));
+    assert_eq!(part["attention"], whole["attention"]);
+    assert!(part["agents"][0].is_null() && whole["agents"][0]["name"] == "a");
 }
 
 #[test]
