@@ -36,6 +36,9 @@ impl Asset {
 
 #[cfg(test)]
 mod tests {
+    use regex_syntax::hir::{Class, HirKind};
+    use tendle_core::shown::exact;
+
     use super::*;
 
     #[test]
@@ -48,5 +51,19 @@ mod tests {
             }
         }
         assert!(Asset::find("index.html").is_some());
+    }
+
+    #[test]
+    fn the_page_spells_out_the_same_characters_as_a_terminal() {
+        let script = FILES.get_file("ui/unseen.js").unwrap().contents_utf8().unwrap();
+        let pattern = script.split_once("UNSEEN = /(").unwrap().1.split_once(")/u;").unwrap().0;
+        let HirKind::Class(Class::Unicode(unseen)) =
+            regex_syntax::parse(pattern).unwrap().into_kind()
+        else {
+            panic!("{pattern} matches more than one character");
+        };
+        let in_page: Vec<_> = unseen.iter().flat_map(|range| range.start()..=range.end()).collect();
+        let is_spelt = |c: &char| *c != '\n' && !exact(c.encode_utf8(&mut [0; 4])).starts_with(*c);
+        assert_eq!(('\0'..=char::MAX).filter(is_spelt).collect::<Vec<_>>(), in_page);
     }
 }
