@@ -13,7 +13,6 @@ NAMES = dict(
     zip(FG_BG_256, ["black", "red", "green", "yellow", "blue", "magenta", "cyan"], strict=False)
 )
 DARK = "--paper:#16181d;--ink:#d7dae0;--red:#f07178;--green:#8fce72;--yellow:#f0c05a;--cyan:#5cc5d6"
-LIGHT = "--paper:#fff;--ink:#222;--red:#c4262e;--green:#1f7a2e;--yellow:#9a6700;--cyan:#0b7285"
 STYLE = """
 body { margin: 0 }
 main { display: inline-grid; gap: 14px }
@@ -46,8 +45,8 @@ def markup(terminal: Terminal) -> str:
     return "<section>" + "".join(f"<div>{row}</div>" for row in rows) + "</section>"
 
 
-def photograph(browser: Browser, screens: list[str], path: Path, theme: str = DARK) -> None:
+def photograph(browser: Browser, screens: list[str], path: Path) -> None:
     page = browser.new_page(device_scale_factor=1.5)
-    page.set_content(f'<style>{STYLE}</style><main style="{theme}">{"".join(screens)}</main>')
+    page.set_content(f'<style>{STYLE}</style><main style="{DARK}">{"".join(screens)}</main>')
     page.locator("main").screenshot(path=path, omit_background=True)
     page.close()

@@ -2,13 +2,14 @@
 
 import json
 import shlex
-import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+
+from harness import serving
 
 REPORT = "/tmp/tendle-report.json"
 # At gpt-4o's price.
@@ -47,12 +48,11 @@ class Model:
         self.replies.append(Reply(message, status=status, headers=headers or {}))
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._server.serve_forever, args=(0.02,)).start()
+        serving.start(self._server)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        serving.stop(self._server)
 
 
 class Server(ThreadingHTTPServer):

@@ -1,10 +1,7 @@
 """A user's checkout with a policy, and what they do with its autopilot."""
 
 import json
-import os
-import select
 import shlex
-import signal
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +9,7 @@ from autopilot.model import Model
 from forges.hub import Hub
 from harness.agents import put, put_program
 from harness.tendle import REPOSITORY, Tendle
-from harness.waiting import PATIENCE_SECONDS, wait_until
+from harness.waiting import kill, wait_until
 
 POLICY = ".tendle.toml"
 FILES = {"notes.txt": "first\n", "check.sh": "! grep -r BUG notes.txt\n"}
@@ -144,11 +141,4 @@ class Project:
         return self.tendle.attempt("logs", self.status()["session"], "--tail", "80").stdout
 
     def kill_loop(self) -> None:
-        loop = os.pidfd_open(
-            self.tendle.report("show", self.status()["session"])["instance"]["pid"]
-        )
-        try:
-            signal.pidfd_send_signal(loop, signal.SIGKILL)
-            assert select.select([loop], [], [], PATIENCE_SECONDS)[0], "the loop lives on"
-        finally:
-            os.close(loop)
+        kill(self.tendle.report("show", self.status()["session"])["instance"]["pid"])

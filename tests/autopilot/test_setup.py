@@ -1,13 +1,13 @@
 """From a repository without a policy to a proven check."""
 
 import json
-import threading
 import tomllib
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from typing import Any
 
 from autopilot.project import POLICY, Project
+from harness.serving import running
 from harness.terminal import Opener, Terminal
 
 MAKEFILE = {"Makefile": "test:\n\tsh check.sh\n", ".gitlab-ci.yml": "test: {}\n"}
@@ -67,8 +67,7 @@ def test_the_hosts_that_the_install_asks_for_are_offered(local: Project) -> None
     registry = HTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=local.tendle.home)
     )
-    threading.Thread(target=registry.serve_forever, args=(0.02,)).start()
-    try:
+    with running(registry):
         host = f"127.0.0.1:{registry.server_port}"
         fetch = f"import urllib.request as r; r.urlretrieve('http://{host}/package', 'package')"
         without_policy(local, {"install.py": fetch})
@@ -83,9 +82,6 @@ def test_the_hosts_that_the_install_asks_for_are_offered(local: Project) -> None
         assert written(local)["network"]["allow"] == []
         assert local.tendle.report("autopilot", "setup", "--allow-hosts")["allowed_hosts"] == [host]
         assert written(local)["network"]["allow"] == [host]
-    finally:
-        registry.shutdown()
-        registry.server_close()
 
 
 def test_a_kairos_file_serves_as_it_is(local: Project) -> None:

@@ -3,11 +3,10 @@
 import select
 import socket
 import socketserver
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 
 from harness.browser import FOREIGN_NAME
+from harness.serving import running
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -45,11 +44,5 @@ class Connection(socketserver.BaseRequestHandler):
                     other.sendall(data.replace(FOREIGN_NAME.encode(), b"127.0.0.1"))
 
 
-@contextmanager
-def relayed(port: int) -> Iterator[Relay]:
-    with Relay(port) as relay:
-        threading.Thread(target=relay.serve_forever, args=(0.02,)).start()
-        try:
-            yield relay
-        finally:
-            relay.shutdown()
+def relayed(port: int) -> AbstractContextManager[Relay]:
+    return running(Relay(port))

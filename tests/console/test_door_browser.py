@@ -1,6 +1,5 @@
 """What real Chromium can get from another site's page, or by a foreign name for loopback."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,6 +9,7 @@ from playwright.sync_api import Browser, Page
 
 from harness.browser import FOREIGN_NAME
 from harness.console import Console
+from harness.serving import running
 from harness.team import Team
 from harness.waiting import wait_until
 
@@ -32,10 +32,8 @@ class Blank(BaseHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def other_port() -> Iterator[int]:
-    with ThreadingHTTPServer(("127.0.0.1", 0), Blank) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+    with running(ThreadingHTTPServer(("127.0.0.1", 0), Blank)) as server:
         yield server.server_port
-        server.shutdown()
 
 
 @pytest.fixture

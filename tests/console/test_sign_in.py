@@ -1,6 +1,5 @@
 """Whose account a tab is in, and whose page it shows."""
 
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from playwright.sync_api import expect
@@ -8,6 +7,7 @@ from playwright.sync_api import expect
 from console.tab import TabOpener
 from harness.console import Console
 from harness.members import SLEEP
+from harness.serving import running
 from harness.team import Team
 from harness.tendle import Tendle
 
@@ -31,14 +31,10 @@ def test_a_stranger_on_the_port_cannot_put_their_page_in_a_tab(
     tabs = [tab, tab.another()]
     expect(tabs[1].row("private")).to_be_visible()
     keyless.do("daemon", "stop")
-    with ThreadingHTTPServer(("127.0.0.1", port), Stranger) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        try:
-            for each in tabs:
-                expect(each.main).to_contain_text("You are signed out")
-                assert "private" not in each.page.content()
-        finally:
-            server.shutdown()
+    with running(ThreadingHTTPServer(("127.0.0.1", port), Stranger)):
+        for each in tabs:
+            expect(each.main).to_contain_text("You are signed out")
+            assert "private" not in each.page.content()
     assert asked and "/console/" not in asked
 
 

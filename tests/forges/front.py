@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+from harness import serving
+
 # They describe one connection, and are not passed on.
 FRAMING = ("connection", "content-length", "transfer-encoding", "expect")
 
@@ -53,11 +55,10 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.respond = respond
         self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        serving.start(self)
 
     def stop(self) -> None:
-        self.shutdown()
-        self.server_close()
+        serving.stop(self)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         # Tests kill clients.

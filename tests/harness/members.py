@@ -1,9 +1,10 @@
-"""What the tests of limits and of credit share."""
+"""What the tests of a team's members share."""
 
 import json
 
 from harness.team import Team
-from harness.tendle import Tendle
+from harness.tendle import Tendle, secret_of
+from provider.server import Provider
 
 SLEEP = ("--detach", "--", "sleep", "600")
 BODY = {"model": "gpt-5.6", "max_tokens": 200, "messages": [{"role": "user", "content": "Hello"}]}
@@ -16,7 +17,18 @@ def limit(team: Team, *words: str) -> None:
     team.admin.tendle.do("account", "limits", *arguments)
 
 
-def refusal(tendle: Tendle, *arguments: str, stdin: str = "") -> str:
+def share_key(team: Team, provider: Provider) -> None:
+    place = ("--provider", "openai", "--base-url", f"{provider.url}/v1")
+    team.admin.tendle.do("key", "add", "team", *place, stdin=secret_of("openai"))
+    team.admin.tendle.do("key", "share", "team")
+
+
+def failure(tendle: Tendle, *arguments: str, stdin: str = "") -> tuple[int, str]:
+    """The exit code, and the error's."""
     result = tendle.attempt("--json", *arguments, stdin=stdin)
     assert result.returncode != 0, (arguments, result.stdout)
-    return str(json.loads(result.stderr.splitlines()[-1])["error"]["code"])
+    return result.returncode, json.loads(result.stderr.splitlines()[-1])["error"]["code"]
+
+
+def refusal(tendle: Tendle, *arguments: str, stdin: str = "") -> str:
+    return failure(tendle, *arguments, stdin=stdin)[1]

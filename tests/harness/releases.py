@@ -3,21 +3,18 @@
 import hashlib
 import io
 import platform
-import ssl
 import subprocess
 import tarfile
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from harness.certificates import certify, server_side
+from harness.serving import running
 from harness.tendle import BINARY, REPOSITORY
 
 LATEST = "/latest/download/version.txt"
-CERTIFY = """openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=mirror \
-    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE \
-    -keyout key.pem -out certificate.pem"""
 
 Reply = bytes | Callable[[BaseHTTPRequestHandler], None]
 Entry = tuple[tarfile.TarInfo, bytes]
@@ -141,18 +138,13 @@ def serve(certify_in: Path | None = None) -> Iterator[Releases]:
         def log_message(self, format: str, *arguments: object) -> None:
             """A test looks at `Releases.requests` instead."""
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        if certify_in:
-            subprocess.run(["sh", "-c", CERTIFY], cwd=certify_in, check=True, capture_output=True)
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certify_in / "certificate.pem", certify_in / "key.pem")
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        releases = Releases(f"http{'s' if certify_in else ''}://127.0.0.1:{server.server_port}")
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        try:
-            yield releases
-        finally:
-            server.shutdown()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    if certify_in:
+        certify(certify_in, "IP:127.0.0.1")
+        server.socket = server_side(certify_in).wrap_socket(server.socket, server_side=True)
+    releases = Releases(f"http{'s' if certify_in else ''}://127.0.0.1:{server.server_port}")
+    with running(server):
+        yield releases
 
 
 def _holding(content: bytes) -> Callable[[Releases], None]:

@@ -1,8 +1,6 @@
 """A web site for tools to fetch from: a page, a git repository, a wheel and an npm package."""
 
-import ssl
 import subprocess
-import threading
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+from harness.certificates import server_side
+from harness.serving import running
 
 # Loopback, but not the address for which tools go round a proxy.
 HOST = "127.0.0.2"
@@ -59,14 +60,9 @@ def serve(folder: Path, scheme: str) -> Iterator[Site]:
         def log_message(self, format: str, *arguments: object) -> None:
             requests.append(self.path)
 
-    with ThreadingHTTPServer((HOST, 0), partial(Handler, directory=folder)) as server:
-        if scheme == "https":
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(folder / "certificate.pem", folder / "key.pem")
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        address = f"{HOST}:{server.server_port}"
-        try:
-            yield Site(address, f"{scheme}://{address}", requests)
-        finally:
-            server.shutdown()
+    server = ThreadingHTTPServer((HOST, 0), partial(Handler, directory=folder))
+    if scheme == "https":
+        server.socket = server_side(folder).wrap_socket(server.socket, server_side=True)
+    address = f"{HOST}:{server.server_port}"
+    with running(server):
+        yield Site(address, f"{scheme}://{address}", requests)

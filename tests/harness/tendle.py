@@ -3,15 +3,13 @@
 import json
 import os
 import re
-import select
 import shlex
-import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.waiting import PATIENCE_SECONDS, wait_until
+from harness.waiting import PATIENCE_SECONDS, kill, wait_until
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("TENDLE_BIN", REPOSITORY / "target/debug/tendle")).absolute()
@@ -142,12 +140,7 @@ class Tendle:
         assert result.returncode == 0, result.stderr + self.do("logs", SESSION)
 
     def kill_daemon(self) -> None:
-        daemon = os.pidfd_open(self.report("daemon", "status")["pid"])
-        try:
-            signal.pidfd_send_signal(daemon, signal.SIGKILL)
-            assert select.select([daemon], [], [], PATIENCE_SECONDS)[0], "the daemon lives on"
-        finally:
-            os.close(daemon)
+        kill(self.report("daemon", "status")["pid"])
 
     def close(self) -> None:
         # An autopilot adds and removes sessions until it is gone itself.

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 from urllib.parse import parse_qs, urlsplit
 
+from harness import serving
 from provider import chat, gemini, messages, responses
 from provider.deeds import offered
 from provider.script import BYTES_PER_TOKEN, Script
@@ -47,13 +48,12 @@ class Provider(Script):
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._server.serve_forever, args=(0.02,)).start()
+        serving.start(self._server)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.is_answering.set()
-        self._server.shutdown()
-        self._server.server_close()
+        serving.stop(self._server)
 
 
 class Server(ThreadingHTTPServer):

@@ -4,28 +4,11 @@ import re
 import select
 import socket
 import ssl
-import subprocess
 import threading
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 REQUEST_LINE = re.compile(rb"^(GET|POST|DELETE) (\S+) HTTP/1\.1\r\n")
-
-
-def certify(folder: Path) -> tuple[Path, ssl.SSLContext]:
-    """A certificate for localhost to trust, and the server's side of it."""
-    certificate, key = folder / "certificate.pem", folder / "key.pem"
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
-        " -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE"
-    )
-    subprocess.run(
-        [*command.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
-    )
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    return certificate, context
 
 
 def response(status: str, kind: str, body: str) -> bytes:

@@ -40,13 +40,6 @@ def answer(status: str = "200 OK", **document: Any) -> bytes:
     return response(status, "application/json", json.dumps(document))
 
 
-def failure(tendle: Tendle, *arguments: str) -> tuple[int, str]:
-    """The exit code, and the error's."""
-    result = tendle.attempt("--json", *arguments)
-    assert result.returncode != 0, result.stdout
-    return result.returncode, json.loads(result.stderr.splitlines()[-1])["error"]["code"]
-
-
 @contextmanager
 def started(tendle: Tendle, *arguments: str) -> Iterator[subprocess.Popen[str]]:
     pipe = subprocess.PIPE

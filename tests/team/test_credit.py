@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from harness.commands import PROGRAMS
-from harness.members import CALL, SLEEP, limit, refusal
+from harness.members import CALL, SLEEP, limit, refusal, share_key
 from harness.team import Team
 from harness.tendle import SESSION, STOPPED_BY_BUDGET, Tendle, secret_of
 from harness.waiting import outlast
@@ -20,11 +20,8 @@ TOP_UP = "https://pay.example.com/tendle"
 
 @pytest.fixture
 def admin(team: Team, provider: Provider) -> Tendle:
-    tendle = team.admin.tendle
-    place = ("--provider", "openai", "--base-url", f"{provider.url}/v1")
-    tendle.do("key", "add", "team", *place, stdin=secret_of("openai"))
-    tendle.do("key", "share", "team")
-    return tendle
+    share_key(team, provider)
+    return team.admin.tendle
 
 
 @pytest.fixture

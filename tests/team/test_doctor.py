@@ -7,9 +7,10 @@ from typing import Any
 import pytest
 
 from harness.agents import put
+from harness.members import failure
 from harness.tendle import SESSION, Tendle
 from team.front import Front
-from team.remote import answer, failure, log_in, state_of
+from team.remote import answer, log_in, state_of
 
 
 def findings(tendle: Tendle) -> dict[str, Any]:

@@ -9,14 +9,14 @@ import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
+from harness.members import SLEEP, share_key
 from harness.openapi import operations
 from harness.team import Answer, Team
-from harness.tendle import SESSION, secret_of
+from harness.tendle import SESSION
 from harness.waiting import wait_until
 from provider.server import Provider
 from team.front import Front, response
 
-SLEEP = ("--detach", "--", "sleep", "600")
 BODY = {"model": "gpt-5.6", "messages": [{"role": "user", "content": "Hello"}]}
 CALL = f"curl --silent --fail $OPENAI_BASE_URL/chat/completions --json '{json.dumps(BODY)}'"
 
@@ -24,12 +24,6 @@ CALL = f"curl --silent --fail $OPENAI_BASE_URL/chat/completions --json '{json.du
 def as_client(team: Team, protocol: str, method: str, path: str) -> Answer:
     headers = {"Authorization": f"Bearer {team.admin.token}", "Tendle-Protocol": protocol}
     return team.fetch(method, path, None, headers)
-
-
-def share_key(team: Team, provider: Provider) -> None:
-    place = ("--provider", "openai", "--base-url", f"{provider.url}/v1")
-    team.admin.tendle.do("key", "add", "team", *place, stdin=secret_of("openai"))
-    team.admin.tendle.do("key", "share", "team")
 
 
 def test_the_served_document_is_valid_and_is_the_printed_one(team: Team) -> None:

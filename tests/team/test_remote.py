@@ -4,12 +4,13 @@ import json
 from contextlib import closing
 
 from harness.agents import KINDS, TOOLS, Agent, put
+from harness.members import failure
 from harness.team import Team
 from harness.tendle import SESSION, Tendle
 from harness.terminal import Terminal
 from provider.server import Provider
 from team.front import Front
-from team.remote import NOT_PERMITTED, answer, failure, state_of
+from team.remote import NOT_PERMITTED, answer, state_of
 
 
 def test_run_passes_input_output_and_the_exit_code_and_starts_no_local_daemon(

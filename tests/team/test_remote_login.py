@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from harness.members import failure
 from harness.team import Team
 from harness.tendle import Tendle
 from team.front import Front
@@ -14,7 +15,6 @@ from team.remote import (
     NOT_SIGNED_IN,
     UNREACHABLE,
     answer,
-    failure,
     line_of,
     log_in,
     script_login,

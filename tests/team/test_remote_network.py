@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from harness.certificates import certify, server_side
+from harness.members import failure
 from harness.team import Team
 from harness.tendle import SESSION, Tendle
 from harness.terminal import CTRL_C, Terminal
 from harness.waiting import wait_until
-from team.front import Front, certify, response
-from team.remote import UNREACHABLE, failure, line_of, started
+from team.front import Front, response
+from team.remote import UNREACHABLE, line_of, started
 
 BAD_GATEWAY = response("502 Bad Gateway", "text/html", "<h1>502</h1>")
 ECHO = ("run", "-d", "--name", SESSION, "--", "sh", "-c", "echo ready; exec cat")
@@ -26,7 +28,8 @@ def test_list_costs_one_connection_and_one_request(laptop: Tendle, front: Front)
 def test_tls_behind_a_path_works_only_with_a_trusted_certificate_of_that_name(
     laptop: Tendle,
 ) -> None:
-    certificate, context = certify(laptop.scratch)
+    certificate, _ = certify(laptop.scratch, "DNS:localhost")
+    context = server_side(laptop.scratch)
     with closing(Front(laptop.environment["TENDLE_SERVER"], "/tools/tendle", context)) as front:
         laptop.environment["TENDLE_SERVER"] = front.url + "/"
         assert "SSL_CERT_FILE" in laptop.attempt("list").stderr
