@@ -1,4 +1,4 @@
-//! What needs no server. `tests/test_forge_client.py` has the rest.
+//! What needs no server. `tests/forges` has the rest.
 
 mod inert;
 mod place;
