@@ -1,4 +1,7 @@
 //! The autopilot's records. The loop and commands use them at the same time.
+//!
+//! They have a database of their own, since the daemon need not be on the machine with the
+//! checkout.
 
 use std::{fs::File, path::Path};
 

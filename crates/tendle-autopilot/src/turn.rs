@@ -1,4 +1,7 @@
 //! A turn: one job, one budget, and an agent whose work goes back to it until it passes.
+//!
+//! Its session and instruction ids are written down before they are used, so a new loop joins the
+//! same turn.
 
 mod agent;
 mod budget;

@@ -1,4 +1,8 @@
 //! The gateway's view of one session's books: reserve, then settle.
+//!
+//! A demand is judged against counters in memory. In one step its reservation is written to the
+//! journal and added to every account that the session spends from. A call that does not fit goes
+//! to the session's supervisor, which takes the breach action.
 
 use std::{
     sync::{Arc, OnceLock},

@@ -1,4 +1,6 @@
 //! The accounts of a team's server, and what holds a member in.
+//!
+//! What a member may do is judged here, and not in the routes, so that no front end can forget it.
 
 mod disk;
 mod room;

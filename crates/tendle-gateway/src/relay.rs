@@ -1,4 +1,6 @@
 //! Sends a call to the provider, and passes its reply on as it arrives.
+//!
+//! It is a task of its own, so a client that leaves does not end it.
 
 use std::{fmt::Display, sync::Arc, time::Duration};
 

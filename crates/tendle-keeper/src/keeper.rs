@@ -1,4 +1,8 @@
 //! The keeper's loop.
+//!
+//! It holds the launch in memory, secrets included, and repeats it when the daemon asks for a
+//! restart. It remembers the exit until that is on record. It also holds the session's gateway
+//! listener, so calls queue in the kernel while there is no daemon.
 
 mod feed;
 mod hold;

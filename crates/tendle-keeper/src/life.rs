@@ -1,4 +1,6 @@
 //! One life of a session's program, with the hooks that run beside it.
+//!
+//! Lives are numbered, so a restart that is asked for twice happens once.
 
 use std::{
     collections::BTreeMap,

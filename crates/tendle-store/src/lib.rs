@@ -3,6 +3,9 @@
 //! Every write is a list of [`Change`]s. It is appended to a journal at once, which takes
 //! microseconds and survives SIGKILL. One thread then commits changes to SQLite in groups, with a
 //! sync, at least four times a second. Opening the store replays what the journal has beyond that.
+//!
+//! Keys, budgets, config, checkpoints, instructions and decisions are synced before they are
+//! acknowledged. An event is in the same line as the change that it reports.
 
 mod change;
 mod commit;

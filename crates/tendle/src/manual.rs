@@ -40,6 +40,23 @@ fn every_link_leads_to_a_file_and_a_heading() {
 }
 
 #[test]
+fn the_map_has_every_crate_below_those_that_it_depends_on() {
+    let page = Page::open("docs/architecture.md");
+    let (crates, mut above) = (page.beside("../crates"), BTreeSet::new());
+    for row in page.table("Crate") {
+        let folder = crates.join(&row[0]);
+        let manifest: toml::Table = read(folder.join("Cargo.toml")).parse().unwrap();
+        let needed = manifest["dependencies"].as_table().unwrap().keys();
+        for other in needed.filter(|name| name.starts_with("tendle")) {
+            assert!(above.contains(other), "{} depends on {other}", row[0]);
+        }
+        assert!(row[2].split(", ").all(|file| folder.join("src").join(file).is_file()), "{row:?}");
+        above.insert(row[0].clone());
+    }
+    assert_eq!(above.len(), crates.read_dir().unwrap().count());
+}
+
+#[test]
 fn the_readme_leads_to_every_page() {
     let readme = Page::open("README.md");
     let linked: BTreeSet<_> = readme.links.iter().map(|link| readme.beside(link)).collect();

@@ -1,4 +1,7 @@
 //! Takes a session over from an earlier engine, or brings it back after a reboot.
+//!
+//! A new supervisor compares the record with the keeper's status, and finishes whatever step was
+//! cut short.
 
 use std::{fs, sync::Arc, time::Duration};
 

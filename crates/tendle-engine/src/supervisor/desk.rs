@@ -1,4 +1,8 @@
 //! Commits each change of a session's desk, with the events and the transcript that come of it.
+//!
+//! A change is committed with the spool offset and synced, and only then does the outbox go to the
+//! keeper, which takes each byte once. After a crash the transcript is cut back to its committed
+//! length. So a new daemon is in the middle of the same turn.
 
 use std::sync::Arc;
 

@@ -1,4 +1,6 @@
 //! What a session has changed in its workspace, and how much of that the original has.
+//!
+//! It is read from the store: our code on the host follows no path that a session made.
 
 use std::{
     io::{self, Write},

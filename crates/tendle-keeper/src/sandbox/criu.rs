@@ -1,4 +1,7 @@
 //! Saves the init and all below it with CRIU, and brings them back.
+//!
+//! The engine reads the upper layer while CRIU still holds them frozen, so files and memory are of
+//! one moment.
 
 use std::{
     fs::{self, File},
