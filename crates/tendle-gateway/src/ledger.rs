@@ -54,7 +54,7 @@ pub trait Ledger: Send + Sync + 'static {
 
     fn settle(&self, ticket: Self::Ticket, charge: Charge);
 
-    /// The provider has begun to answer a call to a model.
+    /// The provider has begun to answer a call to a model. A 429 is told again with its body.
     fn answered(&self, answer: Answer);
 
     /// A reply ran into an output limit that the budget had lowered.

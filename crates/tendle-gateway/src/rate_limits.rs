@@ -1,4 +1,4 @@
-//! Reads the rate-limit headers of a provider's answer.
+//! Reads what a provider's answer says of its rate limits.
 
 use std::{
     collections::BTreeMap,
@@ -7,6 +7,7 @@ use std::{
 
 use http::{HeaderMap, StatusCode, response::Parts};
 use jiff::SignedDuration;
+use serde_json::Value;
 use tendle_core::{
     Moment,
     headroom::{Headroom, Window},
@@ -16,8 +17,8 @@ const MAX_WINDOWS: usize = 16;
 /// The longest window is a week, so a later reset is a mistake.
 const LONGEST_WAIT: Duration = Duration::from_secs(8 * 86_400);
 
-/// The head of an answer. It is read only for a ledger that asks.
-pub struct Answer<'a>(pub(crate) &'a Parts);
+/// The head of an answer, and a refusal's body once it is there. It is read only for a ledger that asks.
+pub struct Answer<'a>(pub(crate) &'a Parts, pub(crate) &'a [u8]);
 
 impl Answer<'_> {
     pub fn headroom(&self, now: Moment) -> Headroom {
@@ -41,7 +42,8 @@ impl Answer<'_> {
         // A subscription's overage is "rejected" whenever it is switched off.
         fields.remove("unified-overage");
         let windows: Vec<_> = fields.into_iter().filter_map(read).take(MAX_WINDOWS).collect();
-        let asked = retry_after(headers).map(|it| now.plus(it.min(LONGEST_WAIT)).timestamp());
+        let asked = retry_after(headers).or_else(|| retry_delay(self.1));
+        let asked = asked.map(|it| now.plus(it.min(LONGEST_WAIT)).timestamp());
         // A bucket that refills has room long before its reset, so Retry-After knows better.
         let spent = windows.iter().filter(|it| it.used >= 1.0);
         let spent = spent.filter(|it| asked.is_none() || it.name.starts_with("unified"));
@@ -59,6 +61,14 @@ pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         httpdate::parse_http_date(text("retry-after")?).ok()?.duration_since(SystemTime::now()).ok()
     };
     span("retry-after-ms").map(|it| it / 1000).or_else(|| span("retry-after")).or_else(until_date)
+}
+
+/// Gemini sends no header. Its version of OpenAI's API puts the error into a list.
+fn retry_delay(body: &[u8]) -> Option<Duration> {
+    let body: Value = serde_json::from_slice(body).ok()?;
+    let details = body.get(0).unwrap_or(&body)["error"]["details"].as_array()?;
+    let delay = details.iter().find_map(|it| it["retryDelay"].as_str())?;
+    delay.parse::<SignedDuration>().ok()?.try_into().ok()
 }
 
 /// The window and the field. OpenRouter has one window, without a name.
@@ -94,7 +104,7 @@ mod tests {
         let pairs = headers.split_whitespace().filter_map(|pair| pair.split_once('='));
         let response = http::Response::builder().status(status);
         let response = pairs.fold(response, |it, (name, value)| it.header(name, value));
-        let headroom = Answer(&response.body(()).unwrap().into_parts().0).headroom(NOW);
+        let headroom = Answer(&response.body(()).unwrap().into_parts().0, b"").headroom(NOW);
         let seconds = |at: jiff::Timestamp| at.as_second() - NOW.0 / 1000;
         let window = |it: &Window| ((it.used * 100.0).round() as u64, seconds(it.resets_at));
         (headroom.windows.iter().map(window).collect(), headroom.blocked_until.map(seconds))
@@ -112,6 +122,16 @@ mod tests {
             "x-ratelimit-limit=20 x-ratelimit-remaining=8 x-ratelimit-reset=1800000360000",
         ] {
             assert_eq!(read(200, headers), (vec![(60, 360)], None), "{headers}");
+        }
+    }
+
+    #[test]
+    fn gemini_names_its_wait_in_the_body() {
+        let head = http::Response::builder().status(429).body(()).unwrap().into_parts().0;
+        let error = r#"{"error":{"details":[{"violations":[]},{"retryDelay":"57.5s"}]}}"#;
+        for body in [error.into(), format!("[{error}]")] {
+            let until = Answer(&head, body.as_bytes()).headroom(NOW).blocked_until;
+            assert_eq!(until, Some(Moment(NOW.0 + 57_500).timestamp()));
         }
     }
 

@@ -131,6 +131,10 @@ impl<L: Ledger> Relay<L> {
                         (Some(lower), again, blame == Blame::Model);
                 }
                 None => {
+                    if head.status == StatusCode::TOO_MANY_REQUESTS && self.call.pricing().is_some()
+                    {
+                        self.call.door.ledger.answered(Answer(&head, &body));
+                    }
                     self.call.settle();
                     let words = String::from_utf8_lossy(&body).replace(['\r', '\n'], " ");
                     self.call.ended(Some(rejection(format_args!("{}: {words:.300}", head.status))));
@@ -154,7 +158,7 @@ impl<L: Ledger> Relay<L> {
         self.call.connection.take_if(|_| !head.status.is_success());
         self.upstream.redact_headers(&mut head.headers);
         if self.call.pricing().is_some() {
-            self.call.door.ledger.answered(Answer(&head));
+            self.call.door.ledger.answered(Answer(&head, b""));
         }
         // The client would follow it past the meter.
         if let Some(location) =
