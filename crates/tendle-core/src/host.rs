@@ -15,6 +15,12 @@ pub use address::is_public;
 const MAX_NAME_LENGTH: usize = 253;
 const MAX_LABEL_LENGTH: usize = 63;
 
+/// Whether it is this machine. `host` is without a port, and an IPv6 address may have its brackets.
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}
+
 /// A host in its one spelling, which has nothing that a terminal or a shell would act on, apart
 /// from the brackets of an IPv6 address.
 #[derive(Clone, Debug, PartialEq)]

@@ -67,7 +67,7 @@ impl Address {
     }
 
     pub fn is_loopback(&self) -> bool {
-        tendle_web::is_loopback(&self.host)
+        tendle_core::host::is_loopback(&self.host)
     }
 
     pub fn authority(&self) -> String {

@@ -29,8 +29,8 @@ impl Source {
     pub fn new(address: &str) -> Result<Self> {
         let uri = address.parse::<Uri>().unwrap_or_default();
         let is_encrypted = uri.scheme_str() == Some("https");
-        let is_local =
-            uri.scheme_str() == Some("http") && uri.host().is_some_and(tendle_web::is_loopback);
+        let is_local = uri.scheme_str() == Some("http")
+            && uri.host().is_some_and(tendle_core::host::is_loopback);
         if !(is_encrypted || is_local) || address.contains(['?', '#']) {
             return Err(Error::new(
                 Code::InvalidValue,

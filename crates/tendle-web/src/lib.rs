@@ -1,7 +1,8 @@
 //! The settings that every blocking HTTP client shares: certificates, proxy and patience.
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
+use tendle_core::host::is_loopback;
 use ureq::{
     Agent, Proxy,
     config::ConfigBuilder,
@@ -32,10 +33,4 @@ pub fn config(endpoint: &str) -> ConfigBuilder<AgentScope> {
         .timeout_connect(Some(TO_CONNECT))
         .timeout_per_read(Some(SILENCE))
         .timeout_per_write(Some(SILENCE))
-}
-
-/// `host` is spelt as in a URL, without the port.
-pub fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost" || address.is_ok_and(|address| address.is_loopback())
 }

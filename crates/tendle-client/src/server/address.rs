@@ -1,9 +1,9 @@
 //! A server's URL, in one spelling, so that a token is found again and goes nowhere else.
 
-use std::{fmt, net::IpAddr, str::FromStr};
+use std::{fmt, str::FromStr};
 
 use http::Uri;
-use tendle_core::{Code, Error, Result};
+use tendle_core::{Code, Error, Result, host::is_loopback};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Address {
@@ -28,10 +28,6 @@ impl Address {
             true => self.host.clone(),
             false => format!("{}:{}", self.host, self.port),
         }
-    }
-
-    fn is_loopback(&self) -> bool {
-        self.host == "localhost" || self.host().parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 }
 
@@ -61,7 +57,7 @@ impl FromStr for Address {
         };
         let (host, prefix) = (authority.host().to_lowercase(), uri.path().trim_end_matches('/'));
         let address = Self { is_tls, host, port, prefix: prefix.into() };
-        if !is_tls && !address.is_loopback() {
+        if !is_tls && !is_loopback(&address.host) {
             let message = format!("{address} would get your token and your files unencrypted");
             let hint = "use https://; plain http is only for this machine, or the end of a tunnel";
             return Err(Error::new(Code::Usage, message, hint));

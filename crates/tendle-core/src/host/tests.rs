@@ -95,3 +95,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn only_this_machines_names_are_loopback() {
+    for host in ["localhost", "LocalHost", "127.0.0.2", "::1", "[::1]"] {
+        assert!(super::is_loopback(host), "{host}");
+    }
+    for host in ["", "localhost.example.com", "127.0.0.1.example.com", "0.0.0.0", "[::]"] {
+        assert!(!super::is_loopback(host), "{host}");
+    }
+}

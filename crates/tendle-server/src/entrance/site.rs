@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use axum::http::{Uri, uri::Authority};
-use tendle_core::{Code, Error, Result};
+use tendle_core::{Code, Error, Result, host::is_loopback};
 
 use super::{setting::Setting, tls::Certified};
 
@@ -19,12 +19,8 @@ fn bare(host: &str) -> &str {
     host.trim_start_matches('[').trim_end_matches(']')
 }
 
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-}
-
 pub fn is_on_loopback(url: &str) -> bool {
-    url.parse().is_ok_and(|uri: Uri| uri.host().is_some_and(|host| is_loopback(bare(host))))
+    url.parse().is_ok_and(|uri: Uri| uri.host().is_some_and(is_loopback))
 }
 
 /// The URL as it is printed, and its host.
