@@ -40,7 +40,7 @@ pub enum Args {
         /// Which limit, if not the one with the least left
         #[arg(long, value_name = "run|day|total")]
         per: Option<Window>,
-        /// Resume the sessions that it paused
+        /// Resume the sessions that it paused. One that cannot go on is named, and is no failure
         #[arg(long)]
         resume: bool,
     },
@@ -96,10 +96,8 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
                 .await?
                 .raise_budget(&name, Raise { unit, amount, per, resume })
                 .await?;
-            out.print(&raised, describe)?;
-            let cause =
-                raised.still_paused.into_iter().find_map(|each| each.cause).filter(|_| resume);
-            return cause.map_or(Ok(()), Err);
+            // It has taken effect, and a failure here would have a script raise it again.
+            return out.print(&raised, describe);
         }
     };
     out.print(&list, |list| match &list.budgets[..] {
@@ -122,7 +120,11 @@ fn tabulate(budgets: &[Budget]) -> String {
 fn describe(raised: &Raised) -> String {
     let resumed = raised.resumed.iter().map(|name| format!("{name} resumed\n"));
     let paused = raised.still_paused.iter().map(|each| match &each.cause {
-        Some(cause) => format!("{} needs more: {}\n", each.session, safe(&cause.to_string())),
+        Some(cause) => format!(
+            "The limit is raised, but {} cannot go on: {}\n",
+            each.session,
+            safe(&cause.to_string())
+        ),
         None => format!("{0} can go on: run `tendle resume {0}`\n", each.session),
     });
     tabulate(&raised.budgets) + &resumed.chain(paused).collect::<String>()

@@ -33,7 +33,8 @@ fn pause_holds_the_call_and_freezes_the_program_until_raise_and_resume() {
         said.contains("`tendle budget raise a --tokens 1000`, then `tendle resume a`"),
         "{said}"
     );
-    tendle.fails("budget raise a --tokens 10 --resume", 7, "budget_spent");
+    let raised = tendle.json("budget raise a --tokens 10 --resume");
+    assert_eq!(raised["still_paused"][0]["cause"]["code"], "budget_spent");
     tendle.ok("budget raise a --tokens 5000");
     assert_eq!((provider.count(), &tendle.show("a")["state"]), (1, &json!("paused")));
 
@@ -52,8 +53,9 @@ fn pause_holds_the_call_and_freezes_the_program_until_raise_and_resume() {
 fn resume_needs_room_in_every_limit() {
     let (_provider, tendle, gateway) = nearly_spent("--budget-dollars 0.007");
     let _held = hold(&tendle, &gateway);
-    let said = tendle.fails("budget raise a --dollars 1 --resume", 7, "budget_spent");
-    assert!(said.contains("--tokens"), "{said}");
+    let said = tendle.ok("budget raise a --dollars 1 --resume");
+    assert!(said.contains("a cannot go on") && said.contains("--tokens"), "{said}");
+    assert_eq!(tendle.show("a")["state"], "paused");
 }
 
 #[test]
