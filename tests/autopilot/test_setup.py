@@ -79,6 +79,7 @@ def test_the_hosts_that_the_install_asks_for_are_offered(local: Project) -> None
         )
         refused = local.tendle.attempt("autopilot", "setup", "--yes", *commands)
         assert refused.returncode == 1 and f"it asked for {host}" in refused.stderr
+        assert "tendle allow" not in refused.stderr.split("error: the check")[1]
         assert written(local)["network"]["allow"] == []
         assert local.tendle.report("autopilot", "setup", "--allow-hosts")["allowed_hosts"] == [host]
         assert written(local)["network"]["allow"] == [host]
@@ -91,3 +92,12 @@ def test_a_kairos_file_serves_as_it_is(local: Project) -> None:
     assert local.tendle.report("autopilot", "setup")["file"] == ".backant.toml"
     assert local.ship()["branch"].startswith("kairos/")
     assert not (local.top / POLICY).exists()
+
+
+def test_a_port_of_this_machine_is_named_and_never_allowed_unasked(local: Project) -> None:
+    without_policy(local, {})
+    connect = "require('net').connect(4873, '127.0.0.1')"
+    flags = ("--allow-hosts", "--check", f'node -e "{connect}"')
+    result = local.tendle.attempt("--json", "autopilot", "setup", *flags)
+    assert '"localhost:4873" to network.allow' in json.loads(result.stderr)["error"]["hint"]
+    assert written(local)["network"]["allow"] == []

@@ -78,7 +78,7 @@ impl Pilot<'_> {
             .map(|it| Source { id: it.id.clone(), text: line(&it.text, 200) })
             .collect();
         turn.recall.drafts = drafts.iter().map(|it| it.id.clone()).collect();
-        Ok(Background { memories, drafts, turns })
+        Ok(Background { memories, drafts, turns, lack: None })
     }
 
     /// A turn can touch only the entries and drafts that it was shown. Returns what it would prune.

@@ -3,6 +3,7 @@
 //! An agent's files get here as bytes. Its git directory never does, and no attribute in its tree
 //! counts, so git runs nothing of its choosing.
 
+mod attributes;
 mod commit;
 mod diff;
 mod transport;

@@ -27,6 +27,8 @@ pub struct Proof {
     pub setup: Option<String>,
     pub command: Option<String>,
     pub failure: Option<Failure>,
+    /// What the sandbox lacks of the repository.
+    pub lack: Option<String>,
 }
 
 impl<'a> Setup<'a> {
@@ -123,6 +125,7 @@ impl<'a> Setup<'a> {
             Ok(_) => pilot.check(&situation, &commit)?,
             Err(failure) => Some(failure),
         };
-        Ok(Proof { commit, setup: situation.setup, command: situation.check, failure })
+        let lack = pilot.repository.lack(&commit)?;
+        Ok(Proof { commit, setup: situation.setup, command: situation.check, failure, lack })
     }
 }

@@ -68,7 +68,7 @@ impl<'a> Situation<'a> {
 
     /// Empty if the policy allows `diff`.
     pub fn judge(&self, diff: &Diff) -> Vec<Violation> {
-        self.policy.judge(&diff.edits, &diff.links)
+        [self.policy.judge(&diff.edits, &diff.links), diff.unconverted.clone()].concat()
     }
 
     pub fn remote(&self) -> Remote<'_> {

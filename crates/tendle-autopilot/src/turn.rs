@@ -62,7 +62,8 @@ impl Pilot<'_> {
         let text = match is_dream {
             true => prompt::dream(&turn.job.groups),
             false => {
-                let background = self.recall_for(&mut turn)?;
+                let lack = self.repository.lack(&base)?;
+                let background = prompt::Background { lack, ..self.recall_for(&mut turn)? };
                 prompt::work(situation, &turn, &background)
             }
         };

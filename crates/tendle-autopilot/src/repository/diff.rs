@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use tendle_core::Result;
-use tendle_policy::{Edit, Node, is_kubernetes};
+use tendle_policy::{Edit, Node, Violation, is_kubernetes};
 
-use super::{Repository, text};
+use super::{Repository, attributes::Written, text};
 
 /// Git counts no lines in a file that has a zero byte, which must not make it free.
 const BINARY_BYTES_PER_LINE: usize = 1024;
@@ -15,6 +15,8 @@ pub struct Diff {
     pub edits: Vec<Edit>,
     /// Those from before and after.
     pub links: Vec<(String, String)>,
+    /// The files that git would not have stored as they are.
+    pub unconverted: Vec<Violation>,
 }
 
 /// A path with the mode and object of each side.
@@ -25,6 +27,11 @@ struct Raw<'a> {
 }
 
 impl Raw<'_> {
+    fn written(&self) -> Option<Written<'_>> {
+        let [old, new] = self.sides.map(|(mode, object)| mode.starts_with("100").then_some(object));
+        Some(Written { path: self.path, old, new: new.filter(|_| new != old)? })
+    }
+
     fn is_yaml(&self) -> bool {
         let path = self.path.to_lowercase();
         path.ends_with(".yml") || path.ends_with(".yaml")
@@ -126,7 +133,9 @@ impl Repository {
         let mut links = links.collect::<Result<Vec<_>>>()?.concat();
         links.sort();
         links.dedup();
-        Ok(Diff { base: trees[0].into(), edits, links })
+        let written: Vec<_> = raws.iter().filter_map(Raw::written).collect();
+        let unconverted = self.unconverted(&written, trees)?;
+        Ok(Diff { base: trees[0].into(), edits, links, unconverted })
     }
 
     /// For a person to read.

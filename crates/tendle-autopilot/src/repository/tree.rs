@@ -31,6 +31,16 @@ impl Tree {
         self.entries().map(|(.., path)| path).collect()
     }
 
+    pub(super) fn has_submodules(&self) -> bool {
+        self.entries().any(|(mode, ..)| mode == "160000")
+    }
+
+    /// Their objects.
+    pub(super) fn attribute_files(&self) -> Vec<String> {
+        let is_one = |path: &str| path.rsplit('/').next() == Some(".gitattributes");
+        self.entries().filter(|(.., path)| is_one(path)).map(|(_, it, _)| it.into()).collect()
+    }
+
     /// Changes with any manifest or lock file, and with `setup`.
     pub fn dependencies(&self, setup: &str) -> Id {
         let files = self.entries().filter(|(.., path)| is_dependency_file(path));

@@ -38,15 +38,31 @@ impl Failure {
     }
 
     pub fn error(&self, what: &str, hint: &str) -> Error {
-        let output = tail(&line(&self.output, usize::MAX), 400);
-        let message = format!("{what}: {}: {output}", self.summary());
-        let hint = match self.refused_hosts.join(", ") {
-            hosts if hosts.is_empty() => hint.into(),
-            hosts => format!(
+        let message = format!("{what}: {}", self.summary());
+        if !self.refused_hosts.is_empty() {
+            // Its output would advise `tendle allow`, for a session that is gone.
+            let hosts = self.refused_hosts.join(", ");
+            let hint = format!(
                 "it asked for {hosts}; run `tendle autopilot setup --allow-hosts`, or add them to network.allow"
-            ),
-        };
-        Error::new(Code::CheckFailed, message, hint)
+            );
+            return Error::new(Code::CheckFailed, message, hint);
+        }
+        let hint = self.closed_port().map_or(hint.into(), |port| {
+            format!(
+                "a sandbox has a loopback of its own; if it needs port {port} of this machine, add \"localhost:{port}\" to network.allow; or else {hint}"
+            )
+        });
+        let output = tail(&line(&self.output, usize::MAX), 400);
+        Error::new(Code::CheckFailed, format!("{message}: {output}"), hint)
+    }
+
+    /// One on loopback that its output says was refused. No proxy has seen such a connection.
+    fn closed_port(&self) -> Option<u16> {
+        let mut refusals = self.output.lines().filter(|it| it.to_lowercase().contains("refused"));
+        refusals.find_map(|line| {
+            let (_, rest) = line.split_once("127.0.0.1:").or(line.split_once("localhost:"))?;
+            rest.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok()
+        })
     }
 }
 
@@ -88,7 +104,8 @@ impl Pilot<'_> {
             }
             _ => (self.installed(situation)?, vec![command]),
         };
-        self.begin(&format!("checking {commit:.10}: {command}"))?;
+        let shown: Vec<_> = steps.iter().map(|step| step.as_str()).collect();
+        self.begin(&format!("checking {commit:.10}: {}", shown.join(" && ")))?;
         let (session, failure) = self.run(situation, Role::Check, commit, installed, &steps)?;
         self.daemon.remove(&Target::Id(session)).map(|()| failure)
     }

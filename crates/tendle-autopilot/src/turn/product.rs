@@ -117,10 +117,11 @@ impl Pilot<'_> {
             "No check was run."
         };
         let footer = format!("Written by an AI agent under tendle's autopilot. {check}");
-        let body = [Some(report.description()), step, link, Some(footer)]
-            .into_iter()
-            .flatten()
-            .filter(|it| !it.is_empty());
+        let body =
+            [Some(report.description()), step, link, Some(footer), self.repository.lack(commit)?]
+                .into_iter()
+                .flatten()
+                .filter(|it| !it.is_empty());
         Ok(Change {
             number: turn.number,
             stage: Stage::Unpublished,

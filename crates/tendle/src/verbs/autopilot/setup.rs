@@ -95,7 +95,8 @@ pub fn execute(args: Args, repository: Option<PathBuf>, home: &Home, out: Printe
         allowed.extend(hosts);
         proof = setup.prove()?;
     }
-    let Proof { commit, command, failure, .. } = &proof;
+    let Proof { commit, command, failure, lack, .. } = &proof;
+    lack.iter().for_each(|it| tell(it));
     if let Some(failure) = failure {
         let hint = "mend the policy's check, your PATH or the target, and run this again";
         return Err(
