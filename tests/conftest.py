@@ -16,14 +16,11 @@ pytest.register_assert_rewrite(
 from harness import network, toolbox
 from harness.commands import AGENTS
 from harness.team import Team
-from harness.tendle import BINARY, SESSION, Tendle
+from harness.tendle import BINARY, ORDINARY_USER, SESSION, Tendle
 from harness.terminal import Opener, Terminal
 from provider.server import Provider
 
 pytest_plugins = ["forges.fixtures", "harness.browser", "team.remote"]
-
-# It has no account, and so no name, groups or files.
-ORDINARY_USER = 54_321
 
 
 def pytest_configure() -> None:

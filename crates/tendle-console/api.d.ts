@@ -143,6 +143,7 @@ declare namespace Api {
     name: string;
     is_admin: boolean;
     is_disabled: boolean;
+    pending: "invited" | "reset" | "no_link" | null;
     sessions: Record<string, string>;
     dollars: number;
     credit: number | null;

@@ -70,6 +70,8 @@ def test_an_agent_that_changes_nothing_trips_the_breaker(local: Project) -> None
     assert "3 turns have got nowhere" in status["problem"]["message"]
     local.tendle.attempt("wait", status["session"])
     assert (local.tendle.state(status["session"]), len(local.model.prompts)) == ("failed", 3)
+    [need] = local.tendle.report("status")["attention"]
+    assert "`tendle autopilot start`" in need["hint"]
     assert "starting afresh, after repeated failure" in local.log()
     assert "Turn 1," in local.model.prompts[1] and "Turn 1," not in local.model.prompts[2]
 

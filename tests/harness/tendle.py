@@ -15,6 +15,8 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("TENDLE_BIN", REPOSITORY / "target/debug/tendle")).absolute()
 SESSION = "job"
 STOPPED_BY_BUDGET = 7
+# It has no account, and so no name, groups or files.
+ORDINARY_USER = 54_321
 
 Isolation = Literal["none", "sandbox"]
 Result = subprocess.CompletedProcess[str]

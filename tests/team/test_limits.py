@@ -11,7 +11,7 @@ import pytest
 
 from harness import site
 from harness.members import CALL, SLEEP, limit, refusal
-from harness.team import Person, Team
+from harness.team import Person, Team, password_of
 from harness.tendle import SESSION, Tendle
 from harness.waiting import wait_until
 from provider.server import Provider
@@ -187,6 +187,16 @@ def test_a_session_cannot_raise_its_memory_or_processes(team: Team, ada: Tendle)
     ada.do("run", "--name", SESSION, *more, *SLEEP)
     hold = "python3 -c 'print(len(b\"x\" * ({} << 20)))' || echo refused"
     assert [ada.inside(hold.format(size)).strip() for size in (1, 200)] == ["1048576", "refused"]
+    health = (
+        "--set",
+        f"health.command=({hold.format(200)}) >>/tmp/held",
+        "--set",
+        "health.interval=0.1",
+    )
+    ada.do("run", "--name", "checked", *health, *SLEEP)
+    wait_until(lambda: bool(ada.inside("cat /tmp/held || true", "checked")), "it is checked")
+    assert ada.inside("head -1 /tmp/held", "checked") == "refused\n"
+    ada.do("stop", "checked")
     threads = "import threading as t, time; [t.Thread(target=time.sleep, args=(60,), daemon=True).start() for _ in range({})]"
     start = f"python3 -c '{threads}' 2>/dev/null && echo started || echo refused"
     assert [ada.inside(start.format(count)).strip() for count in (2, 9)] == ["started", "refused"]
@@ -212,11 +222,22 @@ def test_an_administrator_stops_and_disabling_parks(team: Team, ada: Tendle) -> 
         ada.do("run", "--name", name, *SLEEP)
     stopped = admin.report("account", "stop", "ada", "runaway")["account"]["sessions"]
     assert stopped == {"kept": "running", "runaway": "stopped"}
-    assert "stops it" in ada.do("logs", "runaway")
+    assert "account admin, stopped it" in ada.do("logs", "runaway")
 
     disabled = admin.report("account", "disable", "ada")["account"]["sessions"]
     assert disabled == {"kept": "parked", "runaway": "stopped"}
     assert refusal(ada, "list") == "not_signed_in"
+
+    admin.do("account", "enable", "ada")
+    team.server.do("daemon", "restart")
+    ada.environment["TENDLE_TOKEN"] = team.sign_in("ada", password_of("ada"))
+    needs = {it["name"]: it for it in ada.report("status")["attention"]}
+    assert needs["runaway"]["message"] == "stopped: an administrator, account admin, stopped it"
+    assert needs["kept"]["message"].startswith("parked: an administrator disabled your account")
+    for name in needs:
+        ada.do(*needs[name]["hint"].split("`")[1].split()[1:])
+        ada.do("stop", name)
+    assert ada.report("status")["attention"] == []
 
 
 def test_the_next_daemon_parks_what_a_dead_one_had_only_disabled(team: Team, ada: Tendle) -> None:

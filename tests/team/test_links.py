@@ -99,8 +99,37 @@ def test_an_administrator_who_resets_their_own_password_gets_the_link(team: Team
     assert team.choose_password(link, NEW).status == 200
 
 
+def test_the_list_marks_who_has_no_password_yet(team: Team) -> None:
+    invite(team, "ada")
+    team.member("bob")
+    team.server.do("account", "reset-password", "bob")
+    team.admin.api("POST", "/v1/invitations", {"name": "eve", "seconds": 0})
+    accounts = team.server.report("account", "list")["accounts"]
+    pending = {it["name"]: it["pending"] for it in accounts}
+    assert pending == {"admin": None, "ada": "invited", "bob": "reset", "eve": "no_link"}
+    assert "member (invited)" in team.server.do("account", "list")
+
+
+def test_a_password_is_changed_with_the_old_one_and_its_tokens_end(team: Team) -> None:
+    ada = team.member("ada")
+    page = ada.tendle.report("account", "change-password")["link"]
+    assert page == f"{team.url}/password"
+
+    def change(old: str, new: str = NEW, again: str = NEW, name: str = "ada") -> int:
+        return team.submit(page, name=name, old=old, password=new, again=again).status
+
+    assert [change("not the password"), change(ada.password, name="admin")] == [403, 403]
+    assert [change(ada.password, "short", "short"), change(ada.password, again="")] == [400, 400]
+    assert ada.api("GET", "/v1/whoami")[0] == 200
+    assert [change(ada.password), change(ada.password)] == [200, 403]
+    team.server.do("daemon", "restart")
+    assert (ada.api("GET", "/v1/whoami")[0], team.admin.api("GET", "/v1/whoami")[0]) == (401, 200)
+    assert team.api(team.sign_in("ada", NEW), "GET", "/v1/whoami")[0] == 200
+    assert 429 in (change("not the password") for _ in range(30))
+
+
 def test_pages_run_no_script_and_are_neither_framed_nor_kept(team: Team) -> None:
-    for target in ("/device", "/device?user_code=x", invite(team, "ada"), "/reset/x"):
+    for target in ("/device", "/device?user_code=x", "/password", invite(team, "ada"), "/reset/x"):
         answer = team.fetch("GET", target)
         policy = answer.headers["Content-Security-Policy"]
         assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy

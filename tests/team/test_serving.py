@@ -1,6 +1,7 @@
 """`tendle serve`: its setting, TLS, restarts, and the limits on connections."""
 
 import os
+import re
 import socket
 import ssl
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import pytest
 
 from harness.certificates import certify
 from harness.team import Team
-from harness.tendle import Tendle
+from harness.tendle import ORDINARY_USER, Tendle
 from harness.waiting import PATIENCE_SECONDS, wait_until
 
 
@@ -200,3 +201,16 @@ def test_a_long_head_is_refused(team: Team) -> None:
     with dial(team.listen) as connection:
         connection.sendall(b"GET /health HTTP/1.1\r\nX-Padding: ".ljust(32 << 10, b"x"))
         assert connection.recv(12) == b"HTTP/1.1 431"
+
+
+def test_an_ordinary_user_is_told_of_low_ports_and_of_limits_that_cannot_be_set(
+    sandbox: Tendle,
+) -> None:
+    if os.geteuid() != 0:
+        pytest.skip("NOT CHECKED: a user without control groups; run the tests as root to check it")
+    sandbox.hand_to(ORDINARY_USER)
+    assert "needs root" in sandbox.attempt("serve", "--listen", "127.0.0.1:443").stderr
+    said = sandbox.attempt("serve", "--listen", "127.0.0.1:0").stderr
+    [command] = re.findall(r"no member's session can start.*`tendle (account limits .*)`", said)
+    sandbox.do(*command.split())
+    assert "no member's session" not in sandbox.attempt("serve").stderr

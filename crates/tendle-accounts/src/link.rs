@@ -50,6 +50,16 @@ impl Accounts {
         self.clerk.ask(move |sql| sql.query_row(query, values, read).optional()).await
     }
 
+    /// What the account's link is for, if it has one that works.
+    pub async fn open_link(&self, owner: Owner, now: Moment) -> Result<Option<Purpose>> {
+        let query = "SELECT purpose FROM links WHERE owner = ? AND expires > ?";
+        let values = (key(owner.0), now.0);
+        let found = self
+            .clerk
+            .ask(move |sql| sql.query_row(query, values, |row| row.get::<_, String>(0)).optional());
+        Ok(found.await?.and_then(|it| it.parse().ok()))
+    }
+
     /// Uses a link up and sets the password, in one step. False if the link is gone.
     pub async fn redeem(&self, secret: &str, owner: Owner, password: Hashed) -> Result<bool> {
         let (digest, hashes) = (secret::digest(secret), self.passwords.hashes.clone());

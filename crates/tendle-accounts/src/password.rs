@@ -68,13 +68,36 @@ impl Accounts {
         self.passwords.aside(move || hash(&password)).await
     }
 
+    pub fn password(&self, owner: Owner) -> Option<Hashed> {
+        self.passwords.hashes.lock().get(&owner).cloned()
+    }
+
+    /// Also revokes whatever `old` was used to get. False if that is no longer the password.
+    pub async fn change_password(&self, owner: Owner, old: Hashed, new: Hashed) -> Result<bool> {
+        let hashes = self.passwords.hashes.clone();
+        let swap = move |sql: &Connection| {
+            let update = "UPDATE passwords SET hash = ? WHERE owner = ? AND hash = ?";
+            let is_changed = sql.execute(update, (&new.0, key(owner.0), &old.0))? == 1;
+            // One that is being reset has left the memory already.
+            if is_changed && let Some(kept) = hashes.lock().get_mut(&owner) {
+                *kept = new;
+            }
+            Ok(is_changed)
+        };
+        let is_changed = self.clerk.ask(swap).await?;
+        if is_changed {
+            self.revoke_all(owner).await?;
+        }
+        Ok(is_changed)
+    }
+
     pub fn has_password(&self, owner: Owner) -> bool {
         self.passwords.hashes.lock().contains_key(&owner)
     }
 
     /// Takes as long for an account that does not exist, or has no password, as for any other.
     pub async fn is_password(&self, owner: Option<Owner>, password: String) -> Result<bool> {
-        let current = || self.passwords.hashes.lock().get(&owner?).cloned();
+        let current = || self.password(owner?);
         let before = current();
         let stored = before.clone();
         let check = move || match stored {

@@ -11,11 +11,23 @@ use crate::{
     usage::{self, Row},
 };
 
+tendle_core::words! {
+    pub enum Pending {
+        Invited = "invited",
+        Reset = "reset",
+        /// Its link has expired or was revoked, so it needs another.
+        NoLink = "no_link",
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Account {
     pub name: Name,
     pub is_admin: bool,
     pub is_disabled: bool,
+    /// Why it has no password yet.
+    #[serde(default)]
+    pub pending: Option<Pending>,
     pub created_at: String,
     pub sessions: BTreeMap<Name, StateName>,
     pub dollars: u64,

@@ -6,6 +6,9 @@ use tendle_core::{Name, Result};
 
 use crate::{Client, Version};
 
+/// Where a person changes their own password.
+pub const PASSWORD_PAGE: &str = "/password";
+
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Invite {

@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tendle_core::Result;
 pub use tendle_core::sandbox::{Programs, Toolbox};
+use tendle_core::{Error, Result};
 
 use crate::{Client, Version};
 
@@ -12,6 +12,9 @@ pub struct Offered {
     pub schema_version: Version<1>,
     /// The kinds of agent that the server has.
     pub agents: Vec<String>,
+    /// Why no member's session could start.
+    #[serde(default)]
+    pub obstacle: Option<Error>,
 }
 
 impl Client {

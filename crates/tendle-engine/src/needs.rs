@@ -85,6 +85,12 @@ fn of_state(instance: &Instance, view: &View) -> Option<Need> {
             format!("{}: {}", instance.state, breach.message),
             breach.hint.clone(),
         ),
+        (State::Failed { cause, .. }, _)
+            if instance.labels.get("autopilot").is_some_and(|it| it == name.as_str()) =>
+        {
+            let hint = "in its repository, see `tendle autopilot status`, then run `tendle autopilot start`";
+            need(Cause::Failed, format!("the autopilot has stopped: {cause}"), hint.into())
+        }
         (State::Failed { cause, .. }, _) => {
             let ways = match view.checkpoints.last() {
                 Some(last) => {
@@ -97,6 +103,13 @@ fn of_state(instance: &Instance, view: &View) -> Option<Need> {
         (State::Restarting { cause, at }, _) => {
             let message = format!("{cause}; restart {} is due at {at}", instance.restart_count);
             need(Cause::Warning, message, logs)
+        }
+        (State::Paused { .. } | State::Parked { .. } | State::Stopped { .. }, _)
+            if let Some(how) = &view.record.overruled =>
+        {
+            let verb = if instance.state.is_idle() { "start" } else { "resume" };
+            let hint = format!("run `tendle {verb} {name}`, or `tendle remove {name}`");
+            need(Cause::Waiting, format!("{}: {how}", instance.state), hint)
         }
         (State::Paused { at, .. }, _) => need(
             Cause::Waiting,

@@ -287,7 +287,14 @@ impl Supervisor {
         self.engine.pulses.beat(self.session.scope.owner);
     }
 
-    fn step(&self, record: SessionRecord, kind: EventKind, message: String, data: Value) -> Step {
+    fn step(
+        &self,
+        mut record: SessionRecord,
+        kind: EventKind,
+        message: String,
+        data: Value,
+    ) -> Step {
+        record.overruled.take_if(|_| record.state.should_run());
         let record = Arc::new(record);
         let event = self.session.event(self.engine.now(), kind, message.clone(), data);
         Step { changes: vec![Change::Session(record.clone()), event], record, message }

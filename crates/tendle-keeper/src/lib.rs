@@ -3,7 +3,7 @@
 //! A keeper is single-threaded, has no async runtime, and is forked from one [`spawner`], so a
 //! hundred of them share nearly all their memory. All Linux-only code lives in this crate.
 
-mod cgroup;
+pub mod cgroup;
 mod channels;
 #[cfg(test)]
 mod fuzz;

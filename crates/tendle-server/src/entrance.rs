@@ -210,7 +210,10 @@ impl Server {
             }
         }
         let (socket, port) = bound.map_err(|error| {
-            let hint = "choose another address with `tendle serve --listen ADDR`";
+            let hint = match error.kind() {
+                std::io::ErrorKind::PermissionDenied => "a port below 1024 needs root; choose one such as 8443, or use a proxy with `--behind-proxy`",
+                _ => "choose another address with `tendle serve --listen ADDR`",
+            };
             Error::new(Code::Io, format!("cannot listen on {address}: {error}"), hint)
         })?;
         let site = Arc::new(site.on_port(port)?);

@@ -30,6 +30,9 @@ pub struct SessionRecord {
     /// `None` for a plain session.
     pub agent: Option<AgentRecord>,
     pub state: State,
+    /// How an administrator has held it up, until it next runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overruled: Option<String>,
     /// How often a person has started it.
     pub starts: u32,
     /// Restarts since then.

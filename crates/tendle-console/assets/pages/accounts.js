@@ -84,6 +84,7 @@ const accountTable = (accounts, reload) =>
       const marks = [
         it.is_admin && badge("administrator"),
         it.is_disabled && badge("disabled", "bad"),
+        it.pending && badge(it.pending === "no_link" ? "needs a new link" : it.pending),
       ];
       return {
         key: it.name,

@@ -76,6 +76,8 @@ pub enum Order {
     /// The program is about to make its first call through the gateway.
     CloseLines,
     Notice(String),
+    /// Tells its owner how an administrator has just held it up.
+    Overruled(String),
 }
 
 pub type Request = (Order, Option<Answer<()>>);

@@ -78,6 +78,13 @@ impl Supervisor {
             Order::Recheck => self.check_reported_spend().await,
             Order::CloseLines => self.close_lines().await,
             Order::Notice(text) => self.note(&text, Stream::Notice).await,
+            Order::Overruled(how) => {
+                let record = SessionRecord {
+                    overruled: Some(how.clone()),
+                    ..(*self.session.record()).clone()
+                };
+                self.take(self.step(record, EventKind::AccountChanged, how, json!({}))).await;
+            }
             Order::Refused(error) => {
                 let calls = self
                     .engine

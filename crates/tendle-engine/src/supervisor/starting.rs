@@ -87,6 +87,7 @@ impl Supervisor {
                 ..sandbox
             }),
             umask: start.umask.unwrap_or(DEFAULT_UMASK),
+            overruled: None,
             ..before.clone()
         });
         let end = spool::Writer::open(&self.session.keepers_spool())

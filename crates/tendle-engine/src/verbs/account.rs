@@ -19,6 +19,7 @@ use tendle_core::{
     limits::{Limits, Values},
     usage::Tally,
 };
+use tendle_keeper::{cgroup::Groups, protocol};
 use tendle_store::{AccountRecord, Change, PoolRecord, TeamRecord};
 use tokio::task::JoinHandle;
 
@@ -102,6 +103,8 @@ impl Engine {
             name: record.name.clone(),
             is_admin: record.is_admin,
             is_disabled: record.is_disabled,
+            // Passwords are the server's.
+            pending: None,
             created_at: record.created_at.to_string(),
             sessions: self.sessions_of(record.id).iter().map(state).collect(),
             dollars: self.spent_by(record.id).0.cost.micros(),
@@ -163,6 +166,8 @@ impl Engine {
                 if session.record().state.should_run() {
                     let _ = session.ask(Order::Stop { grace_ms: Some(SHORT_GRACE_MS) }).await;
                 }
+                let how = "an administrator disabled your account while it ran";
+                let _ = session.ask(Order::Overruled(how.into())).await;
             }
         })
     }
@@ -181,8 +186,9 @@ impl Engine {
         };
         sessions.retain(|it| it.record().state.has_keeper());
         for session in &sessions {
-            session.tell(Order::Notice(format!("{} stops it", self.person(caller))));
             let _ = session.ask(Order::Stop { grace_ms: Some(SHORT_GRACE_MS) }).await;
+            let how = format!("an administrator, {}, stopped it", self.person(caller));
+            let _ = session.ask(Order::Overruled(how)).await;
         }
         join_all(sessions.iter().map(|it| it.until(|view| !view.record.state.has_keeper()))).await;
         self.show_account(name)
@@ -241,7 +247,19 @@ impl Engine {
             roster.team = TeamRecord { toolbox, ..roster.team.clone() };
             Ok(Vec::new())
         })?;
-        self.store.sync().await.map(|()| Offered { schema_version: Version, agents })
+        let obstacle = self.try_members_limits().err();
+        self.store.sync().await.map(|()| Offered { schema_version: Version, agents, obstacle })
+    }
+
+    /// Makes the control groups that a member's session would need.
+    fn try_members_limits(&self) -> Result<()> {
+        let Limits { memory_bytes, millicpus, processes, .. } =
+            Limits::of([&self.team.now().team.limits, &Values::new()])?;
+        let limits = protocol::Limits { session: random_id(), memory_bytes, millicpus, processes };
+        Groups::create(&limits).map(drop).map_err(|error| {
+            let hint = "let systemd run the daemon, with `tendle daemon install`; or run `tendle account limits --set memory=off --set cpus=off --set processes=off`";
+            Error::new(error.code, format!("no member's session can start: {}", error.message), hint)
+        })
     }
 
     pub async fn spend(&self, Query { by }: Query) -> Result<Spend> {

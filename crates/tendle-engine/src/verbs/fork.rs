@@ -122,6 +122,7 @@ impl Engine {
             name,
             created_at: at,
             state: State::Parked { checkpoint: 1, breach: None, at },
+            overruled: None,
             restarts: 0,
             streak: Streak::default(),
             started_at: at,

@@ -89,6 +89,7 @@ impl Engine {
             sandbox,
             agent: None,
             state: State::Registered,
+            overruled: None,
             starts: 0,
             restarts: 0,
             life: 0,

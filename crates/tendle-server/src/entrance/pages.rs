@@ -2,6 +2,7 @@
 
 mod device;
 mod link;
+mod password;
 
 use std::{sync::Arc, time::Duration};
 
@@ -32,6 +33,7 @@ pub fn table() -> Table {
         .get("/device", device::show, "Show the form that approves a device")
         .post("/device", device::decide, "Approve or deny a device")
         .and(link::table())
+        .and(password::table())
 }
 
 impl Answer for Shown {

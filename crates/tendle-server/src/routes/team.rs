@@ -1,16 +1,19 @@
 //! Accounts, their limits and their credit, and what they share.
 
+use tendle_accounts::Purpose;
 use tendle_api::{
-    account::{SetLimits, Stop, Whose},
+    account::{Account, One, Pending, SetLimits, Stop, Whose},
     credit::{Give, Refund, Setting},
     key::Share,
     toolbox::Toolbox,
     usage,
 };
-use tendle_core::Name;
+use tendle_core::{Name, Result};
 
 use super::Shared;
 use crate::{
+    Server,
+    entrance::now,
     extract::{Admin, Caller, Json, Named, Operator, Query},
     reply::{Reply, document},
     table::{Answer, Table},
@@ -33,8 +36,29 @@ pub fn table() -> Table {
         .post("/v1/toolbox", set_toolbox, "Offer the server's tools to members")
 }
 
+async fn mark_pending(server: &Server, account: &mut Account) -> Result<()> {
+    let owner = server.engine.account_named(&account.name)?.id;
+    // An embedder's accounts may never have been served.
+    if let Some(accounts) = server.entrance.accounts().ok().filter(|it| !it.has_password(owner)) {
+        account.pending = Some(match accounts.open_link(owner, now()).await? {
+            Some(Purpose::Reset) => Pending::Reset,
+            Some(_) => Pending::Invited,
+            None => Pending::NoLink,
+        });
+    }
+    Ok(())
+}
+
+async fn marked(server: &Server, mut one: One) -> Result<One> {
+    mark_pending(server, &mut one.account).await.map(|()| one)
+}
+
 async fn accounts(server: Shared, _: Admin) -> Reply<impl Answer> {
-    document(Ok(server.engine.list_accounts()))
+    let mut list = server.engine.list_accounts();
+    for account in &mut list.accounts {
+        mark_pending(&server, account).await?;
+    }
+    document(Ok(list))
 }
 
 async fn disable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<impl Answer> {
@@ -45,7 +69,7 @@ async fn disable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<im
         async { if owner == admin.0 { Ok(()) } else { server.entrance.revoke_all(owner).await } };
     let disable = server.engine.set_disabled(admin.0, &account.0, true);
     let (disabled, revoked) = tokio::join!(biased; disable, revoke);
-    document(revoked.and(disabled))
+    document(marked(&server, revoked.and(disabled)?).await)
 }
 
 async fn enable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<impl Answer> {
@@ -54,7 +78,7 @@ async fn enable(server: Shared, admin: Admin, account: Named<Name>) -> Reply<imp
     if record.is_disabled {
         server.entrance.revoke_all(record.id).await?;
     }
-    document(server.engine.set_disabled(admin.0, &account.0, false).await)
+    document(marked(&server, server.engine.set_disabled(admin.0, &account.0, false).await?).await)
 }
 
 async fn stop(
@@ -63,7 +87,9 @@ async fn stop(
     account: Named<Name>,
     stop: Json<Stop>,
 ) -> Reply<impl Answer> {
-    document(server.engine.stop_sessions_of(admin.0, &account.0, stop.0).await)
+    document(
+        marked(&server, server.engine.stop_sessions_of(admin.0, &account.0, stop.0).await?).await,
+    )
 }
 
 async fn limits(server: Shared, caller: Caller, whose: Query<Whose>) -> Reply<impl Answer> {

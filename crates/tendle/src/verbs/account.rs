@@ -1,7 +1,7 @@
 mod links;
 mod spend;
 
-use tendle_api::account::{Account, Limits, SetLimits, Stop, Whose};
+use tendle_api::account::{Account, Limits, Pending, SetLimits, Stop, Whose};
 use tendle_core::{Money, Name, Result};
 
 use crate::{
@@ -53,10 +53,15 @@ fn accounts(accounts: &[Account]) -> String {
         let live = it.sessions.iter().filter(|(_, state)| !state.is_idle());
         let live: Vec<_> = live.map(|(name, state)| format!("{name} ({state})")).collect();
         let credit = it.credit.map_or("-".into(), |it| Money::from_micros(it).to_string());
-        let role = if it.is_disabled { "disabled" } else { role };
+        let role = match it.pending {
+            _ if it.is_disabled => "disabled".into(),
+            Some(Pending::NoLink) => format!("{role} (needs a new link)"),
+            Some(pending) => format!("{role} ({pending})"),
+            None => role.into(),
+        };
         [
             it.name.to_string(),
-            role.into(),
+            role,
             Money::from_micros(it.dollars).to_string(),
             credit,
             live.join(", "),

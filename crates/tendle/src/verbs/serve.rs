@@ -4,7 +4,10 @@ use tendle_api::serve::{Serve, Serving, Tls};
 use tendle_core::{Context, Result};
 
 use super::run::toolbox;
-use crate::{output::Printer, remote::Remote};
+use crate::{
+    output::{Printer, notice},
+    remote::Remote,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,7 +55,8 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
     };
     // First, so that no member's session begins without tools.
     let toolbox = toolbox::survey(&remote.home, args.install_bridge, out)?;
-    remote.persist(async |client| client.set_toolbox(&toolbox).await).await?;
+    let offered = remote.persist(async |client| client.set_toolbox(&toolbox).await).await?;
+    offered.obstacle.iter().filter(|_| !out.json).for_each(|it| notice(&it.to_string()));
     let serve = Serve { listen: args.listen, tls, behind_proxy: args.behind_proxy, url: args.url };
     out.print(&remote.persist(async |client| client.serve(&serve).await).await?, describe)
 }

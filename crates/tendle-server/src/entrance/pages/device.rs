@@ -49,9 +49,13 @@ fn ask_for_code(is_again: bool) -> Response {
     page(if is_again { StatusCode::NOT_FOUND } else { StatusCode::OK }, "Sign in a device", body)
 }
 
+pub fn wrong_password() -> Error {
+    Error::new(Code::NotSignedIn, "the name or the password is wrong", "try again")
+}
+
 /// Shows the code and its origin, since the link may have come from somebody else (section 5.4).
 fn ask_for_password(code: &UserCode, from: IpAddr, wrong_for: Option<&str>) -> Response {
-    let error = Error::new(Code::NotSignedIn, "the name or the password is wrong", "try again");
+    let error = wrong_password();
     let body = html! {
         p { "A device at " strong { (from) } " asks for full use of your account." }
         p.code { (code) }
@@ -132,7 +136,7 @@ pub async fn decide(
 }
 
 /// An unknown name, a disabled account and a wrong password take one path, and the same time.
-async fn sign_in(
+pub async fn sign_in(
     server: &Arc<Server>,
     visitor: &Visitor,
     name: &str,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use axum::{Extension, extract::Path, http::StatusCode, response::Response};
-use maud::html;
+use maud::{Markup, html};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tendle_accounts::{Link, MIN_PASSWORD_CHARS, Purpose, limit::Attempt};
+use tendle_accounts::{Accounts, Hashed, Link, MIN_PASSWORD_CHARS, Purpose, limit::Attempt};
 use tendle_api::audit::Action;
 use tendle_core::{Code, Error, Name, Owner, Result};
 
@@ -67,6 +67,27 @@ async fn follow(
     Ok((link, account.map(|account| account.name.clone())))
 }
 
+pub fn new_password_fields(label: &str, has_focus: bool) -> Markup {
+    html! {
+        label {
+            (label) " " span.aside { "at least " (MIN_PASSWORD_CHARS) " characters" }
+            input type="password" name="password" required minlength=(MIN_PASSWORD_CHARS)
+                autocomplete="new-password" autofocus[has_focus];
+        }
+        label {
+            "The same again"
+            input type="password" name="again" required autocomplete="new-password";
+        }
+    }
+}
+
+pub async fn chosen_password(accounts: &Accounts, password: &str, again: &str) -> Result<Hashed> {
+    if password != again {
+        return Err(Error::new(Code::InvalidValue, "the two passwords differ", "type them again"));
+    }
+    accounts.hash_password(password.into()).await
+}
+
 fn form(purpose: Purpose, name: &str, error: Option<&Error>) -> Response {
     let (title, button) = match purpose {
         Purpose::Setup => ("Set up this server", "Create the administrator"),
@@ -83,15 +104,7 @@ fn form(purpose: Purpose, name: &str, error: Option<&Error>) -> Response {
             } @else {
                 label { "Name" input name="name" value=(name) readonly autocomplete="username"; }
             }
-            label {
-                "Password " span.aside { "at least " (MIN_PASSWORD_CHARS) " characters" }
-                input type="password" name="password" required minlength=(MIN_PASSWORD_CHARS)
-                    autocomplete="new-password" autofocus[!is_setup];
-            }
-            label {
-                "The same again"
-                input type="password" name="again" required autocomplete="new-password";
-            }
+            (new_password_fields("Password", !is_setup))
             div.buttons { button { (button) } }
         }
     };
@@ -143,10 +156,7 @@ async fn redeem(
     choice: &Choice,
 ) -> Result<Owner> {
     let (accounts, name): (_, Name) = (server.entrance.accounts()?, name.parse()?);
-    if choice.password != choice.again {
-        return Err(Error::new(Code::InvalidValue, "the two passwords differ", "type them again"));
-    }
-    let password = accounts.hash_password(choice.password.clone()).await?;
+    let password = chosen_password(accounts, &choice.password, &choice.again).await?;
     let _alone = server.entrance.setup.lock().await;
     let owner = match (link.owner, server.engine.account_named(&name)) {
         (Some(owner), _) => owner,

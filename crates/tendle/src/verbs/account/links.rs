@@ -1,7 +1,8 @@
-//! The subcommands that print a link for somebody else to open.
+//! The subcommands that print a link for somebody to open.
 
-use tendle_api::invitation::Invite;
-use tendle_core::{Name, Result};
+use serde_json::json;
+use tendle_api::invitation::{Invite, PASSWORD_PAGE};
+use tendle_core::{Code, Error, Name, Result};
 
 use crate::{
     output::{Printer, notice, safe},
@@ -19,6 +20,19 @@ pub enum Args {
     },
     /// End an account's password and tokens, and print a link for a new password
     ResetPassword { name: Name },
+    /// Print the page on which you change your own password
+    ChangePassword,
+}
+
+fn password_page(remote: &Remote, out: Printer) -> Result<()> {
+    let server = remote.server.as_ref().ok_or_else(|| {
+        let message = "on this machine you need no password, and have none";
+        Error::new(Code::Usage, message, "add `--server URL`, or run `tendle login URL` first")
+    })?;
+    let link = format!("{}{PASSWORD_PAGE}", server.address());
+    out.print(&json!({"schema_version": 1, "link": link}), |_| {
+        format!("In a browser, open\n  {}\n", safe(&link))
+    })
 }
 
 pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
@@ -27,6 +41,7 @@ pub async fn execute(args: Args, remote: &Remote, out: Printer) -> Result<()> {
             let invite = Invite { name, is_admin: admin, seconds: None };
             remote.persist(async |client| client.invite(&invite).await).await?
         }
+        Args::ChangePassword => return password_page(remote, out),
         Args::ResetPassword { name } => remote.live().await?.reset_password(&name).await?,
     };
     if !out.json {

@@ -31,6 +31,7 @@ const EVERY_VERB: &str = "
     autopilot dream reject 1 | daemon start | daemon stop | daemon restart | daemon status
     daemon install | !daemon run | serve | !console | !login | logout | token create t | token list
     token revoke t | account invite ann | account reset-password ann | account list
+    account change-password
     account disable ann | account enable ann | account limits | account spend
     account stop ann --all | credit show | credit grant ann --dollars 1 | credit refund ann 1
     credit on | credit off | audit | !update | !install-criu | openapi | version | completions bash
