@@ -110,11 +110,15 @@ def test_nothing_of_the_agents_runs_on_the_host(local: Project) -> None:
     for name in ("clean", "smudge"):
         local.git("config", "--global", f"filter.mine.{name}", f"touch {mark}")
     hooks = "pre-push post-checkout reference-transaction post-commit"
-    local.ship(f"""
+    script = f"""
         printf '#!/bin/sh\\ntouch {mark}\\n' >hook; chmod +x hook; mkdir -p .git/hooks
         for name in {hooks}; do cp hook .git/hooks/$name; done
         git config core.fsmonitor ./hook; git config core.sshCommand ./hook
-        echo '* filter=mine text eol=crlf' >.gitattributes""")
+        echo '* text eol=crlf' >.gitattributes"""
+    local.task()
+    local.model.will(f"{script}; echo '* filter=mine' >>.gitattributes")
+    local.model.will(f"{script}; echo 'check.sh filter=mine' >>.gitattributes")
+    assert {it["rule"] for it in local.turn("shipped")["refusals"]} == {"gitattributes"}
     assert not mark.exists()
 
 
