@@ -1,12 +1,15 @@
 """Every test runs on a private loopback, with a tendle and a provider of its own."""
 
 import os
+import shlex
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from execnet import XSpec
 
 # Before they are imported. The benchmark uses them too, and has no pytest.
 pytest.register_assert_rewrite(
@@ -23,7 +26,15 @@ from provider.server import Provider
 pytest_plugins = ["forges.fixtures", "harness.browser", "team.remote"]
 
 
-def pytest_configure() -> None:
+def pytest_xdist_setupnodes(specs: Sequence[XSpec]) -> None:
+    """A worker has threads by the time it is configured, so it is cut off before it starts."""
+    for spec in specs:
+        spec.python = shlex.join([sys.executable, "-P", network.__file__, sys.executable])
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if hasattr(config, "workerinput"):
+        return
     if not BINARY.is_file():
         raise pytest.UsageError(f"{BINARY} is missing; run `cargo build`, or set TENDLE_BIN")
     if not AGENTS.is_dir():

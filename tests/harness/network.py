@@ -5,6 +5,7 @@ import fcntl
 import os
 import socket
 import struct
+import sys
 from pathlib import Path
 
 CLONE_NEWUSER = 0x10000000
@@ -30,3 +31,8 @@ def isolate() -> None:
 
 def _unshare(namespaces: int) -> bool:
     return bool(ctypes.CDLL(None, use_errno=True).unshare(namespaces) == 0)
+
+
+if __name__ == "__main__":
+    isolate()
+    os.execv(sys.argv[1], sys.argv[1:])
