@@ -49,6 +49,16 @@ def cli(tendle: Tendle) -> Route:
     return Route("CLI", lambda cue: run("recall", cue), lambda text: run("write", text))
 
 
+def tool_call(tool: str, **arguments: object) -> str:
+    # This revision has no handshake.
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    params = {"name": tool, "arguments": arguments, "_meta": meta}
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+
+
 @contextmanager
 def mcp(tendle: Tendle) -> Iterator[Route]:
     arguments, pipe = [binary(), "mcp", "--scope", SCOPE], subprocess.PIPE
@@ -56,11 +66,7 @@ def mcp(tendle: Tendle) -> Iterator[Route]:
 
         def call(tool: str, **arguments: object) -> Any:
             assert server.stdin and server.stdout
-            # This revision has no handshake.
-            meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}
-            params = {"name": tool, "arguments": arguments, "_meta": meta}
-            request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-            server.stdin.write(json.dumps(request).encode() + b"\n")
+            server.stdin.write(tool_call(tool, **arguments).encode() + b"\n")
             server.stdin.flush()
             require(is_readable(server.stdout.fileno(), PATIENCE), f"{tool} did not answer")
             line = server.stdout.readline()

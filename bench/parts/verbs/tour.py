@@ -11,6 +11,7 @@ from ...api import Api
 from ...process import require
 from ...tendle import Tendle
 from ..app.terminal import opened
+from ..memory.routes import tool_call
 from .stopwatch import Stopwatch
 
 TOUR = [
@@ -30,16 +31,7 @@ READS = (
     "whoami",
     "limits",
 )
-RECALL = {
-    "jsonrpc": "2.0",
-    "id": 1,
-    "method": "tools/call",
-    "params": {
-        "name": "memory_recall",
-        "arguments": {"cue": "who will merge4 the schema9"},
-        "_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"},
-    },
-}
+RECALL = tool_call("memory_recall", cue="who will merge4 the schema9")
 
 
 def _part(document: Any, path: str) -> Any:
@@ -69,7 +61,7 @@ def take(daemon: Tendle, watch: Stopwatch, number: int) -> None:
 
 
 def _with_stdin(daemon: Tendle, watch: Stopwatch, number: int) -> None:
-    recalled = daemon.shell(f"echo '{json.dumps(RECALL)}' | \"$0\" mcp")
+    recalled = daemon.shell(f"echo '{RECALL}' | \"$0\" mcp")
     require("structuredContent" in recalled.output, f"mcp answered {recalled.output}")
     watch.note("mcp", recalled.ms)
     daemon.shell(f'echo hello | "$0" run --name cat{number} --isolation none -- cat')
