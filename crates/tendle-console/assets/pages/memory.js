@@ -24,11 +24,13 @@ const query = { cue: "", scope: "", tier: "any" };
 
 /** @returns {Promise<Api.Stats>} Of the chosen scope, or at first of the largest. */
 async function loadStats() {
+  // Another load may choose the scope while this one waits.
+  const asked = query.scope;
   /** @type {Api.Stats} */
-  const stats = await get("memory/stats", { scope: query.scope || "default" });
+  const stats = await get("memory/stats", { scope: asked || "default" });
   const [largest] = Object.entries(stats.scopes).sort((a, b) => b[1] - a[1]);
-  if (query.scope || !largest) return stats;
-  [query.scope] = largest;
+  if (asked || !largest) return stats;
+  query.scope ||= largest[0];
   return loadStats();
 }
 
