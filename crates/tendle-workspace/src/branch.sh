@@ -23,14 +23,17 @@ mkdir -p "$scratch/objects/info"
 export GIT_INDEX_FILE="$scratch/index" GIT_OBJECT_DIRECTORY="$scratch/objects"
 
 # The folders that `is_installed` means, and that `diff` hides, as ignore patterns.
-{
-    find . -name .git -prune -o -path "./*/$virtualenv_mark" -print | sed 's,/[^/]*$,,'
+names="-name $virtualenv_mark"
+for kind in $package_folders; do names="$names -o -type d -name ${kind%:*}"; done
+# shellcheck disable=SC2086
+find . -name .git -prune -o \( $names \) -print | while IFS= read -r found; do
+    case $found in ./*/"$virtualenv_mark") printf '%s\n' "${found%/*}" ;; esac
     for kind in $package_folders; do
-        find . -name .git -prune -o -type d -name "${kind%:*}" -print | while IFS= read -r folder; do
-            [ ! -e "${folder%/*}/${kind#*:}" ] || printf '%s\n' "$folder"
-        done
+        if [ "${found##*/}" = "${kind%:*}" ] && [ -e "${found%/*}/${kind#*:}" ]; then
+            printf '%s\n' "$found"
+        fi
     done
-} | sort | while IFS= read -r folder; do
+done | sort | while IFS= read -r folder; do
     case $folder in "${outer:-/}"/*) continue ;; esac
     [ -z "$(git ls-files -- ":(literal)$folder")" ] || continue
     outer=$folder
@@ -44,8 +47,11 @@ xargs -0 sh -c 'for path; do [ -e "$path" ] || [ -L "$path" ] || printf "%s\0" "
 git update-index --assume-unchanged -z --stdin <"$scratch/missing"
 
 git add --update >&2
-GIT_OPTIONAL_LOCKS=0 git status --porcelain=v2 --ignore-submodules=none |
-    sed -n 's/^1 .. S.\(M.\|.U\)\( [^ ]*\)\{5\} /the branch lacks the uncommitted work in /p' >&2
+# Only submodules have work that is left out.
+if git ls-files --stage | grep -q '^160000 '; then
+    GIT_OPTIONAL_LOCKS=0 git status --porcelain=v2 --ignore-submodules=none |
+        sed -n 's/^1 .. S.\(M.\|.U\)\( [^ ]*\)\{5\} /the branch lacks the uncommitted work in /p' >&2
+fi
 git ls-files -z --others --exclude-standard --exclude-from="$scratch/installed" "$@" \
     >"$scratch/untracked"
 git update-index --add -z --stdin <"$scratch/untracked"
