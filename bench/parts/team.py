@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from statistics import median, quantiles
 
+from harness.certificates import certify
 from harness.team import Person, Team
 from harness.tendle import Tendle
 
@@ -24,8 +25,6 @@ READS = [
 ]
 ADMINS_READS = ["accounts", "spend"]
 READERS = 16
-CERTIFICATE = """openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench \
-    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -keyout key -out chain"""
 
 
 def run(options: Options) -> None:
@@ -43,9 +42,7 @@ def _team() -> Iterator[Team]:
     with scratch() as folder:
         server = Tendle(folder, "sandbox")
         server.environment["PATH"] = command(["sh", "-c", "echo $PATH"]).output.strip()
-        server.prepare(CERTIFICATE)
-        chain, key = server.workspace / "chain", server.workspace / "key"
-        tls = ("--tls-cert", str(chain), "--tls-key", str(key))
+        chain, tls = certify(server.workspace)
         with closing(server), closing(Team(server, *tls, authority=chain)) as team:
             server.do("credit", "on")
             yield team

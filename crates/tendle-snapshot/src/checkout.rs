@@ -59,8 +59,8 @@ impl Store {
         self.discard(&staged)?;
         fill_new(&staged, || {
             let (upper, cache) = (staged.join(UPPER), StatCache::default());
-            record::make_folder(&upper)?;
-            record::make_folder(&staged.join(WORK))?;
+            tendle_private::make_folder(&upper)?;
+            tendle_private::make_folder(&staged.join(WORK))?;
             let writer =
                 Writer { comparer, form: Form::Upper(&cache), owner: self.owner, progress };
             writer.run(old, top, &upper)?;
@@ -85,7 +85,7 @@ impl Store {
             Some(base) => self.ready_base(base, &Progress::default())?,
             None => {
                 let empty = self.directory.join("empty");
-                record::make_folder(&empty).map(|()| vec![empty])?
+                tendle_private::make_folder(&empty).map(|()| vec![empty])?
             }
         };
         Ok(Layers { lower, upper: checkout.join(UPPER) })

@@ -3,9 +3,9 @@
 //! They are written in place and never synced. One that is torn reads as absent.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io::{self, ErrorKind, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    os::unix::fs::OpenOptionsExt,
     path::Path,
 };
 
@@ -47,12 +47,6 @@ pub fn write(path: &Path, body: &[u8]) -> Result<()> {
 /// For files that start with seven letters and a version: whether `found` is a later `ours`.
 pub fn is_later(found: [u8; 8], ours: [u8; 8]) -> bool {
     found[..7] == ours[..7] && found[7] > ours[7]
-}
-
-/// Makes a folder that only we can enter, with its parents.
-pub fn make_folder(path: &Path) -> Result<()> {
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
-    made.doing(format_args!("create {}", path.display()))
 }
 
 /// What one of our own folders holds. A missing folder holds nothing.

@@ -177,7 +177,7 @@ impl Store {
 
 /// Makes a private folder for `fill`, and removes it if that fails.
 pub(crate) fn fill_new(folder: &Path, fill: impl FnOnce() -> Result<()>) -> Result<()> {
-    record::make_folder(folder)?;
+    tendle_private::make_folder(folder)?;
     if !record::list_folder(folder)?.is_empty() {
         let message = format!("cannot unpack into {}: it is not empty", folder.display());
         return Err(Error::new(Code::Io, message, "move it away, then try again"));

@@ -21,7 +21,7 @@ impl Store {
         }
         let binned =
             self.trash().join(format!("{}-{}", process::id(), COUNT.fetch_add(1, Relaxed)));
-        if record::make_folder(&self.trash()).is_ok() && fs::rename(path, &binned).is_ok() {
+        if tendle_private::make_folder(&self.trash()).is_ok() && fs::rename(path, &binned).is_ok() {
             return Ok(Some(binned));
         }
         // The disk is full, or it is on another.

@@ -57,7 +57,7 @@ struct Unsynced {
 
 impl Packs {
     pub fn open(folder: PathBuf, damage: &Damage) -> Result<(Self, Index)> {
-        record::make_folder(&folder)?;
+        tendle_private::make_folder(&folder)?;
         let found = list(&folder)?;
         let rows = |path| {
             let file = File::open(path).ok()?;
@@ -151,7 +151,7 @@ impl Packs {
 
     pub fn link_into(&self, folder: &Path, last: PackId) -> Result<()> {
         let _no_sync = self.unsynced_folders.lock();
-        record::make_folder(folder)?;
+        tendle_private::make_folder(folder)?;
         list(&self.folder)?.range(..=last).try_for_each(|(_, path)| {
             let name = path.file_name().unwrap_or_default();
             fs::hard_link(path, folder.join(name)).doing("set a pack aside")

@@ -120,7 +120,7 @@ impl Store {
         let mut planned: Vec<_> = planned.filter(kept).collect();
         let built =
             pool.install(|| plan::build(intake, &mut planned, 0, &Trail::TOP)?.finish(intake))?;
-        let _ = record::make_folder(&self.sources());
+        let _ = tendle_private::make_folder(&self.sources());
         cache.keep(&stats);
         let _ = File::open(&stats).and_then(|file| file.set_modified(SystemTime::now()));
         Ok(Saved::new(built, intake))
