@@ -39,7 +39,7 @@ class Stopwatch:
             api.request("GET", "/metrics")
             text = api.getresponse().read().decode()
         for kind, method, route, value in DURATION.findall(text):
-            self._routes[f"{method} {route}"][kind] += sign * float(value)
+            self._routes[f"{method} {route.replace('*', '')}"][kind] += sign * float(value)
 
     def verbs(self) -> Times:
         return {words: statistics.median(each) for words, each in self._verbs.items()}

@@ -19,6 +19,7 @@ TOUR = [
     for line in Path(__file__).with_name("tour.txt").read_text().splitlines()
     if line and not line.startswith("#")
 ]
+EXAMPLE = Path(__file__).parents[3] / "examples/echo"
 STEP = re.compile(r"(~?)(?:(\w+)=(\S+) )?(.*)")
 # A stream is timed until its answer begins, as every route is.
 READS = (
@@ -41,7 +42,7 @@ def _part(document: Any, path: str) -> Any:
 
 
 def take(daemon: Tendle, watch: Stopwatch, number: int) -> None:
-    known: dict[str, object] = {"n": number}
+    known: dict[str, object] = {"n": number, "example": shlex.quote(str(EXAMPLE))}
     for line in TOUR:
         step = STEP.fullmatch(line)
         assert step
@@ -56,6 +57,9 @@ def take(daemon: Tendle, watch: Stopwatch, number: int) -> None:
             api.request("GET", f"/v1/{read}")
             answer = api.getresponse()
             require(answer.status == 200 and answer.readline(), f"GET {read} failed")
+    with closing(Api(daemon.socket)) as api:
+        api.post("sessions/box/gates", id=f"g{number}", action="ask", title="May I?", detail="")
+        api.delete(f"sessions/box/gates?id=g{number}&expired=false")
     _with_stdin(daemon, watch, number)
     _at_a_terminal(daemon, watch, number)
 
