@@ -46,7 +46,7 @@ def test_a_shared_key_is_used_and_never_seen(
     assert refusal(ada, "config", "set", SESSION, "cost.rate.input", "0") == "not_permitted"
     assert "only model calls" in ada.inside("curl --silent $OPENAI_BASE_URL/files")
     advised = CALL.replace('"max', '"tools": [{"name": "advisor", "model": "gpt-5.6-pro"}], "max')
-    assert "a tool cannot name" in ada.inside(advised)
+    assert "a tool cannot call" in ada.inside(advised)
     assert "fallback" in ada.inside(CALL.replace('"max', '"models": ["gpt-5.6-pro"], "max'))
 
     admin.do("key", "share", "team", "--off")
