@@ -12,7 +12,7 @@ from ...tendle import Tendle, binary
 from .state import as_user
 from .stopwatch import Stopwatch
 
-PAGES = ("/", "/health", "/openapi.json", "/sign-in.css", "/device")
+PAGES = ("/", "/health", "/openapi.json", "/sign-in.css", "/device", "/password")
 DISCOVERY = "/.well-known/oauth-authorization-server"
 
 
@@ -36,6 +36,9 @@ def take(daemon: Tendle, team: Team, watch: Stopwatch, number: int) -> None:
         _look(team, link)
         require(team.choose_password(link, password_of(name), name).status == 200, link)
     _log_in_and_out(daemon, team, watch, name)
+    passwords = {"old": password_of(name), "password": "another made-up one"}
+    changed = team.submit("/password", name=name, again=passwords["password"], **passwords)
+    require(changed.status == 200, changed.text)
 
     console = Console(team.server)
     _look(console, "/console", "/console/", "/console/main.js")
@@ -53,4 +56,5 @@ def _log_in_and_out(daemon: Tendle, team: Team, watch: Stopwatch, name: str) -> 
         watch.note("login", (time.perf_counter() - began) * 1000)
         require(team.approve(code, name, password_of(name)).status == 200, "not approved")
         require(login.wait() == 0, "login failed")
+    watch.run(laptop, "account change-password")
     watch.run(laptop, "logout")
