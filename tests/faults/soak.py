@@ -10,6 +10,8 @@ from faults.run import COMMANDS_AT_ONCE
 from faults.world import World
 
 SAMPLES = 12
+# The daemon gives memory back after a quiet second.
+LULL_SECONDS = 2
 # By how much the lowest of the last third of the samples may lie above the lowest of the second.
 # The first is for warming up, and idle connections and threads come and go.
 ALLOWED = {"memory in KiB": 4096, "descriptors": 8, "threads": 4, "mounts": 0, "processes": 0}
@@ -40,6 +42,7 @@ def _measure(world: World) -> dict[str, int]:
     for name in running:
         world.tendle.attempt("stop", name)
     check_all(world, is_thorough=False)
+    time.sleep(LULL_SECONDS)
     table = Table()
     [daemon] = table.daemons()
     status = dict(line.split(":", 1) for line in read(daemon, "status").splitlines())

@@ -43,8 +43,6 @@ use crate::{
 const ADOPTION_PATIENCE: Duration = Duration::from_secs(5);
 /// How long closing waits for model calls to end.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(30);
-const LULL: Duration = Duration::from_secs(1);
-const LONGEST_BURST: Duration = Duration::from_secs(60);
 
 /// A call is settled this long, at most, before its last bytes are sent.
 pub(crate) const LAST_BYTES: Duration = Duration::from_millis(50);
@@ -221,11 +219,9 @@ impl Engine {
         }
     }
 
-    /// Resolves once something has changed and then nothing for a second, or after a busy minute.
-    pub async fn next_lull(&self) {
+    /// Resolves when a change has next been put on record.
+    pub async fn next_commit(&self) {
         self.store.next_commit().await;
-        let lull = async { while timeout(LULL, self.store.next_commit()).await.is_ok() {} };
-        let _ = timeout(LONGEST_BURST, lull).await;
     }
 
     pub(crate) fn now(&self) -> Moment {

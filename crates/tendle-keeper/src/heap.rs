@@ -1,13 +1,21 @@
 //! Makes glibc's allocator give back what a burst of work has used. Others do so by themselves.
 
-/// Each thread would get a heap of its own, which stays as large as it has ever been.
-pub fn share_among_threads() {
+/// Otherwise each thread gets a heap of its own, and each heap keeps up to 64 MiB free at its top,
+/// where [`give_back_free_pages`] does not reach. See mallopt(3).
+pub fn keep_small() {
     #[cfg(target_env = "gnu")]
     {
         // One for each worker of a save, and one for the main thread.
         let heaps = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)) + 1;
-        // SAFETY: this only sets a number that the allocator reads.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, heaps as i32) };
+        let settings = [
+            (libc::M_ARENA_MAX, heaps as i32),
+            (libc::M_TRIM_THRESHOLD, 2 << 20),
+            (libc::M_MMAP_THRESHOLD, 4 << 20),
+        ];
+        for (setting, value) in settings {
+            // SAFETY: this only sets a number that the allocator reads.
+            unsafe { libc::mallopt(setting, value) };
+        }
     }
 }
 

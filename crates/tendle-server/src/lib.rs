@@ -2,6 +2,7 @@
 
 mod entrance;
 mod extract;
+mod lull;
 mod metrics;
 mod reply;
 mod routes;

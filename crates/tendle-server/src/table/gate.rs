@@ -91,6 +91,7 @@ fn version_of(headers: &HeaderMap) -> Result<u32> {
 
 fn finish(method: &str, route: &'static str, began: Instant, mut response: Response) -> Response {
     metrics::note_request(method, route, response.status(), began.elapsed());
+    crate::lull::note_request();
     response.headers_mut().insert(HEADER, CURRENT.into());
     response
 }

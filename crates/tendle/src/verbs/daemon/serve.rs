@@ -33,7 +33,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
         let hint = "run `tendle daemon stop` first";
         return Err(Error::new(Code::WrongState, "a daemon is running already", hint));
     }
-    heap::share_among_threads();
+    heap::keep_small();
     restart::reap_inherited();
     let open_files = process::open_files_limit();
     tracing_subscriber::fmt()
@@ -59,7 +59,7 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
     server.resume_serving().await;
     server.resume_console(was_stopped).await;
     tokio::spawn(server.clone().serve(listener, rustix::process::geteuid().as_raw()));
-    tokio::spawn(shrink_after_work(server.engine.clone()));
+    tokio::spawn(shrink_after_work(server.clone()));
 
     let mut stopped = pin!(async {
         tokio::select! {
@@ -87,9 +87,9 @@ pub async fn execute(home: &Home, launched: bool, supervised: bool) -> Result<()
     close(&server).await.and(signed_out.map(drop))
 }
 
-async fn shrink_after_work(engine: Arc<Engine>) {
+async fn shrink_after_work(server: Arc<Server>) {
     loop {
-        engine.next_lull().await;
+        server.next_lull().await;
         heap::give_back_free_pages();
     }
 }
