@@ -6,6 +6,7 @@
 mod attributes;
 mod commit;
 mod diff;
+mod fit;
 mod transport;
 mod tree;
 
@@ -19,6 +20,7 @@ use std::{
 };
 
 pub use diff::Diff;
+pub use fit::Fit;
 use tendle_core::{Context, Result};
 use tendle_workspace::git;
 pub use transport::Remote;
@@ -40,6 +42,7 @@ pub struct Repository {
     /// The commit that the files are known to be.
     checked_out: RefCell<Option<String>>,
     trees: RefCell<Vec<Rc<Tree>>>,
+    fits: RefCell<fit::Fits>,
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -61,7 +64,8 @@ impl Repository {
     pub fn open(top: PathBuf, checkout: &Path) -> Result<Self> {
         let email = ask(checkout, &["config", "user.email"]).filter(|it| !it.is_empty());
         let email = email.unwrap_or("tendle@localhost".into());
-        let repository = Self { top, email, checked_out: None.into(), trees: Vec::new().into() };
+        let (checked_out, trees, fits) = Default::default();
+        let repository = Self { top, email, checked_out, trees, fits };
         let (own, doing) = (repository.top.join(".git"), "make the autopilot's repository");
         fs::create_dir_all(own.join("info")).doing(doing)?;
         remove_locks(&own);

@@ -9,6 +9,7 @@ use crate::{
     pilot::Pilot,
     prompt::brief,
     records::{Change, Job, JobKind, Mode, Stage},
+    repository::Fit,
     situation::Situation,
     text::{hash, line},
 };
@@ -108,12 +109,8 @@ impl Pilot<'_> {
 
     /// A local branch is the user's from the moment that it exists.
     fn follow_branch(&self, situation: &Situation, change: &mut Change) -> Result<Need> {
-        let (repository, target) = (&self.repository, &situation.target);
-        let merged = repository.merge(&change.commit, target)?;
-        // A squash or a rebase leaves nothing to merge either.
-        let is_merged = repository.descends(target, &change.commit)
-            || (merged.conflicts.is_empty() && merged.tree == repository.tree_of(target)?);
-        Ok(match merged.conflicts.first() {
+        let Fit { is_merged, conflict } = self.repository.fit(&change.commit, &situation.target)?;
+        Ok(match conflict {
             _ if is_merged => change.end(Stage::Merged, format!("{} has it", change.target)),
             _ if situation.remote().head_of(&change.branch)?.is_none() => {
                 change.end(Stage::Closed, "its branch was deleted")
