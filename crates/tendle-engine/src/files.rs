@@ -153,3 +153,12 @@ impl Engine {
         Ok((tree, lease))
     }
 }
+
+/// For after CRIU has failed in `scratch`. However it words that, a full disk is no reason to go
+/// without a session's memory.
+pub(crate) fn require_room(scratch: &Path, doing: &str) -> Result<()> {
+    match fs::write(scratch.join("room"), vec![0; 1 << 20]).doing(doing) {
+        Err(error) if error.code == Code::DiskFull => Err(error),
+        _ => Ok(()),
+    }
+}

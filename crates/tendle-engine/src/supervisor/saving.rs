@@ -17,7 +17,10 @@ use tendle_store::Change;
 use tokio::time::timeout;
 
 use super::Supervisor;
-use crate::{files::discard, session::Order};
+use crate::{
+    files::{discard, require_room},
+    session::Order,
+};
 
 /// What becomes of the running work.
 #[derive(Clone, Copy, PartialEq)]
@@ -170,9 +173,7 @@ impl Supervisor {
         };
         let refusal = link.ok_or_else(ended)?.status.dump_failure.clone();
         if refusal.is_some() {
-            // A full disk is no reason to go without the memory, however CRIU words it.
-            fs::write(directory.join("room"), vec![0; 1 << 20])
-                .doing("save the session's memory")?;
+            require_room(&directory, "save the session's memory")?;
         }
         let missing = image.err().or(refusal.map(|cause| {
             Error::new(

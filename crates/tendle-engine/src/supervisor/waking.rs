@@ -14,7 +14,10 @@ use tendle_store::SessionRecord;
 use tokio::time::Instant;
 
 use super::{Supervisor, saving::Then};
-use crate::{files::discard, session::Woken};
+use crate::{
+    files::{discard, require_room},
+    session::Woken,
+};
 
 /// A `cp` that has just returned may still be clearing up.
 const VISIT_PATIENCE: Duration = Duration::from_secs(2);
@@ -127,6 +130,12 @@ impl Supervisor {
             (Ok(memory), Ok(secrets)) => self.launch(&secrets, memory).await,
             (Err(error), _) | (_, Err(error)) => Err(error),
         };
+        let launched = launched.or_else(|error| {
+            if error.code == Code::WakeFailed {
+                require_room(&self.session.image(), "bring the session's memory back")?;
+            }
+            Err(error)
+        });
         discard(&self.session.image());
         if let Err(error) = launched {
             self.dismiss_keeper().await;

@@ -104,7 +104,10 @@ impl Keeper {
     pub(super) fn take_over(&mut self, image: &Image) -> Result<u32> {
         let handover = read_handover(image)?;
         let sandbox = self.place.sandbox().ok_or_else(|| wake_failure("there is no sandbox"))?;
-        sandbox.restore(image, handover.dump).map_err(wake_failure)?;
+        sandbox.restore(image, handover.dump).map_err(|error| match error.kind() {
+            io::ErrorKind::StorageFull => Error::disk_full("bring the session's memory back"),
+            _ => wake_failure(error),
+        })?;
         (self.feed, self.log.masks) = (handover.feed, handover.masks);
         self.channels.count += handover.channel_count;
         for number in handover.open_channels {
