@@ -36,6 +36,10 @@ impl Supervisor {
             );
             tokio::time::sleep(Duration::from_secs(10)).await;
         }
+        self.finish_removal_if_begun().await;
+        if self.is_removed {
+            return;
+        }
         let record = self.session.record();
         if record.sandbox.is_some() {
             self.session.clear_litter();

@@ -1,6 +1,6 @@
 //! Takes a session away, and leaves what is not to go with it.
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use serde_json::json;
 use tendle_api::session::Remove;
@@ -9,7 +9,14 @@ use tendle_snapshot::remove_tree;
 use tendle_store::{Change, PoolRecord};
 
 use super::Supervisor;
-use crate::{books::lasting_limits, files::blocking, launch::erase_delivered};
+use crate::{books::lasting_limits, files::blocking, launch::erase_delivered, session::Session};
+
+impl Session {
+    /// What its log is called once it is being removed.
+    fn removal_mark(&self, delete: bool) -> PathBuf {
+        self.directory.join(if delete { "deleting" } else { "removing" })
+    }
+}
 
 impl Supervisor {
     pub(super) async fn remove(&mut self, Remove { delete, force }: Remove) -> Result<()> {
@@ -21,7 +28,7 @@ impl Supervisor {
             return Err(Error::new(Code::WrongState, message, hint));
         }
         self.await_visitors().await?;
-        // Files go first: that makes room on a full disk, and a repeat finishes what a crash leaves.
+        // Files go first: that makes room on a full disk.
         erase_delivered(&session);
         if !delete {
             self.retain_changes().await.map_err(|error| Error {
@@ -29,24 +36,43 @@ impl Supervisor {
                 ..error
             })?;
         }
-        let (directory, kept) = (session.directory.clone(), (!delete).then(|| session.home()));
-        let delete = move || match kept {
-            None => remove_tree(&directory),
-            Some(kept) => {
-                let entries = fs::read_dir(&directory).into_iter().flatten().flatten();
-                entries
-                    .map(|entry| entry.path())
-                    .filter(|path| *path != kept)
-                    .try_for_each(|path| remove_tree(&path))
-            }
+        // A new name needs no room, and tells the next engine to go on.
+        let mark = session.removal_mark(delete);
+        for earlier in [session.spool(), session.removal_mark(!delete)] {
+            let _ = fs::rename(earlier, &mark);
+        }
+        self.finish_removal(delete).await
+    }
+
+    pub(super) async fn finish_removal_if_begun(&mut self) {
+        let begun = [true, false].into_iter().find(|it| self.session.removal_mark(*it).exists());
+        if let Some(delete) = begun.filter(|_| self.link.is_none())
+            && let Err(error) = self.finish_removal(delete).await
+        {
+            tracing::error!("cannot remove session '{}': {error}", self.session.scope.name);
+        }
+    }
+
+    async fn finish_removal(&mut self, delete: bool) -> Result<()> {
+        let (session, record) = (self.session.clone(), self.session.record());
+        let (directory, mark) = (session.directory.clone(), session.removal_mark(delete));
+        let kept = [Some(mark.clone()), (!delete).then(|| session.home())];
+        let folders = [directory.clone(), mark.clone()];
+        let empty = move || {
+            let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten();
+            let paths = entries.map(|entry| entry.path());
+            let mut doomed = paths.filter(|path| !kept.iter().flatten().any(|it| it == path));
+            doomed.try_for_each(|path| remove_tree(&path)).doing("delete the session's files")
         };
-        blocking(move || delete().doing("delete the session's files")).await?;
+        blocking(empty).await?;
         self.erase(Some(session.event(
             self.engine.now(),
             EventKind::SessionRemoved,
             "removed".into(),
             json!({}),
         )));
+        // The session's folder stays if a home is in it.
+        let _ = [mark, directory].map(fs::remove_dir);
         if record.sandbox.is_some() {
             self.engine.collect_later(true);
         }

@@ -61,6 +61,23 @@ fn while_the_daemon_is_stopped_programs_run_and_calls_wait() {
 }
 
 #[test]
+fn the_next_daemon_finishes_a_removal_that_was_cut_short() {
+    let tendle = Tendle::new();
+    for (mark, keeps_home) in [("removing", true), ("deleting", false)] {
+        tendle.ok("run --name a -- echo hello");
+        let shown = tendle.json("show a");
+        let folder = tendle.home.join("sessions").join(shown["instance"]["id"].as_str().unwrap());
+        tendle.ok("daemon stop");
+        fs::write(folder.join("home/notes"), "").unwrap();
+        fs::rename(folder.join("spool"), folder.join(mark)).unwrap();
+        tendle.fails("show a", 3, "not_found");
+        let left =
+            (folder.join("home/notes").exists(), folder.exists(), folder.join(mark).exists());
+        assert_eq!(left, (keeps_home, keeps_home, false));
+    }
+}
+
+#[test]
 fn a_stopping_daemon_lets_open_calls_end() {
     let latch = Latch::default();
     let held = latch.clone();
