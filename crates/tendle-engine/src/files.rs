@@ -11,7 +11,7 @@ use tendle_core::{
     lifecycle::State,
     sandbox::{HOME, SHM, TMP, WORKSPACE},
 };
-use tendle_snapshot::{Kind, Lease, Progress, Store, remove_tree};
+use tendle_snapshot::{Kind, Lease, Progress, Store, remove_tree, staging_for};
 
 use crate::{Engine, session::Session};
 
@@ -114,7 +114,12 @@ impl Session {
         let litter: Vec<_> = discarded.map(|it| it.path()).collect();
         litter
             .into_iter()
-            .chain([self.dump(), self.image(), self.next_checkout()])
+            .chain([
+                self.dump(),
+                self.image(),
+                self.next_checkout(),
+                staging_for(&self.next_checkout()),
+            ])
             .for_each(|it| discard(&it));
     }
 }

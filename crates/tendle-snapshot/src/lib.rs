@@ -26,7 +26,7 @@ mod tree;
 mod upload;
 mod workers;
 
-pub use checkout::Layers;
+pub use checkout::{Layers, staging_for};
 pub use collect::{Collected, Roots};
 pub use disk::remove::remove_tree;
 pub use lease::Lease;

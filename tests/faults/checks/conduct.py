@@ -92,7 +92,9 @@ def looking_changes_nothing(world: World) -> None:
 def files_are_private_and_hold_no_key(world: World) -> None:
     for folder, folders, files in os.walk(world.state):
         # A program's own files keep their modes, behind a private folder.
-        folders[:] = set(folders) - {"files", "home", "trees", "bases", "inits"}
+        is_a_sessions = Path(folder).parent.name == "sessions"
+        ours = {"spool", "acp"} if is_a_sessions else set(folders) - {"bases", "trash", "inits"}
+        folders[:] = ours.intersection(folders)
         for path in (Path(folder), *(Path(folder, name) for name in files)):
             with suppress(FileNotFoundError):
                 mode = path.lstat().st_mode
