@@ -131,6 +131,20 @@ impl Talk {
         Self { conversation, has_history, reload, ..Self::default() }
     }
 
+    /// For a process that comes back from a checkpoint. An answer that had not reached it then
+    /// may have been used since, so it is withdrawn. Input is numbered by bytes, hence the padding.
+    pub(super) fn rewound(&self) -> Self {
+        let withdraw = |line: &str| match serde_json::from_str::<Value>(line) {
+            Ok(mut message) if message["result"]["outcome"].is_object() => {
+                message["result"]["outcome"] = json!({"outcome": "cancelled"});
+                let text = message.to_string();
+                format!("{text}{}\n", " ".repeat(line.len().saturating_sub(text.len() + 1)))
+            }
+            _ => line.to_owned(),
+        };
+        Self { outbox: self.outbox.split_inclusive('\n').map(withdraw).collect(), ..self.clone() }
+    }
+
     pub(super) fn give_up(&mut self) {
         let (has_been_ready, calls) = (self.has_been_ready, std::mem::take(&mut self.calls));
         *self = Self { phase: Phase::Broken, has_been_ready, calls, ..self.ended() };

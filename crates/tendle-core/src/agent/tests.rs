@@ -92,6 +92,23 @@ impl Bench {
     }
 }
 
+#[test]
+fn an_approval_that_a_checkpoint_had_not_delivered_is_not_used_from_it() {
+    let mut bench = Bench::default();
+    bench.with(|desk, scene| desk.tell(Id(1), "work", "me", scene)).unwrap();
+    bench.settle();
+    bench.ask(json!({"kind": "execute"}));
+    let id = bench.desk.approvals[0].id.clone();
+    bench.with(|desk, scene| desk.decide(&id, true, "me", scene)).unwrap();
+    let (saved, asked) = (bench.desk.standing.talk.clone(), bench.questions.clone());
+    bench.settle();
+
+    bench.questions = asked;
+    bench.with(|desk, scene| desk.rewind(&saved, true, scene));
+    bench.settle();
+    assert_eq!((bench.allowed, bench.questions.len()), (1, 0));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -156,7 +156,7 @@ impl Desk {
             self.block(cause.into(), blocker, scene);
         }
         (self.standing.talk, self.standing.unsaved) =
-            (if has_memory { talk.clone() } else { talk.ended() }, None);
+            (if has_memory { talk.rewound() } else { talk.ended() }, None);
         self.standing.fault = None;
         self.standing.turn = self.standing.talk.is_prompting().then(Turn::default);
         if self.standing.turn.is_some() {
