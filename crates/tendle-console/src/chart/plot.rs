@@ -18,8 +18,8 @@ pub const COLUMNS_HEIGHT: u32 = 220;
 const ROW_HEIGHT: u32 = 40;
 /// Below the plot, for the axis's labels.
 const FOOT: u32 = 24;
-/// Of a wide letter at 12 pixels. The page chooses the font.
-const LETTER: u32 = 7;
+/// At 12 pixels. The page chooses the font, which may be as wide as DejaVu Sans.
+const LETTER: u32 = 8;
 /// In pixels: a bar for very little, and one for an unknown cost.
 const LEAST: f64 = 2.;
 const STUB: f64 = 12.;
