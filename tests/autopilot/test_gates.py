@@ -21,8 +21,8 @@ def test_gated_work_is_kept_is_not_redone_and_blocks_nothing(hosted: Project, hu
     hosted.until(lambda _: hub.pulls())
     assert [pull.head for pull in hub.pulls()] == [first["commit"]]
     assert len(hosted.model.prompts) == 2
-    for gate in hosted.tendle.report("approvals")["approvals"]:
-        hosted.tendle.do("deny", gate["id"])
+    hosted.tendle.do("deny", hosted.gates()["git_push"]["id"])
+    wait_until(lambda: not hosted.gates(), "its other gate has ended")
     assert hosted.tendle.report("approvals", hosted.status()["session"])["approvals"] == []
 
 
