@@ -58,6 +58,8 @@ pub struct Supervisor {
     mailbox: mpsc::Receiver<Request>,
     /// From the launch or adoption of a keeper until its program's end is on record.
     link: Option<Link>,
+    /// A keeper that stays only because its program's end found no room on the disk.
+    leaving: Option<Link>,
     listener: Option<Listener>,
     lines: Lines,
     released: u64,
@@ -143,6 +145,7 @@ impl Supervisor {
             session: session.into(),
             mailbox,
             link: None,
+            leaving: None,
             listener: None,
             lines,
             released: 0,
@@ -172,6 +175,9 @@ impl Supervisor {
                 }
                 () = tokio::task::yield_now(), if has_unread => {}
                 Some(()) = keeper_speaks, if !has_unread => {}
+                () = ending::stored(&self.engine.store), if self.leaving.is_some() => {
+                    Box::pin(self.dismiss_keeper()).await;
+                }
                 _ = reader_at.changed() => self.reader_due = None,
                 () = sleep(wake.unwrap_or_default()), if wake.is_some() => {}
             }

@@ -1,6 +1,6 @@
 //! What follows when a program has ended.
 
-use std::{fs, path::PathBuf, sync::Arc, time::Duration};
+use std::{fs, time::Duration};
 
 use serde_json::json;
 use tendle_core::{
@@ -9,10 +9,9 @@ use tendle_core::{
     restart::Decision,
 };
 use tendle_keeper::tree;
-use tendle_store::SessionRecord;
+use tendle_store::{SessionRecord, Store};
 
-use super::{Link, Supervisor};
-use crate::Engine;
+use super::Supervisor;
 
 /// An end this soon after Ctrl-C was asked for, and is neither a failure nor cause for a restart.
 const INTERRUPT_EFFECT: Duration = Duration::from_secs(10);
@@ -153,32 +152,23 @@ impl Supervisor {
         if self.engine.store.record(step.changes) {
             self.dismiss_keeper().await;
         } else {
-            self.listener = None;
-            tokio::spawn(dismiss_once_stored(
-                self.engine.clone(),
-                self.link.take(),
-                self.session.control_socket(),
-            ));
+            (self.leaving, self.listener) = (self.link.take(), None);
         }
         self.show(step.record, &step.message).await;
     }
 
     pub(super) async fn dismiss_keeper(&mut self) {
         self.listener = None;
-        dismiss(self.link.take(), self.session.control_socket()).await;
+        for link in [self.link.take(), self.leaving.take()].into_iter().flatten() {
+            link.dismiss().await;
+        }
+        let _ = fs::remove_file(self.session.control_socket());
     }
 }
 
-async fn dismiss(link: Option<Link>, socket: PathBuf) {
-    if let Some(link) = link {
-        link.dismiss().await;
+/// Waits, for as long as the disk stays full, until everything so far is on record.
+pub(super) async fn stored(store: &Store) {
+    while store.sync().await.is_err() {
+        store.next_commit().await;
     }
-    let _ = fs::remove_file(socket);
-}
-
-async fn dismiss_once_stored(engine: Arc<Engine>, link: Option<Link>, socket: PathBuf) {
-    while engine.store.sync().await.is_err() {
-        engine.store.next_commit().await;
-    }
-    dismiss(link, socket).await;
 }

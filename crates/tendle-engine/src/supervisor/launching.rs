@@ -19,6 +19,8 @@ impl Supervisor {
         secrets: &Secrets,
         memory: Option<(Image, Digest)>,
     ) -> Result<()> {
+        // One that is leaving has the same socket and spool.
+        self.dismiss_keeper().await;
         let (engine, session) = (self.engine.clone(), self.session.clone());
         let is_waking = memory.is_some();
         let enclosure = match session.record().sandbox {

@@ -27,6 +27,7 @@ impl Supervisor {
             let hint = format!("run `tendle stop {name}` first, or add --force");
             return Err(Error::new(Code::WrongState, message, hint));
         }
+        self.dismiss_keeper().await;
         self.await_visitors().await?;
         // Files go first: that makes room on a full disk.
         erase_delivered(&session);

@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::*;
@@ -141,24 +142,54 @@ fn on_a_full_disk_a_raise_is_either_refused_or_made() {
     disk.end();
 }
 
-#[test]
-fn usage_that_found_no_room_is_not_skipped_after_a_kill() {
-    let mut tendle = Tendle::new();
-    let disk = SmallDisk::under(&mut tendle, 4);
+/// Has the session `a` report 30 tokens on a full disk. It does `then` once there is a file `more`.
+fn overflow_the_journal(tendle: &Tendle, disk: &SmallDisk, then: &str) {
     // Each model is a change of its own, so these are small in the spool and large in the journal.
     let line = r#"KTESIO_USAGE {"sequence":%d,"model":"m%d","input_tokens":1,"output_tokens":0}\n"#;
     let many: String = (1..=30).map(|n| line.replace("%d", &n.to_string())).collect();
-    let wait = |file| format!("until [ -e {file} ]; do sleep 0.02; done");
-    let (full, more, one) = (wait("full"), wait("more"), usage_line("31", 1, 0));
-    tendle.ok(&format!("run -d --name a -- {full}; printf '{many}'; {more}; {one}; sleep 600"));
+    let [full, more] = ["full", "more"].map(|it| format!("until [ -e {it} ]; do sleep 0.02; done"));
+    tendle.ok(&format!("run -d --name a -- {full}; printf '{many}'; {more}; {then}"));
     // The database's log starts empty, and so has no room to spare.
     tendle.ok("daemon stop");
     tendle.ok("daemon start");
     disk.fill(0);
-    for (file, lines) in [("full", 30), ("more", 31)] {
-        fs::write(tendle.path(file), "").unwrap();
-        until(|| tendle.counts("a")[0] == lines);
-    }
+    fs::write(tendle.path("full"), "").unwrap();
+    until(|| tendle.counts("a")[0] == 30);
+}
+
+#[test]
+fn a_program_that_starts_as_a_full_disk_clears_is_adopted() {
+    let mut tendle = Tendle::new();
+    let disk = SmallDisk::under(&mut tendle, 4);
+    overflow_the_journal(&tendle, &disk, "rm more");
+    let keeper = keeper_of(tendle.pid("a"));
+    fs::write(tendle.path("more"), "").unwrap();
+    until(|| tendle.state("a") == "stopped");
+    // It is slow to leave, as one with a large sandbox is.
+    signal(keeper, Signal::STOP);
+    disk.empty();
+    until(|| tendle.output("budget set filler --tokens 1").status.success());
+    let mut start = tendle.command("start a").spawn().unwrap();
+    thread::sleep(Duration::from_millis(300));
+    signal(keeper, Signal::CONT);
+    assert!(start.wait().unwrap().success());
+    until(|| !is_alive(keeper));
+    let pid = tendle.pid("a");
+    tendle.ok("config set a label.synced 1");
+    tendle.kill_daemon();
+    assert_eq!((tendle.state("a"), tendle.pid("a")), ("running".into(), pid));
+    drop(tendle);
+    disk.end();
+}
+
+#[test]
+fn usage_that_found_no_room_is_not_skipped_after_a_kill() {
+    let mut tendle = Tendle::new();
+    let disk = SmallDisk::under(&mut tendle, 4);
+    let one = usage_line("31", 1, 0);
+    overflow_the_journal(&tendle, &disk, &format!("{one}; sleep 600"));
+    fs::write(tendle.path("more"), "").unwrap();
+    until(|| tendle.counts("a")[0] == 31);
     tendle.kill_daemon();
     disk.empty();
     tendle.ok("stop a");
