@@ -26,7 +26,7 @@ mod verdict;
 mod wire;
 
 pub use approval::{Approval, Decision};
-pub use desk::{Activity, Desk, Effect, Scene, Standing};
+pub use desk::{Activity, Desk, Effect, Scene, Standing, Unwritten};
 pub use entry::Entry;
 pub use kind::{Bridge, GENERIC, Kind, Route, Values};
 pub use queue::{Hold, Instruction, MAX_TEXT_BYTES, Progress, Queue};

@@ -195,6 +195,8 @@ impl Supervisor {
             self.vigil.next_wake(),
             self.next_routine(),
             self.next_agent_deadline(),
+            // The transcript may just have caught up.
+            self.releasable().map(|_| Instant::now()),
         ]
         .into_iter()
         .flatten();
@@ -250,7 +252,19 @@ impl Supervisor {
             self.check_reported_spend().await;
         }
         self.conclude_if_ended().await;
+        let releasable = self.releasable();
         let Some(link) = &mut self.link else { return };
+        if let Some(offset) = releasable {
+            self.released = offset;
+            link.send(&Command::Release { offset }, &[]).await;
+        }
+        self.publish(|_| {});
+    }
+
+    /// How much of its spool the keeper may now let go, if that is worth telling it. Until it is
+    /// told, its program gets only so far ahead, which bounds what waits for a transcript.
+    fn releasable(&self) -> Option<u64> {
+        self.link.as_ref().filter(|_| !self.is_transcript_behind())?;
         // An agent's readers read its transcript.
         let reader_at = self
             .session
@@ -259,11 +273,7 @@ impl Supervisor {
             .or(self.reader_due.map(|_| 0))
             .filter(|_| !self.session.is_agent);
         let releasable = self.lines.saved_offset().min(reader_at.unwrap_or(u64::MAX));
-        if releasable >= self.released + RELEASE_STEP {
-            self.released = releasable;
-            link.send(&Command::Release { offset: releasable }, &[]).await;
-        }
-        self.publish(|_| {});
+        (releasable >= self.released + RELEASE_STEP).then_some(releasable)
     }
 
     /// Shows others the state of the keeper and the lines, together with `change`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tendle_core::{
     Id,
-    agent::{Approval, Desk, Hold, Instruction, Standing},
+    agent::{Approval, Desk, Hold, Instruction, Standing, Unwritten},
 };
 
 use crate::Change;
@@ -17,6 +17,7 @@ pub enum Part {
     Hold(Option<Hold>),
     Instruction(Arc<Instruction>),
     Approval(Arc<Approval>),
+    Unwritten(Arc<Unwritten>),
 }
 
 impl Part {
@@ -26,6 +27,7 @@ impl Part {
             Self::Hold(_) => "hold".into(),
             Self::Instruction(it) => format!("instruction {:020}", it.number),
             Self::Approval(it) => format!("approval {:020} {}", it.at.0, it.id),
+            Self::Unwritten(it) => format!("unwritten {:020}", it.at),
         }
     }
 
@@ -36,6 +38,7 @@ impl Part {
             Self::Hold(hold) => desk.queue.hold = hold,
             Self::Instruction(it) => Arc::make_mut(&mut desk.queue.instructions).push(it),
             Self::Approval(it) => desk.approvals.push(it),
+            Self::Unwritten(it) => desk.unwritten.push(it),
         }
     }
 }
@@ -71,6 +74,11 @@ impl Change {
                 .iter()
                 .filter(|it| others.approvals.iter().all(|other| other.id != it.id));
             parts.extend(only_here.cloned().map(Part::Approval));
+            let only_here = these
+                .unwritten
+                .iter()
+                .filter(|it| others.unwritten.binary_search_by_key(&it.at, |it| it.at).is_err());
+            parts.extend(only_here.cloned().map(Part::Unwritten));
         }
         put.extend((old.queue.hold != new.queue.hold).then(|| Part::Hold(new.queue.hold.clone())));
         put.extend(

@@ -99,6 +99,15 @@ pub struct Standing {
     pub answers: BTreeMap<String, Decision>,
 }
 
+/// Frames that the transcript has found no room for. The output that they came of is not read again.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unwritten {
+    /// Where in the transcript they belong.
+    pub at: u64,
+    #[serde(with = "hex")]
+    pub frames: Vec<u8>,
+}
+
 /// A session without an agent has one too, for its gates and the hosts that it was refused.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Desk {
@@ -106,6 +115,8 @@ pub struct Desk {
     /// Oldest first.
     pub approvals: Vec<Arc<Approval>>,
     pub standing: Standing,
+    /// Oldest first.
+    pub unwritten: Vec<Arc<Unwritten>>,
 }
 
 impl Scene<'_> {

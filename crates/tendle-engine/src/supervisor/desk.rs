@@ -51,9 +51,8 @@ impl Supervisor {
         let synced = self.engine.store.sync().await;
         if let Err(error) = &synced {
             self.at_desk(|desk, scene| {
-                let verdict = desk.standing.verdict.clone();
-                desk.clone_from(&before);
-                desk.standing.verdict = verdict;
+                let now = std::mem::replace(desk, (*before).clone());
+                (desk.standing.verdict, desk.unwritten) = (now.standing.verdict, now.unwritten);
                 scene.effects.push(Effect::Note(format!("that is taken back: {}", error.message)));
             });
         }
@@ -102,18 +101,18 @@ impl Supervisor {
         let commit = |desk: &Desk| {
             Change::between(record.id, &old, desk).into_iter().chain(events).collect::<Vec<_>>()
         };
-        let frames = if session.is_agent { &sink.frames[..] } else { &[] };
+        let frames = if session.is_agent { sink.frames } else { Vec::new() };
         let transcript = &mut self.driver.transcript;
         // Before the commit, since a crash can take back too much text but cannot make up too little.
-        let length = transcript.length();
-        transcript.append(frames);
+        let end = transcript.end;
+        transcript.append(&mut desk.unwritten, frames);
         if is_asked {
             desk.standing.written = transcript.end;
-            let stored = match transcript.is_behind() {
-                true => Err(Error::disk_full("write to the transcript")),
-                false => self.engine.store.propose(commit(&desk)),
+            let stored = match desk.unwritten.is_empty() {
+                true => self.engine.store.propose(commit(&desk)),
+                false => Err(Error::disk_full("write to the transcript")),
             };
-            stored.inspect_err(|_| transcript.cut_to(length))?;
+            stored.inspect_err(|_| transcript.cut_to(end))?;
         } else {
             // A long unfinished line is not written out again for each line on stderr.
             if desk.standing.talk.carry.is_empty() || desk != *old {
@@ -129,6 +128,10 @@ impl Supervisor {
         self.driver.is_synced &= desk.standing.talk.outbox == old.standing.talk.outbox;
         self.publish(|view| view.desk = Arc::new(desk));
         Ok(())
+    }
+
+    pub(super) fn is_transcript_behind(&self) -> bool {
+        !self.session.desk().unwritten.is_empty()
     }
 
     /// What an agent has printed by now, and no more, however fast it goes on.

@@ -77,7 +77,7 @@ impl Supervisor {
     }
 
     pub(super) fn next_agent_deadline(&self) -> Option<Instant> {
-        let rewrite = self.driver.transcript.is_behind().then(|| Instant::now() + DISK_RETRY);
+        let rewrite = self.is_transcript_behind().then(|| Instant::now() + DISK_RETRY);
         if !self.is_agent_running() {
             return rewrite;
         }
@@ -108,7 +108,7 @@ impl Supervisor {
         if !self.session.is_agent {
             return;
         }
-        if self.driver.transcript.is_behind() {
+        if self.is_transcript_behind() {
             self.at_desk(|_, _| {});
         }
         self.save_turn().await;

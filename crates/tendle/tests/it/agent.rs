@@ -3,5 +3,6 @@
 mod approvals;
 mod bad_agents;
 mod checkpoints;
+mod full_disk;
 mod kills;
 mod queue;
