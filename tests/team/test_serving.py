@@ -212,5 +212,8 @@ def test_an_ordinary_user_is_told_of_low_ports_and_of_limits_that_cannot_be_set(
     assert "needs root" in sandbox.attempt("serve", "--listen", "127.0.0.1:443").stderr
     said = sandbox.attempt("serve", "--listen", "127.0.0.1:0").stderr
     [command] = re.findall(r"no member's session can start.*`tendle (account limits .*)`", said)
+    sandbox.do("account", "invite", "ada")
+    assert command in sandbox.attempt("doctor").stdout
     sandbox.do(*command.split())
     assert "no member's session" not in sandbox.attempt("serve").stderr
+    assert "their limits can be set" in sandbox.attempt("doctor").stdout

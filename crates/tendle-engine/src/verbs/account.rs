@@ -252,7 +252,7 @@ impl Engine {
     }
 
     /// Makes the control groups that a member's session would need.
-    fn try_members_limits(&self) -> Result<()> {
+    pub(super) fn try_members_limits(&self) -> Result<()> {
         let Limits { memory_bytes, millicpus, processes, .. } =
             Limits::of([&self.team.now().team.limits, &Values::new()])?;
         let limits = protocol::Limits { session: random_id(), memory_bytes, millicpus, processes };

@@ -107,7 +107,18 @@ impl Engine {
                 .with_hint("run `tendle key add KEY --provider PROVIDER`, or give `run` the flag `--key env`"),
             outcome => Check::of("keys", outcome.map(|()| format!("{} stored and readable; not tried on a provider", keys.len()))),
         };
-        Checks { schema_version: Version, checks: vec![database, keys] }
+        let has_members = self.accounts().iter().any(|it| !it.is_admin && !it.is_disabled);
+        let members =
+            (has_members && self.is_admin(caller)).then(|| match self.try_members_limits() {
+                Ok(()) => Check::new("members", Verdict::Ok, "their limits can be set"),
+                Err(error) => {
+                    Check::new("members", Verdict::Warning, error.message).with_hint(error.hint)
+                }
+            });
+        Checks {
+            schema_version: Version,
+            checks: [database, keys].into_iter().chain(members).collect(),
+        }
     }
 }
 
