@@ -57,6 +57,15 @@ pub fn cost(micros: Option<u64>, unpriced_calls: u64) -> String {
     }
 }
 
+/// Such as "12 bytes" and "1.5 MiB".
+pub fn size(bytes: u64) -> String {
+    let units = [("TiB", 1_u64 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
+    match units.into_iter().find(|(_, unit)| bytes >= *unit) {
+        Some((name, unit)) => format!("{:.1} {name}", bytes as f64 / unit as f64),
+        None => counted(bytes, "byte"),
+    }
+}
+
 /// Such as "1 turn" and "2 turns".
 pub fn counted(count: u64, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })

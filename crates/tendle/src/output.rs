@@ -93,15 +93,6 @@ pub fn headed<const N: usize>(
     table([headings.map(String::from)].into_iter().chain(rows).map(Vec::from))
 }
 
-pub fn size(bytes: u64) -> String {
-    let power = (bytes.max(1).ilog2() / 10).clamp(1, 4);
-    format!(
-        "{:.1} {}",
-        bytes as f64 / 1024_f64.powi(power as i32),
-        ["KiB", "MiB", "GiB", "TiB"][power as usize - 1]
-    )
-}
-
 /// Prints documents as JSON or as text.
 #[derive(Clone, Copy)]
 pub struct Printer {

@@ -6,10 +6,11 @@ use std::{
 };
 
 use tendle_api::session::Target;
+use tendle_core::shown::size;
 use tokio::time::sleep;
 
 use crate::{
-    output::{Printer, size, to_stderr},
+    output::{Printer, to_stderr},
     remote::Remote,
 };
 

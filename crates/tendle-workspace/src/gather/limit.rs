@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tendle_core::{Code, Error, Result};
+use tendle_core::{Code, Error, Result, shown::size};
 
 use super::walk::Entry;
 
@@ -101,12 +101,4 @@ fn largest<'a>(weights: impl Iterator<Item = (&'a Path, u64)>) -> Vec<(String, u
         (format!("{}{}", name.display(), if is_folder { "/" } else { "" }), total)
     });
     named.collect()
-}
-
-fn size(bytes: u64) -> String {
-    let units = [("GiB", GIBIBYTE), ("MiB", 1 << 20), ("KiB", 1 << 10)];
-    match units.into_iter().find(|(_, unit)| bytes >= *unit) {
-        Some((name, unit)) => format!("{:.1} {name}", bytes as f64 / unit as f64),
-        None => format!("{bytes} bytes"),
-    }
 }

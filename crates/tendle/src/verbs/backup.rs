@@ -5,11 +5,11 @@ use std::{
 
 use serde_json::json;
 use tendle_backup::{Interrupted, Manifest};
-use tendle_core::{Code, Context, Error, Result};
+use tendle_core::{Code, Context, Error, Result, shown::size};
 
 use crate::{
     home::Home,
-    output::{Printer, notice, safe, size},
+    output::{Printer, notice, safe},
     remote::Remote,
 };
 

@@ -2,12 +2,12 @@ use tendle_api::{
     checkpoint::{Checkpoint, Choice},
     session::Target,
 };
-use tendle_core::Result;
+use tendle_core::{Result, shown::size};
 
 use super::save::contents;
 use crate::{
     cli,
-    output::{Printer, headed, size},
+    output::{Printer, headed},
     remote::Remote,
 };
 

@@ -1,9 +1,6 @@
-use tendle_core::Result;
+use tendle_core::{Result, shown::size};
 
-use crate::{
-    output::{Printer, size},
-    remote::Remote,
-};
+use crate::{output::Printer, remote::Remote};
 
 pub async fn execute(remote: &Remote, out: Printer) -> Result<()> {
     let collected = remote.persist(async |client| client.collect().await).await?;

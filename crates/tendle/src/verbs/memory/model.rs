@@ -3,12 +3,12 @@
 use std::{cell::Cell, env, fs, path::PathBuf, time::Duration};
 
 use tendle_api::memory::{Embedding, Meaning, Model, Patience};
-use tendle_core::{Code, Context, Name, Result};
+use tendle_core::{Code, Context, Name, Result, shown::size};
 use tendle_embed::hub;
 use tendle_engine::MODELS;
 
 use crate::{
-    output::{Printer, notice, safe, size},
+    output::{Printer, notice, safe},
     remote::Remote,
     verbs::run::text_of,
 };
