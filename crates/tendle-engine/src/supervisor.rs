@@ -261,19 +261,19 @@ impl Supervisor {
         self.publish(|_| {});
     }
 
-    /// How much of its spool the keeper may now let go, if that is worth telling it. Until it is
-    /// told, its program gets only so far ahead, which bounds what waits for a transcript.
+    /// How much of its spool the keeper may now let go, if that is worth telling it.
     fn releasable(&self) -> Option<u64> {
-        self.link.as_ref().filter(|_| !self.is_transcript_behind())?;
-        // An agent's readers read its transcript.
-        let reader_at = self
-            .session
-            .reader_at
-            .borrow()
-            .or(self.reader_due.map(|_| 0))
-            .filter(|_| !self.session.is_agent);
-        let releasable = self.lines.saved_offset().min(reader_at.unwrap_or(u64::MAX));
-        (releasable >= self.released + RELEASE_STEP).then_some(releasable)
+        self.link.as_ref()?;
+        let offset = if !self.session.is_agent {
+            let reader_at = self.session.reader_at.borrow().or(self.reader_due.map(|_| 0));
+            self.lines.saved_offset().min(reader_at.unwrap_or(u64::MAX))
+        } else if self.is_transcript_behind() {
+            // Enough for a new keeper to begin. The agent then soon waits, which bounds the backlog.
+            self.lines.saved_offset()
+        } else {
+            self.lines.cursor.offset
+        };
+        (offset >= self.released + RELEASE_STEP).then_some(offset)
     }
 
     /// Shows others the state of the keeper and the lines, together with `change`.

@@ -132,7 +132,6 @@ impl Supervisor {
             if chunk.bytes.is_empty() { from.max(spooled) } else { chunk.end() };
         if self.session.is_agent {
             self.hear(&chunk);
-            self.lines.saved_offset = self.lines.cursor.offset;
             return false;
         }
         let output = Frame::all(&chunk.bytes).filter(|frame| frame.stream == Stream::Out);

@@ -1,10 +1,17 @@
 //! An agent whose transcript finds no room.
 
-use std::{fs, thread, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
 
 use rustix::process::Signal;
 
 use crate::support::*;
+
+const LENGTHENING_TURNS: usize = 30;
 
 #[test]
 fn on_a_full_disk_an_instruction_is_refused_or_run_once() {
@@ -37,9 +44,9 @@ fn padded(bytes: usize) -> String {
     format!("sleep 0 {} ;; sleep 0", " ".repeat(bytes))
 }
 
-/// Thirty instructions make it long enough to be used again, so it is not what runs out.
+/// Makes it long enough to be used again, so it is not what runs out.
 fn lengthen_the_databases_log(agent: &Agent) {
-    (0..30).for_each(|_| _ = agent.reply(&padded(100_000)));
+    (0..LENGTHENING_TURNS).for_each(|_| _ = agent.reply(&padded(100_000)));
 }
 
 #[test]
@@ -54,7 +61,7 @@ fn an_instruction_runs_only_once_the_transcript_has_found_room_for_it() {
     tendle.kill_daemon();
     disk.empty();
     until(|| agent.states().iter().all(|state| state == "succeeded"));
-    assert_eq!(agent.log().matches("> sleep 0").count(), 30 + accepted);
+    assert_eq!(agent.log().matches("> sleep 0").count(), LENGTHENING_TURNS + accepted);
     drop(tendle);
     disk.end();
 }
@@ -80,6 +87,15 @@ fn sentences_in_log(agent: &Agent) -> usize {
     agent.log().lines().filter(|line| line.trim() == sentence).count()
 }
 
+fn folder_of(tendle: &Tendle) -> PathBuf {
+    tendle.home.join("sessions").join(tendle.show("a")["id"].as_str().unwrap())
+}
+
+fn turns_spooled(spool: &Path) -> usize {
+    let segments = fs::read_dir(spool).unwrap().map(|it| fs::read(it.unwrap().path()).unwrap());
+    segments.map(|bytes| String::from_utf8_lossy(&bytes).matches("stopReason").count()).sum()
+}
+
 /// The keeper has room for the agent's words, and the disk is full by the time the daemon reads them.
 fn words_find_no_room(sentences: usize, meanwhile: fn(&Tendle)) {
     let mut tendle = Tendle::saving();
@@ -87,12 +103,12 @@ fn words_find_no_room(sentences: usize, meanwhile: fn(&Tendle)) {
     let agent = tendle.agent("a", "--isolation none");
     lengthen_the_databases_log(&agent);
     prepare_speech(&tendle, &agent, sentences);
+    let spool = disk.outside(&folder_of(&tendle).join("acp"));
     let daemon = tendle.daemon_pid().unwrap();
     signal(daemon, Signal::STOP);
     fs::write(tendle.path("go"), "").unwrap();
     until(|| tendle.path("said").exists());
-    // For the keeper to spool the end of the turn.
-    thread::sleep(Duration::from_secs(1));
+    until(|| turns_spooled(&spool) > LENGTHENING_TURNS);
     disk.fill(0);
     signal(daemon, Signal::CONT);
     assert_eq!(agent.rest(), "ready");
@@ -100,7 +116,9 @@ fn words_find_no_room(sentences: usize, meanwhile: fn(&Tendle)) {
     meanwhile(&tendle);
     disk.empty();
     until(|| sentences_in_log(&agent) >= sentences);
-    assert_eq!((agent.reply("say after"), sentences_in_log(&agent)), ("after".into(), sentences));
+    // The database notices by itself that there is room.
+    until(|| agent.told("--wait", "say after").status.success());
+    assert_eq!(sentences_in_log(&agent), sentences);
     drop(tendle);
     disk.end();
 }
@@ -120,19 +138,41 @@ fn words_that_wait_for_room_outlast_the_daemon() {
 }
 
 /// A keeper can go on where the transcript cannot, since it frees room by dropping old output.
+fn break_the_transcript(tendle: &Tendle) -> impl FnOnce() {
+    let transcript = folder_of(tendle).join("spool");
+    let aside = transcript.with_file_name("aside");
+    tendle.ok("daemon stop");
+    fs::rename(&transcript, &aside).unwrap();
+    tendle.ok("daemon start");
+    || fs::rename(aside, transcript).unwrap()
+}
+
 #[test]
 fn an_agent_gets_only_so_far_ahead_of_its_transcript() {
     let tendle = Tendle::saving();
     let agent = tendle.agent("a", "--isolation none");
     prepare_speech(&tendle, &agent, 1000);
-    let folder = tendle.home.join("sessions").join(tendle.show("a")["id"].as_str().unwrap());
-    let (transcript, aside) = (folder.join("spool"), folder.join("aside"));
-    tendle.ok("daemon stop");
-    fs::rename(&transcript, &aside).unwrap();
-    tendle.ok("daemon start");
+    let mend = break_the_transcript(&tendle);
     fs::write(tendle.path("go"), "").unwrap();
     thread::sleep(Duration::from_secs(3));
     assert!(!tendle.path("said").exists());
-    fs::rename(aside, transcript).unwrap();
+    tendle.ok("daemon restart");
+    mend();
     assert_eq!((agent.rest(), sentences_in_log(&agent)), ("ready".into(), 1000));
+}
+
+#[test]
+fn an_agent_that_has_said_much_starts_again_while_its_transcript_is_behind() {
+    let tendle = Tendle::saving();
+    let agent = tendle.agent("a", "--isolation none");
+    prepare_speech(&tendle, &agent, 1000);
+    fs::write(tendle.path("go"), "").unwrap();
+    agent.rest();
+    let mend = break_the_transcript(&tendle);
+    tendle.ok("stop a");
+    tendle.ok("start a");
+    assert_eq!(agent.rest(), "ready");
+    mend();
+    until(|| agent.told("--wait", "say back").status.success());
+    assert_eq!(sentences_in_log(&agent), 1000);
 }

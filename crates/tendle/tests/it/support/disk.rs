@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::Write,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
 
@@ -12,6 +12,10 @@ use super::{Tendle, until};
 pub struct SmallDisk {
     helper: Child,
     ballast: PathBuf,
+}
+
+fn seen_by(process: &Child, path: &Path) -> PathBuf {
+    format!("/proc/{}/root{}", process.id(), path.display()).into()
 }
 
 impl SmallDisk {
@@ -34,12 +38,16 @@ impl SmallDisk {
             .spawn()
             .unwrap();
         tendle.home = mount_point.join("state");
-        let from_outside =
-            PathBuf::from(format!("/proc/{}/root{}", helper.id(), tendle.home.display()));
+        let from_outside = seen_by(&helper, &tendle.home);
         until(|| from_outside.exists());
         let enter = format!("nsenter {enter} --wd=. -t {}", helper.id());
         tendle.program.splice(..0, enter.split(' ').map(String::from));
         Self { helper, ballast: from_outside.join("ballast") }
+    }
+
+    /// Where this process finds a path on it.
+    pub fn outside(&self, path: &Path) -> PathBuf {
+        seen_by(&self.helper, path)
     }
 
     pub fn fill(&self, but_for_bytes: u64) {
